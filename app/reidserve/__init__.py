@@ -1,0 +1,1 @@
+"""Person re-identification as a service."""

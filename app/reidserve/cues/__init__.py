@@ -1,0 +1,1 @@
+"""From a crop to raw descriptors, one module per descriptor."""

@@ -1,0 +1,1 @@
+"""Labelled images: benchmark layouts, and drawn people for tests."""

@@ -1,0 +1,1 @@
+"""From raw descriptors to a ranking: the method of the paper."""

@@ -78,23 +78,24 @@ def log_counts(counts: Counts) -> Floats:
     return _LOG1P.take(counts).reshape(len(counts), -1)
 
 
-def _require_standard_size(codes: Codes) -> None:
-    if codes.shape[1:3] != (HEIGHT, WIDTH):
+def require_standard_size(images: Codes) -> None:
+    """Refuse a stack of any other size, since the compiled kernels do not check their indices."""
+    if images.shape[1:3] != (HEIGHT, WIDTH):
         raise ValueError(
             f"expected a stack of images {HEIGHT} high and {WIDTH} wide, got shape "
-            f"{codes.shape[:3]}; resize them with imaging.geometry.stack"
+            f"{images.shape[:3]}; resize them with imaging.geometry.stack"
         )
 
 
 def patch_histograms(codes: Codes, bins: int) -> Floats:
     """Describe codes of shape (images, 128, 48, channels) as (images, 31·5·channels·bins)."""
-    _require_standard_size(codes)
+    require_standard_size(codes)
     return log_counts(window_counts(codes, bins, PATCH))
 
 
 def sparse_patch_histograms(codes: Codes, bins: int) -> csr_array:
     """`patch_histograms` for one channel with many bins: (images, 128, 48) to sparse rows."""
-    _require_standard_size(codes)
+    require_standard_size(codes)
     counts, columns, starts = _sparse_counts(codes[..., None], bins)
     shape = (len(codes), ROWS * COLUMNS * bins)
     # SciPy widens both index arrays to the wider of the two.

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from reidserve.arrays import Floats, Pixels
 
-CHROMA_LIMIT = 48
+CHROMA_LIMIT = 32
 """The magnitude of CIELAB's a and b at which `lab` clips."""
 
 _CHROMA_LEVELS = np.clip((np.arange(256) - 128 + CHROMA_LIMIT) * 128 // CHROMA_LIMIT, 0, 255)
@@ -51,7 +51,7 @@ def hsv(images: Pixels) -> Pixels:
 
 
 def lab(images: Pixels) -> Pixels:
-    """CIELAB, with L from 0 to 100, and a and b from -48 to 48, each spread over 0 to 255.
+    """CIELAB, with L from 0 to 100, and a and b from -32 to 32, each spread over 0 to 255.
 
     Eight equal bins over the usual -128 to 127 would leave nearly all clothes in the middle two.
     The few colours beyond the narrower range fall in its outer bins.

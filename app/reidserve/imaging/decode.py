@@ -1,6 +1,8 @@
 """The one path from a file's bytes to RGB, for uploads, probes and training alike."""
 
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -34,15 +36,29 @@ def decode(data: bytes, max_pixels: int = MAX_PIXELS) -> Pixels:
     is decoded. Neither side of the result reaches 1,024 pixels: each is shrunk by itself, since
     every cue stretches the crop to a shape of its own.
     """
+    with _opened(data, max_pixels) as image:
+        image.draft(None, (_KEPT_SIDE, _KEPT_SIDE))  # JPEG can shrink as it decodes.
+        ImageOps.exif_transpose(image, in_place=True)
+        _check_sides(image)
+        return np.array(_shrink(_to_rgb(image)))
+
+
+def media_type(data: bytes, max_pixels: int = MAX_PIXELS) -> str:
+    """An image file's media type. This reads and checks the header only, so it costs little."""
+    with _opened(data, max_pixels) as image:
+        # Many cameras write JPEG files with a preview appended, which Pillow calls MPO.
+        return Image.MIME["JPEG" if image.format == "MPO" else str(image.format)]
+
+
+@contextmanager
+def _opened(data: bytes, max_pixels: int) -> Iterator[Image.Image]:
+    """Open a file, and turn whatever goes wrong while it is open into a `BadImageError`."""
     if not data:
         raise BadImageError("The file is empty. Send the image's bytes.")
     try:
         with Image.open(io.BytesIO(data), formats=FORMATS) as image:
             _check_pixels(image, max_pixels)
-            image.draft(None, (_KEPT_SIDE, _KEPT_SIDE))  # JPEG can shrink as it decodes.
-            ImageOps.exif_transpose(image, in_place=True)
-            _check_sides(image)
-            return np.array(_shrink(_to_rgb(image)))
+            yield image
     except BadImageError:
         raise
     except UnidentifiedImageError:
@@ -57,12 +73,6 @@ def decode(data: bytes, max_pixels: int = MAX_PIXELS) -> Pixels:
         raise BadImageError(
             f"The image is cut off or damaged ({error}). Send the whole file again."
         ) from error
-
-
-def media_type(data: bytes) -> str:
-    """The media type of a file that `decode` accepts."""
-    with Image.open(io.BytesIO(data), formats=FORMATS) as image:
-        return image.get_format_mimetype() or "application/octet-stream"
 
 
 def _check_pixels(image: Image.Image, max_pixels: int) -> None:

@@ -1,0 +1,88 @@
+"""What an operator can set. Each field is read from the variable `REID_<FIELD>`."""
+
+import os
+import secrets
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from reidserve.errors import ReidError
+
+_KB, _MB = 2**10, 2**20
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="REID_", env_ignore_empty=True, frozen=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    data_dir: Path = Path("reid-data")
+    database_url: str | None = Field(None, repr=False)
+    api_key: SecretStr | None = None
+
+    dinov2_dir: Path | None = None
+    research_weights: bool = True
+
+    max_image_bytes: PositiveInt = 20 * _MB
+    max_image_pixels: PositiveInt = 50_000_000
+    max_files: PositiveInt = 1000
+    max_request_bytes: PositiveInt = 256 * _MB
+    max_json_bytes: PositiveInt = 1 * _MB
+    max_metadata_bytes: PositiveInt = 16 * _KB
+    max_top_k: PositiveInt = 1000
+    max_shots: PositiveInt = 64
+    max_queued_requests: PositiveInt = 32
+    max_queued_jobs: PositiveInt = 100
+
+    upload_threads: PositiveInt = 2
+    search_threads: PositiveInt = 2
+    loaded_models: PositiveInt = 4
+    worker_niceness: int = Field(5, ge=0, le=19)
+    max_job_recoveries: PositiveInt = 5
+
+    @property
+    def key_file(self) -> Path:
+        return self.data_dir / "api-key"
+
+    @property
+    def resolved_database_url(self) -> str:
+        return self.database_url or f"sqlite:///{self.data_dir.resolve() / 'reid.db'}"
+
+
+def read_settings(**options: Any) -> Settings:
+    """The settings in the environment, overridden by those options that are not None."""
+    try:
+        return Settings(**{name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        faults = (
+            f"REID_{str(fault['loc'][0]).upper()}: {fault['msg']}" for fault in error.errors()
+        )
+        raise ReidError(f"A setting is not valid. {'; '.join(faults)}.") from None
+
+
+def find_api_key(settings: Settings) -> str:
+    """The key that is set, or else the one in the data folder."""
+    if settings.api_key is not None:
+        return settings.api_key.get_secret_value()
+    key = settings.key_file.read_text().strip() if settings.key_file.exists() else ""
+    if not key:
+        raise ReidError(
+            f"There is no API key in {settings.key_file}. Set REID_API_KEY, or name the server's "
+            "data folder. A server makes a new key if the file does not exist."
+        )
+    return key
+
+
+def prepare_data_dir(settings: Settings) -> None:
+    """Make the data folder and, where none is set, the API key, for their owner's eyes only."""
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if settings.api_key is not None or settings.key_file.exists():
+        return
+    # A temporary file is born private, and linking it means that no crash leaves half a key.
+    with tempfile.NamedTemporaryFile("w", dir=settings.data_dir) as draft:
+        print(f"reid_{secrets.token_urlsafe(32)}", file=draft, flush=True)
+        os.fsync(draft.fileno())
+        settings.key_file.hardlink_to(draft.name)

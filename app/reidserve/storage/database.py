@@ -1,0 +1,63 @@
+"""Connections and transactions."""
+
+import sqlite3
+from contextlib import AbstractContextManager
+
+import alembic.command
+import alembic.config
+import sqlalchemy as sa
+
+from reidserve.resources import MIGRATIONS
+
+_PRAGMAS = (
+    "busy_timeout = 120000",  # Writers wait for their turn.
+    "journal_mode = WAL",  # Readers and the writer never wait for each other.
+    "synchronous = FULL",  # A commit is on the disk before it returns.
+    "journal_size_limit = 67108864",  # The log shrinks again after a model has passed through.
+    "foreign_keys = ON",
+)
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        # Parameters hold people's names, which must not reach a log by way of an error. Threads
+        # are bounded where they are made, so the pool needs no bound of its own.
+        self.engine = sa.create_engine(url, hide_parameters=True, max_overflow=-1)
+        if self.engine.dialect.name == "sqlite":
+            sa.event.listen(self.engine, "connect", _configure_sqlite)
+            sa.event.listen(self.engine, "begin", _begin_sqlite)
+            self._reader = self.engine
+        else:
+            self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
+        self._writer = self.engine.execution_options(writes=True)
+
+    def reading(self) -> AbstractContextManager[sa.Connection]:
+        """A transaction that sees the database as it was at its first query."""
+        return self._reader.begin()
+
+    def writing(self) -> AbstractContextManager[sa.Connection]:
+        """A transaction that is durable once the block ends. Keep slow work out of it."""
+        return self._writer.begin()
+
+    def migrate(self) -> None:
+        """Bring the schema up to date, wholly or not at all."""
+        config = alembic.config.Config()
+        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+        with self.writing() as connection:
+            config.attributes["connection"] = connection
+            alembic.command.upgrade(config, "head")
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
+    connection.isolation_level = None  # Left to itself, the driver begins no transaction to read.
+    for pragma in _PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _begin_sqlite(connection: sa.Connection) -> None:
+    # A transaction that reads first and asks for the write lock later fails without waiting.
+    writes = connection.get_execution_options().get("writes")
+    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")

@@ -1,0 +1,50 @@
+"""The vector of each image under each reduction that has described it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import sqlalchemy as sa
+
+from reidserve.arrays import Halves
+from reidserve.storage.tables import descriptors, images
+
+_STORED = np.dtype("<f2")
+
+
+def add(
+    connection: sa.Connection, reduction_id: str, image_ids: Sequence[int], vectors: Halves
+) -> None:
+    """Store one vector an image, except for images that have one by now, or are gone."""
+    query = sa.select(images.c.id).where(images.c.id.in_(image_ids), _lacks(reduction_id))
+    wanted = set(connection.scalars(query))
+    rows = [
+        {"image_id": image_id, "reduction_id": reduction_id, "vector": vector.tobytes()}
+        for image_id, vector in zip(image_ids, vectors.astype(_STORED), strict=True)
+        if image_id in wanted
+    ]
+    if rows:
+        connection.execute(descriptors.insert(), rows)
+
+
+def read(connection: sa.Connection, reduction_id: str, image_ids: Sequence[int]) -> Halves:
+    """The vectors of at least one image, a row each, in the order asked for."""
+    query = sa.select(descriptors.c.image_id, descriptors.c.vector).where(
+        descriptors.c.reduction_id == reduction_id, descriptors.c.image_id.in_(image_ids)
+    )
+    stored = {row.image_id: row.vector for row in connection.execute(query)}
+    joined = bytearray().join(stored[image_id] for image_id in image_ids)
+    return np.frombuffer(joined, _STORED).reshape(len(image_ids), -1)
+
+
+def undescribed(
+    connection: sa.Connection, gallery_ids: Sequence[int], reduction_id: str
+) -> list[int]:
+    """The ids of the galleries' images that have no vector under the reduction."""
+    query = sa.select(images.c.id).where(images.c.gallery_id.in_(gallery_ids), _lacks(reduction_id))
+    return list(connection.scalars(query.order_by(images.c.id)))
+
+
+def _lacks(reduction_id: str) -> sa.ColumnElement[bool]:
+    return ~sa.exists().where(
+        descriptors.c.image_id == images.c.id, descriptors.c.reduction_id == reduction_id
+    )

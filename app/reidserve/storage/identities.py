@@ -1,0 +1,61 @@
+"""People. Everything else refers to one by id, and a person lasts as long as their images do."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from reidserve.storage.paging import Page, PageRequest, read_page
+from reidserve.storage.tables import identities, images
+
+
+@dataclass(frozen=True)
+class Identity:
+    id: int
+    gallery_id: int
+    name: str
+    created_at: datetime
+    image_count: int
+
+
+_SHOWS_THEM = images.c.identity_id == identities.c.id
+_RECORDS = sa.select(
+    identities, sa.select(sa.func.count()).where(_SHOWS_THEM).scalar_subquery().label("image_count")
+)
+
+
+def by_name(connection: sa.Connection, gallery_id: int, name: str) -> Identity | None:
+    query = _RECORDS.where(identities.c.gallery_id == gallery_id, identities.c.name == name)
+    row = connection.execute(query).first()
+    return Identity(*row) if row else None
+
+
+def page(connection: sa.Connection, gallery_id: int, request: PageRequest) -> Page[Identity]:
+    query = _RECORDS.where(identities.c.gallery_id == gallery_id)
+    return read_page(connection, query, identities.c.id, Identity, request)
+
+
+def id_of(connection: sa.Connection, gallery_id: int, name: str) -> int | None:
+    query = sa.select(identities.c.id).filter_by(gallery_id=gallery_id, name=name)
+    return connection.scalar(query)
+
+
+def enrol(connection: sa.Connection, gallery_id: int, names: Iterable[str]) -> dict[str, int]:
+    """The id of each name, made for those that are new to the gallery."""
+    insert = identities.insert().values(gallery_id=gallery_id).returning(identities.c.id)
+    return {
+        name: id_of(connection, gallery_id, name)
+        or connection.execute(insert.values(name=name)).scalar_one()
+        for name in dict.fromkeys(names)
+    }
+
+
+def rename(connection: sa.Connection, identity_id: int, name: str) -> None:
+    connection.execute(identities.update().filter_by(id=identity_id).values(name=name))
+
+
+def forget_if_unseen(connection: sa.Connection, identity_id: int | None) -> None:
+    """Delete a person of whom no image is left."""
+    unseen = ~sa.exists().where(_SHOWS_THEM)
+    connection.execute(identities.delete().where(identities.c.id == identity_id, unseen))

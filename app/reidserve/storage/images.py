@@ -1,0 +1,159 @@
+"""Images: their labels and their files.
+
+A function that writes takes the gallery as `galleries.revise` returned it in the same transaction.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from reidserve.storage import identities
+from reidserve.storage.galleries import Gallery
+from reidserve.storage.paging import Page, PageRequest, read_page
+from reidserve.storage.tables import galleries, image_changes, image_files, images
+from reidserve.storage.tables import identities as people
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageLabels:
+    """What a user says about an image."""
+
+    identity: str | None = None
+    camera: str | None = None
+    track_id: str | None = None
+    captured_at: datetime | None = None
+    external_id: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Image(ImageLabels):
+    id: int
+    gallery_id: int
+    identity_id: int | None
+    filename: str
+    media_type: str
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class NewImage:
+    filename: str
+    media_type: str
+    content: bytes
+    labels: ImageLabels
+
+
+_RECORDS = sa.select(images, people.c.name.label("identity")).outerjoin_from(images, people)
+
+
+def add(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage]) -> list[int]:
+    """Store at least one image, and return the ids in order."""
+    names = (image.labels.identity for image in new if image.labels.identity is not None)
+    enrolled = identities.enrol(connection, gallery.id, names)
+    rows = [
+        _columns(vars(image.labels), enrolled)
+        | {"gallery_id": gallery.id, "filename": image.filename, "media_type": image.media_type}
+        for image in new
+    ]
+    insert = images.insert().returning(images.c.id, sort_by_parameter_order=True)
+    ids = list(connection.scalars(insert, rows))
+    files = [
+        {"image_id": image_id, "content": image.content}
+        for image_id, image in zip(ids, new, strict=True)
+    ]
+    connection.execute(image_files.insert(), files)
+    _count(connection, gallery, len(ids))
+    return ids
+
+
+def by_ids(connection: sa.Connection, ids: Sequence[int]) -> dict[int, Image]:
+    rows = connection.execute(_RECORDS.where(images.c.id.in_(ids))).mappings()
+    return {row["id"]: Image(**row) for row in rows}
+
+
+def page(
+    connection: sa.Connection, gallery_id: int, request: PageRequest, **equal_to: int | str
+) -> Page[Image]:
+    """A page of the gallery's images whose columns have the given values."""
+    matching = (images.c[column] == value for column, value in equal_to.items())
+    query = _RECORDS.where(images.c.gallery_id == gallery_id, *matching)
+    return read_page(connection, query, images.c.id, Image, request)
+
+
+def labelled(connection: sa.Connection, gallery_ids: Sequence[int]) -> list[Image]:
+    """The galleries' images that have an identity, oldest first."""
+    query = _RECORDS.where(images.c.gallery_id.in_(gallery_ids), images.c.identity_id.is_not(None))
+    return [Image(**row) for row in connection.execute(query.order_by(images.c.id)).mappings()]
+
+
+def content(connection: sa.Connection, image_id: int) -> bytes:
+    return contents(connection, [image_id])[image_id]
+
+
+def contents(connection: sa.Connection, ids: Sequence[int]) -> dict[int, bytes]:
+    """The files of those of the images that still exist."""
+    query = image_files.select().where(image_files.c.image_id.in_(ids))
+    return {row.image_id: row.content for row in connection.execute(query)}
+
+
+def relabel(
+    connection: sa.Connection, gallery: Gallery, image: Image, changes: Mapping[str, Any]
+) -> None:
+    """Set at least one of the fields of `ImageLabels`."""
+    name = changes.get("identity")
+    enrolled = identities.enrol(connection, gallery.id, [] if name is None else [name])
+    _update(connection, gallery, images.c.id == image.id, _columns(changes, enrolled))
+    identities.forget_if_unseen(connection, image.identity_id)
+
+
+def reassign(connection: sa.Connection, gallery: Gallery, source_id: int, target_id: int) -> None:
+    """Give all of one person's images to another."""
+    _update(connection, gallery, images.c.identity_id == source_id, {"identity_id": target_id})
+    identities.forget_if_unseen(connection, source_id)
+
+
+def delete(connection: sa.Connection, gallery: Gallery, image: Image) -> None:
+    _delete(connection, gallery, images.c.id == image.id)
+    identities.forget_if_unseen(connection, image.identity_id)
+
+
+def delete_person(connection: sa.Connection, gallery: Gallery, identity_id: int) -> None:
+    _delete(connection, gallery, images.c.identity_id == identity_id)
+    identities.forget_if_unseen(connection, identity_id)
+
+
+def _columns(labels: Mapping[str, Any], enrolled: Mapping[str, int]) -> dict[str, Any]:
+    """Labels as they are stored, with the person's id for their name."""
+    columns = dict(labels)
+    if "identity" in columns:
+        columns["identity_id"] = enrolled.get(columns.pop("identity"))
+    return columns
+
+
+def _update(
+    connection: sa.Connection,
+    gallery: Gallery,
+    which: sa.ColumnElement[bool],
+    columns: dict[str, Any],
+) -> None:
+    _log_change(connection, gallery, which)
+    connection.execute(images.update().where(which).values(columns))
+
+
+def _delete(connection: sa.Connection, gallery: Gallery, which: sa.ColumnElement[bool]) -> None:
+    _log_change(connection, gallery, which)
+    _count(connection, gallery, -connection.execute(images.delete().where(which)).rowcount)
+
+
+def _log_change(connection: sa.Connection, gallery: Gallery, which: sa.ColumnElement[bool]) -> None:
+    changed = sa.select(images.c.gallery_id, sa.literal(gallery.revision), images.c.id).where(which)
+    connection.execute(image_changes.insert().from_select(list(image_changes.c), changed))
+
+
+def _count(connection: sa.Connection, gallery: Gallery, added: int) -> None:
+    total = galleries.c.image_count + added
+    connection.execute(galleries.update().filter_by(id=gallery.id).values(image_count=total))

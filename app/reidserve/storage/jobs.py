@@ -1,0 +1,94 @@
+"""Jobs as users see them, and the reports that evaluations leave."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
+
+import sqlalchemy as sa
+
+from reidserve.storage.paging import Page, PageRequest, read_page
+from reidserve.storage.tables import jobs, now, reports, switches
+
+Kind = Literal["train", "switch", "evaluate"]
+Outcome = Literal["succeeded", "failed", "cancelled"]
+State = Literal["queued", "running", Outcome]
+
+_UNFINISHED = jobs.c.state.in_(("queued", "running"))
+
+
+@dataclass(frozen=True)
+class Job:
+    id: int
+    kind: Kind
+    arguments: dict[str, Any]
+    state: State
+    stage: str
+    progress: float
+    model_id: str | None
+    error: str | None
+    finished_at: datetime | None
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class StoredReport:
+    figures: dict[str, Any]
+    html: str
+
+
+def add(
+    connection: sa.Connection, kind: Kind, arguments: dict[str, Any], model_id: str | None
+) -> Job:
+    statement = jobs.insert().values(
+        kind=kind,
+        arguments=arguments,
+        model_id=model_id,
+        state="queued",
+        stage="queued",
+        progress=0,
+    )
+    return Job(*connection.execute(statement.returning(jobs)).one())
+
+
+def by_id(connection: sa.Connection, job_id: int) -> Job | None:
+    row = connection.execute(jobs.select().filter_by(id=job_id)).first()
+    return Job(*row) if row else None
+
+
+def page(connection: sa.Connection, request: PageRequest, state: State | None) -> Page[Job]:
+    query = jobs.select() if state is None else jobs.select().filter_by(state=state)
+    return read_page(connection, query, jobs.c.id, Job, request)
+
+
+def unfinished(connection: sa.Connection) -> list[int]:
+    return list(connection.scalars(sa.select(jobs.c.id).where(_UNFINISHED)))
+
+
+def advance(connection: sa.Connection, job_id: int, **columns: str | float) -> bool:
+    """Mark a job as running, and set the given columns. False if it has ended."""
+    return _update_unfinished(connection, job_id, {"state": "running", **columns})
+
+
+def finish(
+    connection: sa.Connection, job_id: int, outcome: Outcome, error: str | None = None
+) -> bool:
+    """End a job. False if it has ended already: the first outcome stands."""
+    columns: dict[str, Any] = {"state": outcome, "error": error, "finished_at": now()}
+    if outcome == "succeeded":
+        columns |= {"stage": "done", "progress": 1}
+    connection.execute(switches.delete().filter_by(job_id=job_id))
+    return _update_unfinished(connection, job_id, columns)
+
+
+def add_report(connection: sa.Connection, job_id: int, report: StoredReport) -> None:
+    connection.execute(reports.insert().values(job_id=job_id, **vars(report)))
+
+
+def report(connection: sa.Connection, job_id: int) -> StoredReport | None:
+    row = connection.execute(reports.select().filter_by(job_id=job_id)).first()
+    return StoredReport(row.figures, row.html) if row else None
+
+
+def _update_unfinished(connection: sa.Connection, job_id: int, columns: dict[str, Any]) -> bool:
+    statement = jobs.update().where(jobs.c.id == job_id, _UNFINISHED).values(columns)
+    return connection.execute(statement).rowcount == 1

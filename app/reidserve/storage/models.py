@@ -1,0 +1,126 @@
+"""Models: a light record of each, and apart from it the weights of the trained ones."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from reidserve.matching.saving import SavedModel
+from reidserve.storage.paging import Page, PageRequest, read_page
+from reidserve.storage.tables import (
+    galleries,
+    identities,
+    model_files,
+    model_people,
+    models,
+    reductions,
+)
+
+
+@dataclass(frozen=True)
+class Model:
+    number: int
+    id: str
+    preset: str | None
+    provenance: dict[str, Any]
+    validation: dict[str, Any] | None
+    people_count: int
+    created_at: datetime
+
+    @property
+    def builtin(self) -> bool:
+        return self.preset is None
+
+
+@dataclass(frozen=True)
+class Person:
+    gallery: str
+    identity: str
+
+
+def add(
+    connection: sa.Connection,
+    model_id: str,
+    provenance: dict[str, Any],
+    *,
+    preset: str | None = None,
+    validation: dict[str, Any] | None = None,
+    people_count: int = 0,
+) -> None:
+    connection.execute(
+        models.insert().values(
+            id=model_id,
+            preset=preset,
+            provenance=provenance,
+            validation=validation,
+            people_count=people_count,
+        )
+    )
+
+
+def by_id(connection: sa.Connection, model_id: str) -> Model | None:
+    row = connection.execute(models.select().filter_by(id=model_id)).first()
+    return Model(*row) if row else None
+
+
+def page(connection: sa.Connection, request: PageRequest) -> Page[Model]:
+    return read_page(connection, models.select(), models.c.number, Model, request)
+
+
+def add_files(
+    connection: sa.Connection, model_id: str, reduction_id: str, saved: SavedModel
+) -> None:
+    if connection.scalar(sa.select(reductions.c.id).filter_by(id=reduction_id)) is None:
+        connection.execute(reductions.insert().values(id=reduction_id, weights=saved.reduction))
+    connection.execute(
+        model_files.insert().values(
+            model_id=model_id,
+            reduction_id=reduction_id,
+            settings=saved.settings,
+            ranker=saved.ranker,
+        )
+    )
+
+
+def files(connection: sa.Connection, model_id: str) -> SavedModel | None:
+    query = (
+        sa.select(model_files.c.settings, reductions.c.weights, model_files.c.ranker)
+        .join_from(model_files, reductions)
+        .where(model_files.c.model_id == model_id)
+    )
+    row = connection.execute(query).first()
+    return SavedModel(row.settings, row.weights, row.ranker) if row else None
+
+
+def add_people(connection: sa.Connection, model_id: str, identity_ids: Iterable[int]) -> None:
+    """Record whom a model was trained on, leaving out anyone erased meanwhile."""
+    present = sa.select(sa.literal(model_id), identities.c.id).where(
+        identities.c.id == sa.bindparam("person")
+    )
+    connection.execute(
+        model_people.insert().from_select(list(model_people.c), present),
+        [{"person": identity_id} for identity_id in identity_ids],
+    )
+
+
+def people(connection: sa.Connection, model_id: str) -> list[Person]:
+    query = (
+        sa.select(galleries.c.name, identities.c.name)
+        .join_from(model_people, identities)
+        .join(galleries, galleries.c.id == identities.c.gallery_id)
+        .where(model_people.c.model_id == model_id)
+        .order_by(identities.c.id)
+    )
+    return [Person(*row) for row in connection.execute(query)]
+
+
+def merge_people(connection: sa.Connection, source_id: int, target_id: int) -> None:
+    """Two identities prove to be one person: a model that saw the source has seen the target."""
+    saw_target = sa.select(model_people.c.model_id).filter_by(identity_id=target_id).correlate(None)
+    connection.execute(
+        model_people.update()
+        .where(model_people.c.identity_id == source_id, model_people.c.model_id.not_in(saw_target))
+        .values(identity_id=target_id)
+    )

@@ -1,0 +1,174 @@
+"""The schema. A change here needs a revision in migrations/, and a test holds the two together."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData(
+    naming_convention={
+        "pk": "pk_%(table_name)s",
+        "fk": "fk_%(table_name)s_%(column_0_name)s",
+        "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+        "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    }
+)
+
+_Id = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+"""SQLite's INTEGER has 64 bits, and only that type counts by itself."""
+
+
+class _Moment(sa.TypeDecorator[datetime]):
+    """A time that is stored as UTC and comes back aware, whatever the database."""
+
+    impl = sa.DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _numbered(name: str, *parts: Any, key: str = "id") -> sa.Table:
+    """A table of dated rows whose key counts up and is never used twice."""
+    return sa.Table(
+        name,
+        metadata,
+        sa.Column(key, _Id, primary_key=True),
+        *parts,
+        sa.Column("created_at", _Moment, nullable=False, default=now),
+        sqlite_autoincrement=True,
+    )
+
+
+def _owner(name: str, target: str, **options: Any) -> sa.Column[Any]:
+    """A reference to the row with which this one is deleted."""
+    return sa.Column(name, sa.ForeignKey(target, ondelete="CASCADE"), nullable=False, **options)
+
+
+models = _numbered(
+    "models",
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    sa.Column("preset", sa.Text),
+    sa.Column("provenance", sa.JSON, nullable=False),
+    sa.Column("validation", sa.JSON(none_as_null=True)),
+    sa.Column("people_count", sa.Integer, nullable=False),
+    key="number",
+)
+
+# Models that keep a reduction share its row, and the descriptors made with it.
+reductions = sa.Table(
+    "reductions",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("weights", sa.LargeBinary, nullable=False),
+)
+
+# A built-in model has no row here: it is made from code.
+model_files = sa.Table(
+    "model_files",
+    metadata,
+    _owner("model_id", "models.id", primary_key=True),
+    sa.Column("reduction_id", sa.ForeignKey("reductions.id"), nullable=False),
+    sa.Column("settings", sa.JSON, nullable=False),
+    sa.Column("ranker", sa.LargeBinary, nullable=False),
+)
+
+galleries = _numbered(
+    "galleries",
+    sa.Column("name", sa.Text, nullable=False, unique=True),
+    sa.Column("model_id", sa.ForeignKey("models.id"), nullable=False),
+    sa.Column("revision", sa.BigInteger, nullable=False, default=0),
+    sa.Column("image_count", sa.BigInteger, nullable=False, default=0),
+)
+
+# The only place that holds a person's name.
+identities = _numbered(
+    "identities",
+    _owner("gallery_id", "galleries.id"),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.UniqueConstraint("gallery_id", "name"),
+    sa.Index(None, "gallery_id", "id"),
+)
+
+model_people = sa.Table(
+    "model_people",
+    metadata,
+    _owner("model_id", "models.id", primary_key=True),
+    _owner("identity_id", "identities.id", primary_key=True, index=True),
+)
+
+images = _numbered(
+    "images",
+    _owner("gallery_id", "galleries.id"),
+    sa.Column("identity_id", sa.ForeignKey("identities.id")),
+    sa.Column("filename", sa.Text, nullable=False),
+    sa.Column("media_type", sa.Text, nullable=False),
+    sa.Column("camera", sa.Text),
+    sa.Column("track_id", sa.Text),
+    sa.Column("captured_at", _Moment),
+    sa.Column("external_id", sa.Text),
+    sa.Column("metadata", sa.JSON(none_as_null=True)),
+    sa.Index(None, "gallery_id", "id"),
+    sa.Index(None, "gallery_id", "external_id", "id"),
+    sa.Index(None, "identity_id", "gallery_id", "id"),
+)
+
+image_files = sa.Table(
+    "image_files",
+    metadata,
+    _owner("image_id", "images.id", primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+descriptors = sa.Table(
+    "descriptors",
+    metadata,
+    _owner("image_id", "images.id", primary_key=True),
+    sa.Column("reduction_id", sa.Text, primary_key=True),
+    sa.Column("vector", sa.LargeBinary, nullable=False),
+)
+
+# Which images each revision relabelled or deleted, so that an index reads only what it missed.
+image_changes = sa.Table(
+    "image_changes",
+    metadata,
+    _owner("gallery_id", "galleries.id", primary_key=True),
+    sa.Column("revision", sa.BigInteger, primary_key=True),
+    sa.Column("image_id", sa.BigInteger, primary_key=True),
+)
+
+jobs = _numbered(
+    "jobs",
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("arguments", sa.JSON, nullable=False),
+    sa.Column("state", sa.Text, nullable=False, index=True),
+    sa.Column("stage", sa.Text, nullable=False),
+    sa.Column("progress", sa.Float, nullable=False),
+    sa.Column("model_id", sa.ForeignKey("models.id")),
+    sa.Column("error", sa.Text),
+    sa.Column("finished_at", _Moment),
+)
+
+# Galleries that a job is about to switch. Uploads describe their images for the coming model too.
+switches = sa.Table(
+    "switches",
+    metadata,
+    _owner("gallery_id", "galleries.id", primary_key=True),
+    _owner("job_id", "jobs.id", primary_key=True),
+    sa.Column("model_id", sa.ForeignKey("models.id"), nullable=False),
+)
+
+reports = sa.Table(
+    "reports",
+    metadata,
+    _owner("job_id", "jobs.id", primary_key=True),
+    sa.Column("figures", sa.JSON, nullable=False),
+    sa.Column("html", sa.Text, nullable=False),
+)

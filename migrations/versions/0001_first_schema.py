@@ -1,0 +1,178 @@
+"""Galleries, images, people, models and jobs."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+ID = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+
+def required(name: str, kind: Any) -> sa.Column[Any]:
+    return sa.Column(name, kind, nullable=False)
+
+
+def table(name: str, *parts: Any, key: list[str], owners: dict[str, str], **options: Any) -> None:
+    """Create a table whose rows are deleted with those that `owners` refer to."""
+    cascades = (refers(name, column, target, "CASCADE") for column, target in owners.items())
+    primary_key = sa.PrimaryKeyConstraint(*key, name=f"pk_{name}")
+    op.create_table(name, *parts, primary_key, *cascades, **options)
+
+
+def numbered(name: str, *parts: Any, key: str = "id", **owners: str) -> None:
+    columns = (required(key, ID), *parts, required("created_at", sa.DateTime))
+    table(name, *columns, key=[key], owners=owners, sqlite_autoincrement=True)
+
+
+def refers(name: str, column: str, target: str, ondelete: str | None = None) -> sa.Constraint:
+    return sa.ForeignKeyConstraint(
+        [column], [f"{target}.id"], name=f"fk_{name}_{column}", ondelete=ondelete
+    )
+
+
+def index(name: str, *columns: str) -> None:
+    op.create_index("_".join(["ix", name, *columns]), name, list(columns))
+
+
+def upgrade() -> None:
+    create_models()
+    create_galleries()
+    create_images()
+    create_jobs()
+
+
+def create_models() -> None:
+    numbered(
+        "models",
+        required("id", sa.Text),
+        sa.Column("preset", sa.Text),
+        required("provenance", sa.JSON),
+        sa.Column("validation", sa.JSON),
+        required("people_count", sa.Integer),
+        sa.UniqueConstraint("id", name="uq_models_id"),
+        key="number",
+    )
+    table(
+        "reductions",
+        required("id", sa.Text),
+        required("weights", sa.LargeBinary),
+        key=["id"],
+        owners={},
+    )
+    table(
+        "model_files",
+        required("model_id", sa.Text),
+        required("reduction_id", sa.Text),
+        required("settings", sa.JSON),
+        required("ranker", sa.LargeBinary),
+        refers("model_files", "reduction_id", "reductions"),
+        key=["model_id"],
+        owners={"model_id": "models"},
+    )
+
+
+def create_galleries() -> None:
+    numbered(
+        "galleries",
+        required("name", sa.Text),
+        required("model_id", sa.Text),
+        required("revision", sa.BigInteger),
+        required("image_count", sa.BigInteger),
+        sa.UniqueConstraint("name", name="uq_galleries_name"),
+        refers("galleries", "model_id", "models"),
+    )
+    numbered(
+        "identities",
+        required("gallery_id", ID),
+        required("name", sa.Text),
+        sa.UniqueConstraint("gallery_id", "name", name="uq_identities_gallery_id_name"),
+        gallery_id="galleries",
+    )
+    index("identities", "gallery_id", "id")
+    table(
+        "model_people",
+        required("model_id", sa.Text),
+        required("identity_id", ID),
+        key=["model_id", "identity_id"],
+        owners={"model_id": "models", "identity_id": "identities"},
+    )
+    index("model_people", "identity_id")
+
+
+def create_images() -> None:
+    numbered(
+        "images",
+        required("gallery_id", ID),
+        sa.Column("identity_id", ID),
+        required("filename", sa.Text),
+        required("media_type", sa.Text),
+        sa.Column("camera", sa.Text),
+        sa.Column("track_id", sa.Text),
+        sa.Column("captured_at", sa.DateTime),
+        sa.Column("external_id", sa.Text),
+        sa.Column("metadata", sa.JSON),
+        refers("images", "identity_id", "identities"),
+        gallery_id="galleries",
+    )
+    index("images", "gallery_id", "id")
+    index("images", "gallery_id", "external_id", "id")
+    index("images", "identity_id", "gallery_id", "id")
+    table(
+        "image_files",
+        required("image_id", ID),
+        required("content", sa.LargeBinary),
+        key=["image_id"],
+        owners={"image_id": "images"},
+    )
+    table(
+        "descriptors",
+        required("image_id", ID),
+        required("reduction_id", sa.Text),
+        required("vector", sa.LargeBinary),
+        key=["image_id", "reduction_id"],
+        owners={"image_id": "images"},
+    )
+    table(
+        "image_changes",
+        required("gallery_id", ID),
+        required("revision", sa.BigInteger),
+        required("image_id", sa.BigInteger),
+        key=["gallery_id", "revision", "image_id"],
+        owners={"gallery_id": "galleries"},
+    )
+
+
+def create_jobs() -> None:
+    numbered(
+        "jobs",
+        required("kind", sa.Text),
+        required("arguments", sa.JSON),
+        required("state", sa.Text),
+        required("stage", sa.Text),
+        required("progress", sa.Float),
+        sa.Column("model_id", sa.Text),
+        sa.Column("error", sa.Text),
+        sa.Column("finished_at", sa.DateTime),
+        refers("jobs", "model_id", "models"),
+    )
+    index("jobs", "state")
+    table(
+        "switches",
+        required("gallery_id", ID),
+        required("job_id", ID),
+        required("model_id", sa.Text),
+        refers("switches", "model_id", "models"),
+        key=["gallery_id", "job_id"],
+        owners={"gallery_id": "galleries", "job_id": "jobs"},
+    )
+    table(
+        "reports",
+        required("job_id", ID),
+        required("figures", sa.JSON),
+        required("html", sa.Text),
+        key=["job_id"],
+        owners={"job_id": "jobs"},
+    )

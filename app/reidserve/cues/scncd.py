@@ -25,7 +25,7 @@ _NAMES = len(NAMES)
 
 
 def centre_weights() -> Floats:
-    """A Gaussian of each column's distance from the middle, with σ a quarter of the width: (48,)."""
+    """A Gaussian about the middle column, with σ a quarter of the width: (48,)."""
     offsets = np.arange(WIDTH) + 0.5 - WIDTH / 2
     return np.asarray(np.exp(-(offsets**2) / (2 * (WIDTH / 4) ** 2)), np.float32)
 

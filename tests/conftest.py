@@ -15,3 +15,10 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip(f"needs the benchmark archives in {SHARED_DATA}")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def extractor():
+    from reidserve.cues.extractor import Extractor
+
+    return Extractor()

@@ -13,13 +13,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from augmentation import augment
 from huggingface_hub import hf_hub_download
 from PIL import Image
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
+from augmentation import augment
 from reidserve.arrays import Ints, Pixels
 from reidserve.cues import fusion_net
 from reidserve.cues.elf16 import elf16
@@ -127,8 +127,8 @@ def main() -> None:
     parser.add_argument("images", type=Path)
     parser.add_argument("checkpoint", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--epochs", type=int, default=32)
-    parser.add_argument("--bfloat16", action="store_true", help="faster on CPUs with AMX")
+    parser.add_argument("--epochs", type=int, default=26)
+    parser.add_argument("--bfloat16", action="store_true", help="faster on CPUs that have it")
     args = parser.parse_args()
 
     paths = sorted(args.images.glob("*.jpg"))

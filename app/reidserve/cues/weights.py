@@ -1,0 +1,72 @@
+"""The weight files behind the learned cues: where they lie, their hashes and their terms."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download
+
+from reidserve.errors import WeightsUnavailableError
+from reidserve.resources import MODELS
+
+DINOV2_REPOSITORY = "facebook/dinov2-small"
+DINOV2_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
+
+
+@cache
+def file_sha256(path: Path) -> str:
+    """The hash of a file that does not change while the process runs."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+@dataclass(frozen=True)
+class Weights:
+    """One weight file."""
+
+    name: str
+    terms: str
+    research_only: bool = False
+    pinned_sha256: str | None = None
+    """Given for a file that is downloaded; a shipped file is hashed where it lies."""
+
+    @property
+    def shipped_path(self) -> Path:
+        return MODELS / f"{self.name}.safetensors"
+
+    @property
+    def sha256(self) -> str:
+        return self.pinned_sha256 or file_sha256(self.shipped_path)
+
+
+DINOV2 = Weights(
+    "dinov2-small",
+    "Apache-2.0",
+    pinned_sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+)
+DDN = Weights("ddn", "Apache-2.0")
+FUSION_NET = Weights("fusion_net", "Research only: trained on Market-1501", research_only=True)
+
+
+def dinov2_file(folder: Path | None) -> Path:
+    """DINOv2's weights, from `folder` if one is named, else from the Hugging Face cache or hub."""
+    url = f"https://huggingface.co/{DINOV2_REPOSITORY}/resolve/{DINOV2_REVISION}/model.safetensors"
+    remedy = f"Download {url} into a folder and set REID_DINOV2_DIR to that folder."
+    try:
+        if folder is None:
+            path = Path(
+                hf_hub_download(DINOV2_REPOSITORY, "model.safetensors", revision=DINOV2_REVISION)
+            )
+        else:
+            path = folder / "model.safetensors"
+        found = file_sha256(path)
+    except Exception as error:  # The hub client raises from several unrelated families.
+        raise WeightsUnavailableError(
+            f"The weights of {DINOV2_REPOSITORY} cannot be had ({error}). {remedy}"
+        ) from error
+    if found != DINOV2.sha256:
+        raise WeightsUnavailableError(
+            f"{path} is not the pinned revision of {DINOV2_REPOSITORY}. {remedy}"
+        )
+    return path

@@ -1,0 +1,88 @@
+"""Learning the similarity by ADMM, as in Chen et al. (2016), on which the paper builds.
+
+The objective is mean(max(0, 1 − ⟨Φ_i, W⟩)) + λ·Σ‖W‖₂,₁ with every W_M negative semidefinite.
+Three copies of W each take care of one of those, and are driven to agree.
+"""
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+import torch
+
+from reidserve.arrays import Doubles, Floats, Ints
+from reidserve.matching.feature_maps import BILINEAR, MAHALANOBIS, FeatureMaps
+from reidserve.matching.similarity import Similarity
+
+
+@dataclass(frozen=True)
+class Learner:
+    """The learner's settings. The defaults are those of Chen et al."""
+
+    sparsity: float = 3e-4
+    """λ."""
+    penalty: float = 2e-3
+    """ρ."""
+    rounds: int = 20
+
+    def fit(self, left: Floats, right: Floats, people: Ints, weights: Floats) -> Similarity:
+        """Learn from matching pairs, (pairs, blocks, d) each, of at least two people."""
+        others = people[:, None] != people
+        contrast = np.eye(len(people)) - others / others.sum(axis=1, keepdims=True)
+        share = (weights / len(weights)).astype(np.float32)
+        maps = FeatureMaps(left, right, contrast.astype(np.float32), share)
+        w = (
+            self._solve(maps, (2, len(weights), left.shape[2], left.shape[2]))
+            * share[:, None, None]
+        )
+        return Similarity(cross=2 * (w[BILINEAR] - w[MAHALANOBIS]), own=w[MAHALANOBIS])
+
+    def _solve(self, maps: FeatureMaps, shape: tuple[int, ...]) -> Floats:
+        gram = maps.gram()
+        alpha = np.zeros(len(gram))
+        agreed, hinge_dual, sparse_dual = np.zeros((3, *shape), np.float32)
+        for _ in range(self.rounds):
+            start = agreed - hinge_dual
+            _box_quadratic(gram, self.penalty * (maps.inner(start) - 1), 1 / len(gram), alpha)
+            # Each dual briefly holds its copy of W as well, which is what the next step averages.
+            hinge_dual = agreed + maps.combine((alpha / self.penalty).astype(np.float32))
+            sparse_dual += _shrink_rows(agreed - sparse_dual, self.sparsity / self.penalty)
+            agreed = (hinge_dual + sparse_dual) / 2
+            agreed[MAHALANOBIS] = _negative_part(agreed[MAHALANOBIS])
+            hinge_dual -= agreed
+            sparse_dual -= agreed
+        return np.asarray(agreed, np.float32)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _box_quadratic(gram: Floats, linear: Floats, upper: float, alpha: Doubles) -> None:
+    """Minimise ½αᵀHα + linearᵀα over 0 ≤ α ≤ upper by coordinate descent, starting at `alpha`."""
+    size = len(alpha)
+    gradient = linear.astype(np.float64)
+    for i in range(size):
+        for j in range(size):
+            gradient[j] += alpha[i] * gram[i, j]
+    for _ in range(200):
+        largest = 0.0
+        for i in range(size):
+            step = min(max(alpha[i] - gradient[i] / max(gram[i, i], 1e-12), 0.0), upper) - alpha[i]
+            if step != 0:
+                alpha[i] += step
+                largest = max(largest, abs(step))
+                for j in range(size):
+                    gradient[j] += step * gram[i, j]
+        if largest < 1e-5 * upper:
+            break
+
+
+def _shrink_rows(w: Floats, threshold: float) -> Floats:
+    """The proximal step of the ℓ₂,₁ norm on symmetric matrices, symmetrised again."""
+    lengths = np.sqrt(np.vecdot(w, w))
+    half = np.maximum(0, 1 - threshold / np.maximum(lengths, 1e-12)) / 2
+    return np.asarray(w * (half[..., :, None] + half[..., None, :]), np.float32)
+
+
+def _negative_part(matrices: Floats) -> Floats:
+    """The nearest negative semidefinite matrices."""
+    values, vectors = torch.linalg.eigh(torch.from_numpy(matrices))
+    return np.asarray((vectors * values.clamp(max=0)[:, None, :]) @ vectors.mT)

@@ -1,0 +1,101 @@
+"""A whole model, as the service and the evaluation both use it."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from reidserve.arrays import Floats, Halves, Pixels
+from reidserve.cues.descriptors import provenance
+from reidserve.cues.extractor import Extractor
+from reidserve.cues.features import Features
+from reidserve.matching.prefilter import Prefilter
+from reidserve.matching.ranker import Ranker, Ranking, best_first
+from reidserve.matching.reduction import Reduction
+from reidserve.matching.similarity import flat
+
+SHORTLIST = 256
+"""How many candidates the index hands over for exact scoring."""
+
+SMALL_GALLERY = 2 * SHORTLIST
+"""Up to this many candidates are all scored exactly."""
+
+
+@dataclass(frozen=True)
+class Matcher:
+    """Describes crops as stored vectors, (images, dimension), and ranks those for a probe.
+
+    A probe is one or more shots of one person.
+    """
+
+    reduction: Reduction
+    ranker: Ranker
+    prefilter: Prefilter
+
+    @cached_property
+    def provenance(self) -> dict[str, Any]:
+        """The versions of the model's cues, and the hashes and terms of their weights."""
+        return provenance(self.reduction.descriptors)
+
+    @cached_property
+    def reduction_id(self) -> str:
+        """Equal for two models exactly when they describe an image as the same vector."""
+        digest = hashlib.sha256(repr(self.provenance).encode())
+        for fitted in self.reduction.blocks:
+            for array in (*fitted.projections, fitted.offset):
+                digest.update(np.ascontiguousarray(array))
+        return digest.hexdigest()[:32]
+
+    @property
+    def dimension(self) -> int:
+        return int(np.prod(self.reduction.shape))
+
+    @property
+    def index_dimension(self) -> int:
+        return self.prefilter.dimension
+
+    def describe(self, crops: Sequence[Pixels], extractor: Extractor) -> Halves:
+        """The vectors to store for these crops."""
+        batches = extractor.batches(crops, self.reduction.descriptors)
+        empty = np.empty((0, self.dimension), np.float16)
+        return np.concatenate([empty, *(self.reduce(features) for features in batches)])
+
+    def reduce(self, features: Features) -> Halves:
+        """The vectors to store for images whose raw descriptors are at hand."""
+        return flat(self.reduction.transform(features)).astype(np.float16)
+
+    def blocks(self, vectors: Halves) -> Floats:
+        """Stored vectors as (images, blocks, components)."""
+        return vectors.astype(np.float32).reshape(len(vectors), *self.reduction.shape)
+
+    def probe(self, shots: Halves) -> Floats:
+        """Several shots as one probe, which ranks as the mean of their scores does."""
+        return np.asarray(self.blocks(shots).mean(axis=0))
+
+    def index_vectors(self, vectors: Halves) -> Floats:
+        """What an inner-product index holds for these images."""
+        return self.prefilter.index_vectors(self.blocks(vectors))
+
+    def index_query(self, shots: Halves) -> Floats:
+        """What that index is asked for this probe."""
+        return self.prefilter.query(self.probe(shots))
+
+    def rank(self, shots: Halves, candidates: Halves, tail: Halves | None = None) -> Ranking:
+        """Order the candidates, with ties in their given order.
+
+        `tail` holds further images from beyond the shortlist. They are numbered after the
+        candidates and follow them by exact score, so they never change the first results.
+        """
+        probe = self.probe(shots)
+        ranking = self.ranker.bind(self.blocks(candidates)).rank(probe)
+        if tail is None:
+            return ranking
+        scores = self.prefilter.similarity.scores(probe[None], self.blocks(tail))[0]
+        order = best_first(scores)
+        return Ranking(
+            np.concatenate([ranking.order, len(candidates) + order]),
+            np.minimum.accumulate(np.concatenate([ranking.scores, scores[order]])),
+        )

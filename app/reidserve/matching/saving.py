@@ -1,0 +1,117 @@
+"""A model as JSON and safetensors. Nothing is pickled."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+from safetensors import numpy as safetensors
+
+from reidserve.cues.descriptors import DESCRIPTORS, provenance
+from reidserve.errors import IncompatibleModelError
+from reidserve.matching.blocks import Block
+from reidserve.matching.dcia import Dcia
+from reidserve.matching.matcher import Matcher
+from reidserve.matching.prefilter import Prefilter
+from reidserve.matching.ranker import Aggregation, Ranker, Representation
+from reidserve.matching.reduction import BlockReduction, PartScaling, Reduction
+from reidserve.matching.similarity import Similarity
+
+FORMAT = 1
+
+_Tensors = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """The three things to store."""
+
+    settings: dict[str, Any]
+    reduction: bytes
+    ranker: bytes
+
+
+class _Settings(BaseModel):
+    format: int
+    provenance: dict[str, Any]
+    blocks: list[Block]
+    representations: dict[str, list[int]]
+    aggregation: Aggregation
+    dcia: Dcia
+
+
+def _pack(tensors: _Tensors) -> bytes:
+    return safetensors.save({name: np.ascontiguousarray(t) for name, t in tensors.items()})
+
+
+def _fields(prefix: str, record: object) -> _Tensors:
+    return {f"{prefix}/{k}": v for k, v in vars(record).items() if v is not None}
+
+
+def _under(prefix: str, tensors: _Tensors) -> _Tensors:
+    start = f"{prefix}/"
+    return {k.removeprefix(start): v for k, v in tensors.items() if k.startswith(start)}
+
+
+def save(matcher: Matcher) -> SavedModel:
+    """Take a model apart for storage."""
+    reduction: _Tensors = {}
+    for place, fitted in enumerate(matcher.reduction.blocks):
+        reduction[f"{place}/offset"] = fitted.offset
+        for part, scaling in enumerate(fitted.scalings):
+            reduction |= _fields(f"{place}/{part}/scaling", scaling)
+            reduction[f"{place}/{part}/projection"] = fitted.projections[part].astype(np.float16)
+    ranker: _Tensors = {"prefilter": matcher.prefilter.basis}
+    for name, each in matcher.ranker.representations.items():
+        ranker |= _fields(f"{name}/similarity", each.similarity)
+        if each.post_ranking:
+            ranker |= _fields(f"{name}/post_ranking", each.post_ranking)
+    settings = _Settings(
+        format=FORMAT,
+        provenance=matcher.provenance,
+        blocks=[fitted.block for fitted in matcher.reduction.blocks],
+        representations={k: r.blocks.tolist() for k, r in matcher.ranker.representations.items()},
+        aggregation=matcher.ranker.aggregation,
+        dcia=matcher.ranker.dcia,
+    )
+    return SavedModel(settings.model_dump(mode="json"), _pack(reduction), _pack(ranker))
+
+
+def load(saved: SavedModel) -> Matcher:
+    """Put a stored model together, unless this installation would describe images differently."""
+    if saved.settings.get("format") != FORMAT:
+        raise IncompatibleModelError(
+            f"The model has format {saved.settings.get('format')}, and this release reads "
+            f"format {FORMAT}. Upgrade reidserve."
+        )
+    settings = _Settings.model_validate(saved.settings)
+    cues = settings.provenance["cues"]
+    if not cues.keys() <= DESCRIPTORS.keys() or provenance(cues) != settings.provenance:
+        raise IncompatibleModelError(
+            "The model was made with other cue versions or network weights than this "
+            "installation has. Run the release that trained it, or train a new model."
+        )
+    reduction = _load_reduction(settings, safetensors.load(saved.reduction))
+    tensors = safetensors.load(saved.ranker)
+    representations = {}
+    for name, blocks in settings.representations.items():
+        second = _under(f"{name}/post_ranking", tensors)
+        representations[name] = Representation(
+            np.array(blocks),
+            Similarity(**_under(f"{name}/similarity", tensors)),
+            Similarity(**second) if second else None,
+        )
+    ranker = Ranker(representations, settings.aggregation, settings.dcia)
+    prefilter = Prefilter(ranker.mean_similarity(reduction.shape), tensors["prefilter"])
+    return Matcher(reduction, ranker, prefilter)
+
+
+def _load_reduction(settings: _Settings, tensors: _Tensors) -> Reduction:
+    fitted = []
+    for place, block in enumerate(settings.blocks):
+        parts = [f"{place}/{part}" for part in range(len(block.parts))]
+        scalings = tuple(PartScaling(**_under(f"{part}/scaling", tensors)) for part in parts)
+        projections = tuple(tensors[f"{part}/projection"].astype(np.float32) for part in parts)
+        fitted.append(BlockReduction(block, scalings, projections, tensors[f"{place}/offset"]))
+    return Reduction(tuple(fitted))

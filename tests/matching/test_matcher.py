@@ -1,0 +1,81 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from reidserve.errors import IncompatibleModelError
+from reidserve.matching.builtin import BUILTIN
+from reidserve.matching.saving import load, save
+from reidserve.matching.training import train
+from tests.drawn import drawn_dataset, quick_preset
+
+
+@pytest.fixture(scope="module")
+def matcher(extractor):
+    return train(drawn_dataset(40), quick_preset(), extractor).matcher
+
+
+@pytest.fixture(scope="module")
+def crops():
+    return drawn_dataset(range(100, 140)).crops
+
+
+@pytest.fixture(scope="module")
+def vectors(matcher, crops, extractor):
+    return matcher.describe(crops, extractor)
+
+
+def test_a_stored_model_describes_and_ranks_exactly_as_before(matcher, crops, vectors, extractor):
+    saved = save(matcher)
+    loaded = load(replace(saved, settings=json.loads(json.dumps(saved.settings))))
+    assert loaded.reduction_id == matcher.reduction_id
+    np.testing.assert_array_equal(loaded.describe(crops, extractor), vectors)
+    before, after = (each.rank(vectors[:1], vectors[1:]) for each in (matcher, loaded))
+    np.testing.assert_array_equal(before.order, after.order)
+    np.testing.assert_allclose(before.scores, after.scores, atol=1e-5)
+
+
+def test_a_model_of_another_cue_version_is_refused(matcher):
+    saved = save(matcher)
+    saved.settings["provenance"]["cues"]["hog"] += 1
+    with pytest.raises(IncompatibleModelError, match="other cue versions"):
+        load(saved)
+
+
+def test_a_model_of_a_later_format_is_refused(matcher):
+    saved = save(matcher)
+    saved.settings["format"] += 1
+    with pytest.raises(IncompatibleModelError, match="Upgrade"):
+        load(saved)
+
+
+def test_the_index_keeps_the_best_exact_results_near_the_top(matcher, vectors):
+    index = matcher.index_vectors(vectors[1::2])
+    for shots in vectors[::2, None]:
+        rough = np.argsort(-index @ matcher.index_query(shots))
+        assert matcher.rank(shots, vectors[1::2]).order[0] in rough[:5]
+
+
+def test_a_tail_never_changes_the_first_results(matcher, vectors):
+    alone = matcher.rank(vectors[:1], vectors[1:30])
+    longer = matcher.rank(vectors[:1], vectors[1:30], tail=vectors[30:])
+    np.testing.assert_array_equal(longer.order[:29], alone.order)
+    assert sorted(longer.order) == list(range(79))
+    assert (np.diff(longer.scores) <= 0).all()
+
+
+@pytest.mark.parametrize("name", BUILTIN)
+def test_built_in_models_rank_well_above_chance(name, crops, extractor):
+    matcher = BUILTIN[name]()
+    vectors = matcher.describe(crops[:40], extractor)
+    firsts = [matcher.rank(probe[None], vectors[1::2]).order[0] for probe in vectors[::2]]
+    assert np.mean(firsts == np.arange(20)) >= 0.25
+
+
+@pytest.mark.parametrize("name", BUILTIN)
+def test_built_in_models_score_blank_crops(name, crops, extractor):
+    matcher = BUILTIN[name]()
+    blank = [np.full((64, 32, 3), level, np.uint8) for level in (0, 128, 255)]
+    vectors = matcher.describe([*blank, crops[0]], extractor)
+    assert np.isfinite(matcher.rank(vectors[:1], vectors).scores).all()

@@ -1,0 +1,60 @@
+"""CMC and mean average precision."""
+
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel
+
+from reidserve.arrays import Ints
+from reidserve.datasets.labels import UNKNOWN, Labels
+
+CMC_RANKS = 50
+
+
+def match_places(order: Ints, gallery: Labels, person: int, camera: int = UNKNOWN) -> Ints:
+    """Where a probe's true matches stand in its ranking, from 0.
+
+    Given the probe's camera, that camera's images of the same person are left out first.
+    """
+    same = gallery.person[order] == person
+    if camera != UNKNOWN:
+        same = same[~(same & (gallery.camera[order] == camera))]
+    return np.flatnonzero(same)
+
+
+class Figures(BaseModel):
+    """The accuracy of one set of rankings, as shares of 1."""
+
+    cmc: list[float]
+    """The share of probes with a true match at rank 1, by rank 2, and so on."""
+    mean_average_precision: float
+
+    @classmethod
+    def of(cls, places: Sequence[Ints]) -> Self:
+        """From each probe's `match_places`. A probe with no match in the gallery does not count."""
+        found = [each for each in places if len(each)]
+        first = np.array([each[0] for each in found])
+        precisions = [np.mean(np.arange(1, len(each) + 1) / (each + 1)) for each in found]
+        return cls(
+            cmc=[float(np.mean(first < rank)) for rank in range(1, CMC_RANKS + 1)],
+            mean_average_precision=float(np.mean(precisions)),
+        )
+
+
+class Summary(BaseModel):
+    """Figures over several splits."""
+
+    mean: Figures
+    deviation: Figures
+    """The standard deviation over splits."""
+    splits: list[Figures]
+
+    @classmethod
+    def of(cls, splits: Sequence[Figures]) -> Self:
+        table = np.array([[*each.cmc, each.mean_average_precision] for each in splits])
+        mean, deviation = (
+            Figures(cmc=row[:-1].tolist(), mean_average_precision=row[-1])
+            for row in (table.mean(axis=0), table.std(axis=0))
+        )
+        return cls(mean=mean, deviation=deviation, splits=list(splits))

@@ -1,0 +1,1 @@
+"""The experiments of the paper's Section 4, repeated with this implementation."""

@@ -1,0 +1,1 @@
+"""The HTTP interface. Routes validate and delegate; the service does the work."""

@@ -1,0 +1,71 @@
+"""The FastAPI application."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import Depends, FastAPI
+from fastapi.security import HTTPBearer
+
+from reidserve.api.auth import RequireKey
+from reidserve.api.problems import documented, handle_errors
+from reidserve.api.routes import (
+    evaluations,
+    galleries,
+    health,
+    identities,
+    images,
+    jobs,
+    models,
+    search,
+)
+from reidserve.api.state import Lane, State
+from reidserve.service.context import Context
+from reidserve.service.startup import WarmUp
+from reidserve.service.supervisor import supervised_worker
+from reidserve.settings import find_api_key
+
+_DESCRIPTION = """
+Upload person crops to a gallery, post a probe, and get the gallery's images ranked. Label a few
+hundred people and train, and matching adapts to your cameras.
+
+Errors are RFC 9457 problem details, whose `detail` names the cause and the remedy.
+"""
+
+
+def create_app(context: Context) -> FastAPI:
+    """The application. While it is served, it warms up and keeps a worker running."""
+    settings = context.settings
+    state = State(
+        context,
+        WarmUp(context),
+        uploads=Lane(settings.upload_threads, settings.max_queued_requests),
+        searches=Lane(settings.search_threads, settings.max_queued_requests),
+    )
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with supervised_worker(settings), state.warm_up.in_background():
+            yield
+
+    app = FastAPI(
+        title="reidserve",
+        version="1",
+        description=_DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.reid = state
+    app.add_middleware(RequireKey, key=find_api_key(settings))
+    handle_errors(app)
+
+    app.include_router(health.router)
+    described_key = Depends(HTTPBearer(auto_error=False))  # For OpenAPI. `RequireKey` checks it.
+    for routes in (galleries, images, identities, search, models, evaluations, jobs):
+        app.include_router(
+            routes.router,
+            prefix="/v1",
+            dependencies=[described_key],
+            responses=documented(401, 404, 413, 422),
+        )
+    return app

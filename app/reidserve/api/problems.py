@@ -1,0 +1,109 @@
+"""Every error as RFC 9457 problem details, in responses and in the OpenAPI document."""
+
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from reidserve.errors import (
+    BadImageError,
+    IncompatibleModelError,
+    ReidError,
+    WeightsUnavailableError,
+)
+from reidserve.service.errors import (
+    BusyError,
+    ConflictError,
+    NotFoundError,
+    NotReadyError,
+    TooLargeError,
+)
+
+MEDIA_TYPE = "application/problem+json"
+
+_KINDS: Mapping[type[ReidError], tuple[int, str]] = {
+    NotFoundError: (404, "not-found"),
+    ConflictError: (409, "conflict"),
+    IncompatibleModelError: (409, "incompatible-model"),
+    TooLargeError: (413, "too-large"),
+    BadImageError: (422, "bad-image"),
+    BusyError: (429, "busy"),
+    NotReadyError: (503, "not-ready"),
+    WeightsUnavailableError: (503, "weights-unavailable"),
+    ReidError: (422, "invalid-request"),
+}
+"""The first entry that an error is an instance of gives its status and its type."""
+
+_RETRY_AFTER = {"Retry-After": "2"}
+_MOST_FAULTS_SHOWN = 10
+
+
+class Problem(BaseModel):
+    type: str = Field(examples=["urn:reidserve:problem:not-found"])
+    title: str = Field(examples=["Not Found"])
+    status: int = Field(examples=[404])
+    detail: str = Field(
+        description="The cause, and the remedy.",
+        examples=["There is no gallery 'lobby'. Check the name, or create it first."],
+    )
+
+
+def problem(
+    status: int, kind: str, detail: str, headers: Mapping[str, str] | None = None
+) -> JSONResponse:
+    body = Problem(
+        type=f"urn:reidserve:problem:{kind}",
+        title=HTTPStatus(status).phrase,
+        status=status,
+        detail=detail,
+    )
+    return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """The `responses` of a route that can fail with these statuses."""
+    content = {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
+    return {code: {"description": HTTPStatus(code).phrase, "content": content} for code in statuses}
+
+
+def handle_errors(app: FastAPI) -> None:
+    app.exception_handler(ReidError)(_refused)
+    app.exception_handler(RequestValidationError)(_invalid)
+    app.exception_handler(HTTPException)(_unroutable)
+    app.exception_handler(ClientDisconnect)(_abandoned)
+    app.exception_handler(Exception)(_unexpected)
+
+
+async def _refused(_: Request, error: ReidError) -> JSONResponse:
+    status, kind = next(entry for family, entry in _KINDS.items() if isinstance(error, family))
+    return problem(status, kind, str(error), _RETRY_AFTER if status in (429, 503) else None)
+
+
+async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+    faults = "; ".join(
+        f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+        for fault in error.errors()[:_MOST_FAULTS_SHOWN]
+    )
+    return problem(422, "invalid-request", f"{faults}. /docs describes what this call takes.")
+
+
+async def _unroutable(request: Request, error: HTTPException) -> JSONResponse:
+    kind = HTTPStatus(error.status_code).phrase.lower().replace(" ", "-")
+    detail = f"{request.method} {request.url.path}: {error.detail}. /docs describes every call."
+    return problem(error.status_code, kind, detail, error.headers)
+
+
+async def _abandoned(_: Request, error: ClientDisconnect) -> JSONResponse:
+    """Nobody hears this answer. It keeps a dropped connection from being logged as a fault."""
+    return problem(400, "bad-request", "The request's body was cut off. Send it again.")
+
+
+async def _unexpected(_: Request, error: Exception) -> JSONResponse:
+    detail = f"The server hit an unexpected {type(error).__name__}. Its log has the cause."
+    return problem(500, "internal-error", detail)

@@ -1,0 +1,39 @@
+"""A gallery's people."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Path
+
+from reidserve.api.fields import GalleryName, Name, Paging
+from reidserve.api.routing import JsonRoute
+from reidserve.api.schemas import Identity, Page, Renaming
+from reidserve.api.state import AppContext
+from reidserve.service import identities
+
+router = APIRouter(
+    prefix="/galleries/{gallery}/identities", tags=["identities"], route_class=JsonRoute
+)
+
+IdentityName = Annotated[Name, Path(description="Percent-encoded.", examples=["Zoë"])]
+
+
+@router.get("", summary="List identities")
+def list_identities(context: AppContext, gallery: GalleryName, paging: Paging) -> Page[Identity]:
+    return Page[Identity].of(identities.page(context, gallery, paging))
+
+
+@router.get("/{name:path}", summary="Show an identity")
+def get_identity(context: AppContext, gallery: GalleryName, name: IdentityName) -> Identity:
+    return Identity.of(identities.get(context, gallery, name))
+
+
+@router.patch("/{name:path}", summary="Rename an identity, or merge it into another")
+def rename_identity(
+    context: AppContext, gallery: GalleryName, name: IdentityName, body: Renaming
+) -> Identity:
+    return Identity.of(identities.rename(context, gallery, name, body.name))
+
+
+@router.delete("/{name:path}", summary="Erase an identity with its images", status_code=204)
+def erase_identity(context: AppContext, gallery: GalleryName, name: IdentityName) -> None:
+    identities.erase(context, gallery, name)

@@ -1,0 +1,76 @@
+"""A gallery's images."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, File, Query, Response
+
+from reidserve.api.fields import GalleryName, Name, Paging
+from reidserve.api.forms import Upload
+from reidserve.api.problems import documented
+from reidserve.api.routing import JsonRoute, UploadRoute
+from reidserve.api.schemas import Image, ImageLabels, Page, Receipt, Receipts
+from reidserve.api.state import AppContext, AppState
+from reidserve.service import images, uploads
+
+router = APIRouter(prefix="/galleries/{gallery}/images", tags=["images"], route_class=JsonRoute)
+
+
+async def upload_images(
+    state: AppState, gallery: GalleryName, form: Annotated[Upload, File()]
+) -> Receipts:
+    """Each file that gets an id is on disk and searchable. A bad file fails by itself."""
+    receipts = await state.uploads.run(
+        lambda: uploads.upload(state.context, gallery, form.labelled())
+    )
+    return Receipts(items=[Receipt.of(receipt) for receipt in receipts])
+
+
+router.add_api_route(
+    "",
+    upload_images,
+    methods=["POST"],
+    summary="Upload images",
+    responses=documented(409, 429, 503),
+    response_model_exclude_none=True,
+    route_class_override=UploadRoute,
+)
+
+
+@router.get("", summary="List images")
+def list_images(
+    context: AppContext,
+    gallery: GalleryName,
+    paging: Paging,
+    identity: Annotated[Name | None, Query(description="Only this person's.")] = None,
+    external_id: Annotated[Name | None, Query(description="Only those with this id.")] = None,
+) -> Page[Image]:
+    return Page[Image].of(images.page(context, gallery, paging, identity, external_id))
+
+
+@router.get("/{image_id}", summary="Show an image's record")
+def get_image(context: AppContext, gallery: GalleryName, image_id: str) -> Image:
+    return Image.of(images.get(context, gallery, image_id))
+
+
+@router.get(
+    "/{image_id}/content",
+    summary="Download an image as it was uploaded",
+    response_class=Response,
+    responses={200: {"content": {"image/*": {}}}},
+)
+def get_image_content(context: AppContext, gallery: GalleryName, image_id: str) -> Response:
+    content, media_type = images.content(context, gallery, image_id)
+    return Response(content, media_type=media_type, headers={"X-Content-Type-Options": "nosniff"})
+
+
+@router.patch("/{image_id}", summary="Change an image's labels")
+def relabel_image(
+    context: AppContext, gallery: GalleryName, image_id: str, body: ImageLabels
+) -> Image:
+    changes = body.model_dump(exclude_unset=True)
+    return Image.of(images.relabel(context, gallery, image_id, changes))
+
+
+@router.delete("/{image_id}", summary="Delete an image", status_code=204)
+def delete_image(context: AppContext, gallery: GalleryName, image_id: str) -> None:
+    images.delete(context, gallery, image_id)

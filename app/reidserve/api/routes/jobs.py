@@ -1,0 +1,29 @@
+"""Background jobs."""
+
+from fastapi import APIRouter
+
+from reidserve.api.fields import Paging
+from reidserve.api.problems import documented
+from reidserve.api.routing import JsonRoute
+from reidserve.api.schemas import Job, Page
+from reidserve.api.state import AppContext
+from reidserve.service import jobs
+from reidserve.storage.jobs import State
+
+router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=JsonRoute)
+
+
+@router.get("", summary="List jobs")
+def list_jobs(context: AppContext, paging: Paging, state: State | None = None) -> Page[Job]:
+    return Page[Job].of(jobs.page(context, paging, state))
+
+
+@router.get("/{job_id}", summary="Show a job's progress or outcome")
+def get_job(context: AppContext, job_id: str) -> Job:
+    return Job.of(jobs.get(context, job_id))
+
+
+@router.post("/{job_id}/cancel", summary="Cancel a job", responses=documented(409))
+def cancel_job(context: AppContext, job_id: str) -> Job:
+    """A cancelled job has switched no gallery. A model that it had already stored is kept."""
+    return Job.of(jobs.cancel(context, job_id))

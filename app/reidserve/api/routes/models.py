@@ -1,0 +1,33 @@
+"""Models, and training new ones."""
+
+from fastapi import APIRouter
+
+from reidserve.api.fields import Name, Paging
+from reidserve.api.problems import documented
+from reidserve.api.routing import JsonRoute
+from reidserve.api.schemas import Accepted, Model, ModelWithPeople, Page, Person, Training
+from reidserve.api.state import AppContext
+from reidserve.service import models, training
+
+router = APIRouter(prefix="/models", tags=["models"], route_class=JsonRoute)
+
+
+@router.post("", summary="Train a model", status_code=202, responses=documented(429))
+def train_model(context: AppContext, body: Training) -> Accepted:
+    """Trains on the galleries' labelled images, then switches those in `activate_on`."""
+    return Accepted.of(
+        training.start(
+            context, body.galleries, body.preset, body.activate_on, body.shared_identities
+        )
+    )
+
+
+@router.get("", summary="List models")
+def list_models(context: AppContext, paging: Paging) -> Page[Model]:
+    return Page[Model].of(models.page(context, paging))
+
+
+@router.get("/{model_id}", summary="Show a model, and whom it was trained on")
+def get_model(context: AppContext, model_id: Name) -> ModelWithPeople:
+    model, people = models.get(context, model_id)
+    return ModelWithPeople(**dict(Model.of(model)), people=[Person.of(each) for each in people])

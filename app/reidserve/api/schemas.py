@@ -1,0 +1,181 @@
+"""The JSON bodies of requests and responses."""
+
+from datetime import datetime
+from typing import Any, Generic, Self, TypeVar
+
+from pydantic import AliasPath, BaseModel, ConfigDict, Field
+
+from reidserve.api.fields import Id, Metadata, MethodName, Moment, Name, PresetName
+from reidserve.matching.validation import Validation
+from reidserve.service.search import Decision
+from reidserve.storage.jobs import Kind, State
+
+Item = TypeVar("Item")
+
+
+class Incoming(BaseModel):
+    """A misspelt field is refused, since ignoring it would do something else than was meant."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Outgoing(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    @classmethod
+    def of(cls, record: object) -> Self:
+        return cls.model_validate(record)
+
+
+class Page(Outgoing, Generic[Item]):
+    items: list[Item]
+    next_cursor: Id | None = Field(description="The next page's `cursor`. Null on the last page.")
+
+
+class Status(Outgoing):
+    status: str = Field(examples=["ok"])
+
+
+class Gallery(Outgoing):
+    name: str = Field(examples=["lobby"])
+    image_count: int = Field(examples=[632])
+    model_id: str = Field(description="The model that serves it.", examples=["trained-1"])
+    created_at: datetime
+
+
+class ImageLabels(Incoming):
+    """A field that is left out stays as it is, and null clears one."""
+
+    identity: Name | None = Field(None, examples=["Zoë"])
+    camera: Name | None = Field(None, examples=["door"])
+    track_id: Name | None = Field(None, examples=["41"])
+    captured_at: Moment | None = None
+    external_id: Name | None = Field(None, examples=["frame-1093-box-2"])
+    metadata: Metadata | None = Field(None, examples=[{"confidence": 0.97}])
+
+
+class Image(ImageLabels, Outgoing):
+    """A stored image."""
+
+    id: Id = Field(examples=["17"])
+    filename: str = Field(examples=["0001.jpg"])
+    media_type: str = Field(examples=["image/jpeg"])
+    created_at: datetime
+
+
+class Receipt(Outgoing):
+    """What became of one file. It has either an `id` or an `error`."""
+
+    filename: str
+    id: Id | None = None
+    error: str | None = None
+
+
+class Receipts(Outgoing):
+    items: list[Receipt] = Field(
+        description="In the order of the files.",
+        examples=[
+            [
+                {"filename": "0001.jpg", "id": "17"},
+                {"filename": "0002.jpg", "error": "The file is empty. Send the image's bytes."},
+            ]
+        ],
+    )
+
+
+class Identity(Outgoing):
+    name: str = Field(examples=["Zoë"])
+    image_count: int = Field(examples=[4])
+    created_at: datetime
+
+
+class Renaming(Incoming):
+    name: Name = Field(description="If the name is taken, the two merge.", examples=["Zoë"])
+
+
+def _of_image(attribute: str, *examples: str) -> Any:
+    return Field(validation_alias=AliasPath("image", attribute), examples=list(examples) or None)
+
+
+class Result(Outgoing):
+    rank: int = Field(examples=[1])
+    image_id: Id = _of_image("id", "17")
+    identity: str | None = _of_image("identity", "Zoë")
+    camera: str | None = _of_image("camera", "door")
+    track_id: str | None = _of_image("track_id", "41")
+    captured_at: datetime | None = _of_image("captured_at")
+    external_id: str | None = _of_image("external_id", "frame-1093-box-2")
+    score: float = Field(description="The aggregated score. It never rises down the list.")
+    probability: float | None = Field(
+        description="The calibrated chance that this is the probe's person.", examples=[None]
+    )
+    match: bool | None = Field(description="Whether it passes the threshold.", examples=[None])
+
+
+class Answer(Outgoing):
+    model_id: str = Field(examples=["trained-1"])
+    decision: Decision = Field(
+        description="For the first result. If `uncalibrated`, `probability` and `match` are null.",
+        examples=["uncalibrated"],
+    )
+    results: list[Result]
+
+
+class Training(Incoming):
+    galleries: list[Name] = Field(
+        min_length=1, description="Whose labelled images to train on.", examples=[["labelled"]]
+    )
+    preset: PresetName = "default"
+    activate_on: list[Name] = Field(
+        [], description="Galleries to switch to the new model.", examples=[["lobby"]]
+    )
+    shared_identities: bool = Field(
+        False, description="Whether one name in two galleries is one person."
+    )
+
+
+class Switch(Incoming):
+    model_id: Name = Field(examples=["trained-1"])
+
+
+class Evaluation(Incoming):
+    gallery: Name = Field(examples=["labelled"])
+    preset: MethodName = Field("default", description="Or the id of a built-in model, to test it.")
+    splits: int = Field(10, ge=1, le=100, description="How many random splits to average over.")
+
+
+class Model(Outgoing):
+    id: str = Field(examples=["trained-1"])
+    builtin: bool = Field(examples=[False])
+    preset: str | None = Field(examples=["default"])
+    people_count: int = Field(description="How many people it was trained on.", examples=[316])
+    validation: Validation | None = Field(description="Null where none was honestly possible.")
+    provenance: dict[str, Any] = Field(
+        description="The versions of its cues, and the hashes and terms of use of their weights."
+    )
+    created_at: datetime
+
+
+class Person(Outgoing):
+    gallery: str = Field(examples=["labelled"])
+    identity: str = Field(examples=["Zoë"])
+
+
+class ModelWithPeople(Model):
+    people: list[Person] = Field(description="Those it was trained on who are still enrolled.")
+
+
+class Accepted(Outgoing):
+    job_id: Id = Field(validation_alias="id", examples=["1"])
+
+
+class Job(Outgoing):
+    id: Id = Field(examples=["1"])
+    kind: Kind
+    state: State = Field(examples=["running"])
+    stage: str = Field(description="What it is doing, or did last.", examples=["training"])
+    progress: float = Field(description="From 0 to 1.", examples=[0.4])
+    model_id: str | None = Field(description="The model that it made, or switches to.")
+    error: str | None = Field(description="Why it failed.", examples=[None])
+    created_at: datetime
+    finished_at: datetime | None

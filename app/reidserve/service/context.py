@@ -1,0 +1,55 @@
+"""What one process holds in order to serve requests or run jobs."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+from reidserve.cues.extractor import Extractor
+from reidserve.errors import IncompatibleModelError
+from reidserve.matching.builtin import BUILTIN
+from reidserve.matching.matcher import Matcher
+from reidserve.matching.saving import load
+from reidserve.service.queue import JobQueue
+from reidserve.settings import Settings
+from reidserve.storage import models
+from reidserve.storage.database import Database
+from reidserve.storage.gallery_index import Indexes
+
+
+@dataclass(frozen=True)
+class Context:
+    settings: Settings
+    database: Database
+    extractor: Extractor
+    matcher: Callable[[str], Matcher]
+    """Gives the model of an id. Models never change, so the most recently used are kept."""
+    indexes: Indexes
+    queue: JobQueue
+
+
+@contextmanager
+def open_context(settings: Settings) -> Iterator[Context]:
+    """Connect to a database that `startup.prepare` has set up."""
+    with closing(Database(settings.resolved_database_url)) as database:
+        yield Context(
+            settings=settings,
+            database=database,
+            extractor=Extractor(settings.dinov2_dir, settings.research_weights),
+            matcher=lru_cache(settings.loaded_models)(partial(_load_matcher, database)),
+            indexes=Indexes(database),
+            queue=JobQueue(database),
+        )
+
+
+def _load_matcher(database: Database, model_id: str) -> Matcher:
+    if model_id in BUILTIN:
+        return BUILTIN[model_id]()
+    with database.reading() as connection:
+        saved = models.files(connection, model_id)
+    if saved is None:
+        raise IncompatibleModelError(
+            f"This release does not have the built-in model {model_id}. "
+            "Switch the gallery to another model."
+        )
+    return load(saved)

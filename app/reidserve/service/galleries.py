@@ -1,0 +1,32 @@
+"""Making, showing and deleting galleries."""
+
+from reidserve.matching.builtin import day_one_model
+from reidserve.service import lookup
+from reidserve.service.context import Context
+from reidserve.storage import galleries
+from reidserve.storage.galleries import Gallery
+from reidserve.storage.paging import Page, PageRequest
+
+
+def ensure(context: Context, name: str) -> Gallery:
+    """The gallery of this name, made on the built-in model if it is new."""
+    model_id = day_one_model(context.settings.research_weights)
+    with context.database.writing() as connection:
+        return galleries.by_name(connection, name) or galleries.create(connection, name, model_id)
+
+
+def get(context: Context, name: str) -> Gallery:
+    with context.database.reading() as connection:
+        return lookup.gallery(connection, name)
+
+
+def page(context: Context, request: PageRequest) -> Page[Gallery]:
+    with context.database.reading() as connection:
+        return galleries.page(connection, request)
+
+
+def delete(context: Context, name: str) -> None:
+    with context.database.writing() as connection:
+        gallery = lookup.gallery_to_change(connection, name)
+        galleries.delete(connection, gallery)
+    context.indexes.drop(gallery)

@@ -1,0 +1,38 @@
+"""Showing, renaming, merging and erasing people."""
+
+from reidserve.service import lookup
+from reidserve.service.context import Context
+from reidserve.storage import identities, images, models
+from reidserve.storage.identities import Identity
+from reidserve.storage.paging import Page, PageRequest
+
+
+def get(context: Context, gallery_name: str, name: str) -> Identity:
+    with context.database.reading() as connection:
+        return lookup.identity(connection, lookup.gallery(connection, gallery_name), name)
+
+
+def page(context: Context, gallery_name: str, request: PageRequest) -> Page[Identity]:
+    with context.database.reading() as connection:
+        return identities.page(connection, lookup.gallery(connection, gallery_name).id, request)
+
+
+def rename(context: Context, gallery_name: str, name: str, new_name: str) -> Identity:
+    """Rename a person. If the new name is taken, the two become one."""
+    with context.database.writing() as connection:
+        gallery = lookup.gallery_to_change(connection, gallery_name)
+        person = lookup.identity(connection, gallery, name)
+        namesake_id = identities.id_of(connection, gallery.id, new_name)
+        if namesake_id is None:
+            identities.rename(connection, person.id, new_name)
+        elif namesake_id != person.id:
+            models.merge_people(connection, person.id, namesake_id)
+            images.reassign(connection, gallery, person.id, namesake_id)
+        return lookup.identity(connection, gallery, new_name)
+
+
+def erase(context: Context, gallery_name: str, name: str) -> None:
+    """Delete a person with all their images."""
+    with context.database.writing() as connection:
+        gallery = lookup.gallery_to_change(connection, gallery_name)
+        images.delete_person(connection, gallery, lookup.identity(connection, gallery, name).id)

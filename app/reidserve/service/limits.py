@@ -1,0 +1,57 @@
+"""The limits on what a request holds. Each error names the setting that raises the limit."""
+
+import json
+from dataclasses import dataclass
+from io import SEEK_END
+from typing import Any, BinaryIO
+
+from reidserve.imaging.decode import ImageTooLargeError, media_type
+from reidserve.service.errors import InvalidRequestError, TooLargeError
+from reidserve.settings import Settings
+
+
+@dataclass(frozen=True)
+class IncomingFile:
+    """A file that has been received, and perhaps lies on disk."""
+
+    name: str
+    stream: BinaryIO
+
+
+def read_image(settings: Settings, file: IncomingFile) -> tuple[bytes, str]:
+    """A file's content and media type, once its length and its header have passed the limits."""
+    size = file.stream.seek(0, SEEK_END)
+    if size > settings.max_image_bytes:
+        raise TooLargeError(
+            f"{file.name!r} has {size:,} bytes, over the limit of {settings.max_image_bytes:,} "
+            "(REID_MAX_IMAGE_BYTES). Crop it to the person, or compress it."
+        )
+    file.stream.seek(0)
+    content = file.stream.read()
+    try:
+        return content, media_type(content, settings.max_image_pixels)
+    except ImageTooLargeError as error:
+        raise TooLargeError(f"{file.name!r} is past REID_MAX_IMAGE_PIXELS. {error}") from None
+
+
+def check_metadata(settings: Settings, metadata: dict[str, Any] | None) -> None:
+    size = len(json.dumps(metadata, ensure_ascii=False, separators=(",", ":")).encode())
+    if size > settings.max_metadata_bytes:
+        raise TooLargeError(
+            f"An image's metadata has {size:,} bytes, over the limit of "
+            f"{settings.max_metadata_bytes:,} (REID_MAX_METADATA_BYTES). Keep large data "
+            "elsewhere, and refer to it by external_id."
+        )
+
+
+def check_search(settings: Settings, shots: int, top_k: int) -> None:
+    if top_k > settings.max_top_k:
+        raise InvalidRequestError(
+            f"top_k is {top_k:,}, over the limit of {settings.max_top_k:,} (REID_MAX_TOP_K). "
+            "Ask for fewer results, or narrow the search with filters."
+        )
+    if shots > settings.max_shots:
+        raise TooLargeError(
+            f"The probe has {shots:,} files, over the limit of {settings.max_shots:,} "
+            "(REID_MAX_SHOTS). Send a few shots that differ from each other."
+        )

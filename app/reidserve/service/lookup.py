@@ -1,0 +1,58 @@
+"""From the names and ids in a request to records, or to an error that says what is missing."""
+
+import re
+
+import sqlalchemy as sa
+
+from reidserve.service.errors import NotFoundError
+from reidserve.storage import galleries, identities, images, jobs, models
+
+NUMBER = "[1-9][0-9]{0,17}"
+"""How an id that the database counted is written. Users treat it as opaque text."""
+
+
+def gallery(connection: sa.Connection, name: str) -> galleries.Gallery:
+    if found := galleries.by_name(connection, name):
+        return found
+    raise _no_gallery(name)
+
+
+def gallery_to_change(connection: sa.Connection, name: str) -> galleries.Gallery:
+    """The gallery, locked, at the revision that this transaction makes."""
+    if found := galleries.revise(connection, gallery(connection, name).id):
+        return found
+    raise _no_gallery(name)
+
+
+def image(connection: sa.Connection, owner: galleries.Gallery, image_id: str) -> images.Image:
+    if re.fullmatch(NUMBER, image_id):
+        found = images.by_ids(connection, [int(image_id)]).get(int(image_id))
+        if found and found.gallery_id == owner.id:
+            return found
+    raise NotFoundError(
+        f"Gallery {owner.name!r} has no image {image_id!r}. List its images to see their ids."
+    )
+
+
+def identity(connection: sa.Connection, owner: galleries.Gallery, name: str) -> identities.Identity:
+    if found := identities.by_name(connection, owner.id, name):
+        return found
+    raise NotFoundError(
+        f"Gallery {owner.name!r} has no identity {name!r}. List its identities to see their names."
+    )
+
+
+def model(connection: sa.Connection, model_id: str) -> models.Model:
+    if found := models.by_id(connection, model_id):
+        return found
+    raise NotFoundError(f"There is no model {model_id!r}. List the models to see their ids.")
+
+
+def job(connection: sa.Connection, job_id: str) -> jobs.Job:
+    if re.fullmatch(NUMBER, job_id) and (found := jobs.by_id(connection, int(job_id))):
+        return found
+    raise NotFoundError(f"There is no job {job_id!r}. List the jobs to see their ids.")
+
+
+def _no_gallery(name: str) -> NotFoundError:
+    return NotFoundError(f"There is no gallery {name!r}. Check the name, or create it first.")

@@ -1,0 +1,101 @@
+"""From an empty folder to a service that answers at full speed."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+import sqlalchemy as sa
+from alembic.util import CommandError
+
+from reidserve.errors import IncompatibleModelError, ReidError
+from reidserve.matching.builtin import BUILTIN, day_one_model
+from reidserve.service import search
+from reidserve.service.context import Context
+from reidserve.service.errors import NotFoundError, NotReadyError
+from reidserve.service.queue import migrate_queue
+from reidserve.settings import Settings, prepare_data_dir
+from reidserve.storage import galleries, models
+from reidserve.storage.database import Database
+
+logger = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 30
+
+
+def prepare(settings: Settings) -> None:
+    """Make the data folder, the key and the schema, and record the built-in models."""
+    prepare_data_dir(settings)
+    try:
+        with closing(Database(settings.resolved_database_url)) as database:
+            database.migrate()
+            _record_builtin_models(database)
+    except (sa.exc.ArgumentError, sa.exc.DatabaseError, CommandError) as error:
+        cause = str(error).splitlines()[0]
+        raise ReidError(
+            f"The database cannot be opened: {cause}. Check the data folder and "
+            "REID_DATABASE_URL, and that no later release has upgraded the database."
+        ) from error
+    migrate_queue(settings.resolved_database_url)
+
+
+def _record_builtin_models(database: Database) -> None:
+    with database.writing() as connection:
+        for model_id, make in BUILTIN.items():
+            if models.by_id(connection, model_id) is None:
+                models.add(connection, model_id, make().provenance)
+
+
+class WarmUp:
+    """Loads the networks, compiles the kernels and fills the indexes."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._obstacle: str | None = "The service is warming up. Try again shortly."
+
+    def check(self) -> None:
+        """Raise the reason why the service is not ready, if there is one."""
+        if obstacle := self._obstacle:
+            raise NotReadyError(obstacle)
+
+    def attempt(self) -> bool:
+        """Warm up once, and say whether that worked."""
+        try:
+            self._warm()
+        except ReidError as error:
+            logger.error("Not ready: %s", error)
+            self._obstacle = str(error)
+        except Exception:
+            logger.exception("The warm-up failed")
+            self._obstacle = "The warm-up failed. The server's log has the cause."
+        else:
+            logger.info("Ready")
+            self._obstacle = None
+        return self._obstacle is None
+
+    @contextmanager
+    def in_background(self) -> Iterator[None]:
+        """Keep trying while the block runs, since missing weights may turn up."""
+        stopped = threading.Event()
+
+        def persist() -> None:
+            while not self.attempt() and not stopped.wait(_RETRY_SECONDS):
+                pass
+
+        threading.Thread(target=persist, name="warm-up", daemon=True).start()
+        try:
+            yield
+        finally:
+            stopped.set()
+
+    def _warm(self) -> None:
+        context = self._context
+        search.rehearse(context, day_one_model(context.settings.research_weights))
+        with context.database.reading() as connection:
+            known = galleries.every(connection)
+        for gallery in sorted(known, key=lambda gallery: gallery.model_id):
+            try:
+                search.search_crops(context, gallery.name, [search.stand_in()], top_k=1)
+            except (IncompatibleModelError, NotFoundError) as error:
+                # The other galleries can be served, and this one is repaired through the API.
+                logger.warning("Gallery %s cannot be searched: %s", gallery.id, error)

@@ -1,0 +1,49 @@
+"""What the tests of the service, the API and the commands share."""
+
+import time
+from functools import cache
+
+from reidserve.datasets.synthetic import draw_person, png_bytes
+
+_PATIENCE_SECONDS = 600
+"""Only there to end a hang."""
+
+
+@cache
+def figure(person, camera=0, shot=0):
+    return png_bytes(draw_person(person, camera, shot))
+
+
+def figures(people, camera=0):
+    return {f"{person}.png": figure(person, camera) for person in people}
+
+
+def enrol(client, gallery, people, camera=0, **labels):
+    """Upload one figure of each person, named by number, and return the images' ids."""
+    client.create_gallery(gallery)
+    labels = {"identity": [str(person) for person in people], "camera": str(camera)} | labels
+    return [receipt.id for receipt in client.upload(gallery, figures(people, camera), **labels)]
+
+
+def ranked_ids(client, gallery, person=0, **options):
+    answer = client.search(gallery, figures([person]), **{"top_k": 100} | options)
+    return [result.image_id for result in answer.results]
+
+
+def eventually(ask):
+    """The first true answer."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not (answer := ask()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)
+    return answer
+
+
+def assert_problem(response, status, *words):
+    assert response.status_code == status, response.text
+    assert response.headers["content-type"] == "application/problem+json"
+    problem = response.json()
+    assert problem.keys() == {"type", "title", "status", "detail"}
+    assert problem["status"] == status
+    for word in words:
+        assert word in problem["detail"]

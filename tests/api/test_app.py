@@ -1,0 +1,104 @@
+"""The key, the health probes, errors in general, and the OpenAPI document."""
+
+import re
+import stat
+from pathlib import Path
+
+import httpx
+import pytest
+
+from reidserve.api.server import background_server
+from reidserve.client import Client
+from reidserve.settings import Settings, find_api_key
+from tests.api.helpers import assert_problem, eventually, figure
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+@pytest.fixture(scope="module")
+def stranger(http):
+    with httpx.Client(base_url=http.base_url, timeout=None) as keyless:
+        yield keyless
+
+
+@pytest.fixture(scope="module")
+def operations(stranger):
+    paths = stranger.get("/openapi.json").json()["paths"]
+    return {
+        (method.upper(), path): operation
+        for path, methods in paths.items()
+        for method, operation in methods.items()
+        if path.startswith("/v1")
+    }
+
+
+def test_health_and_docs_need_no_key(stranger):
+    assert stranger.get("/healthz").json() == {"status": "ok"}
+    assert stranger.get("/docs").is_success
+    assert eventually(lambda: stranger.get("/readyz").is_success)
+
+
+@pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer wrong"}])
+def test_every_call_needs_the_key(stranger, operations, headers):
+    assert operations
+    for method, path in operations:
+        response = stranger.request(method, re.sub(r"{\w+}", "1", path), headers=headers)
+        assert_problem(response, 401, "Authorization: Bearer")
+        assert response.headers["www-authenticate"] == "Bearer"
+
+
+def test_only_the_owner_can_read_the_key(client, settings):
+    assert stat.S_IMODE(settings.key_file.stat().st_mode) == 0o600
+
+
+def test_every_call_is_documented_with_its_key_and_its_errors(operations):
+    manual = (DOCS / "api.md").read_text()
+    for (method, path), operation in operations.items():
+        assert operation["security"] == [{"HTTPBearer": []}]
+        assert list(operation["responses"]["422"]["content"]) == ["application/problem+json"]
+        assert f"`{method} {path}`" in manual
+
+
+def test_every_setting_is_documented():
+    documented = set(re.findall(r"^\| `REID_(\w+)`", (DOCS / "serving.md").read_text(), re.M))
+    assert documented == {name.upper() for name in Settings.model_fields}
+
+
+@pytest.mark.parametrize(
+    ("method", "route", "body", "status", "cause"),
+    [
+        ("GET", "/v1/nothing", None, 404, "/docs"),
+        ("POST", "/v1/galleries", None, 405, "Method Not Allowed"),
+        ("GET", "/v1/galleries/absent", None, 404, "no gallery 'absent'"),
+        ("GET", "/v1/galleries?cursor=x", None, 422, "cursor"),
+        ("PUT", "/v1/galleries/a%00b", None, 422, "control characters"),
+        ("GET", f"/v1/jobs/{10**30}", None, 404, "no job"),
+        ("GET", "/v1/models/absent", None, 404, "no model"),
+        ("POST", "/v1/models", '{"galleries": ["absent"]}', 404, "no gallery"),
+        ("POST", "/v1/models", '{"galleries": ["a"], "preset": "x"}', 422, "'default'"),
+        ("POST", "/v1/models", '{"galleries": ["a"], "activate": ["a"]}', 422, "activate"),
+        ("POST", "/v1/models", '{"galleries": ["\\ud800"]}', 422, "galleries"),
+        ("POST", "/v1/models", '{"galleries"', 422, "JSON"),
+        ("POST", "/v1/galleries/a/images", "{}", 422, "files"),
+        ("GET", "{path}/images/x", None, 404, "no image"),
+        ("GET", "{path}/identities/nobody", None, 404, "no identity"),
+        ("PUT", "{path}/model", '{"model_id": "absent"}', 404, "no model"),
+        ("PATCH", "{path}/images/1", '{"metadata": {"a": NaN}}', 422, "metadata"),
+        ("PATCH", "{path}/images/1", '{"metadata": {"a": "\\ud800"}}', 422, "metadata"),
+    ],
+)
+def test_an_error_names_its_cause(http, path, method, route, body, status, cause):
+    headers = {"Content-Type": "application/json"}
+    response = http.request(method, route.format(path=path), content=body, headers=headers)
+    assert_problem(response, status, cause)
+
+
+def test_without_dinov2s_weights_the_service_says_how_to_supply_them(settings, tmp_path):
+    bare = settings.model_copy(update={"data_dir": tmp_path, "dinov2_dir": tmp_path / "absent"})
+    with background_server(bare) as url, Client(url, find_api_key(bare)) as client:
+        client.create_gallery("lobby")
+        response = client.http.post("/v1/galleries/lobby/images", files={"files": figure(0)})
+        assert_problem(response, 503, "dinov2-small", "REID_DINOV2_DIR")
+        assert client.gallery("lobby").image_count == 0
+        eventually(lambda: "warming up" not in client.http.get("/readyz").text)
+        assert_problem(client.http.get("/readyz"), 503, "REID_DINOV2_DIR")

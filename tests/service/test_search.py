@@ -1,0 +1,18 @@
+from reidserve.service import search
+
+
+def test_past_the_shortlist_a_tail_follows_without_changing_the_head(
+    context, gallery, add, monkeypatch
+):
+    ids = add(gallery, range(8))
+    monkeypatch.setattr(search, "SHORTLIST", 3)
+    monkeypatch.setattr(search, "SMALL_GALLERY", 3)
+    short, long = (
+        search.search_crops(context, gallery.name, [search.stand_in()], top_k).results
+        for top_k in (2, 50)
+    )
+    assert short == long[:2]
+    assert long[0].image.id == ids[0]
+    assert sorted(result.image.id for result in long) == ids
+    scores = [result.score for result in long]
+    assert scores == sorted(scores, reverse=True)

@@ -1,0 +1,70 @@
+"""A switch, with other work put between its steps."""
+
+from dataclasses import replace
+
+import pytest
+
+from reidserve.service import galleries, images, jobs, search, switching
+from reidserve.storage import descriptors
+
+
+def found(context, gallery):
+    answer = search.search_crops(context, gallery.name, [search.stand_in()], top_k=50)
+    return answer.model_id, sorted(result.image.id for result in answer.results)
+
+
+def interrupted(context, interruption):
+    """A context in which something happens as soon as a model is first asked for."""
+    pending = [interruption]
+
+    def matcher(model_id):
+        if pending:
+            pending.pop()()
+        return context.matcher(model_id)
+
+    return replace(context, matcher=matcher)
+
+
+@pytest.fixture
+def job(context, gallery, trained):
+    return switching.start(context, gallery.name, trained.model_id)
+
+
+def test_the_old_model_serves_while_images_come_and_go(context, gallery, job, add):
+    ids = add(gallery, [0, 1])
+
+    def meanwhile(stage, done):
+        images.delete(context, gallery.name, str(ids.pop(0)))
+        ids.extend(add(gallery, [2]))
+        assert found(context, gallery) == (gallery.model_id, ids)
+
+    switching.switch_galleries(context, job, meanwhile)
+    assert found(context, gallery) == (job.model_id, ids)
+
+
+def test_an_upload_that_a_switch_overtakes_is_described_again(context, gallery, job, add, run):
+    ids = add(gallery, [0], through=interrupted(context, lambda: run(job)))
+    assert found(context, gallery) == (job.model_id, ids)
+
+
+def test_a_search_that_a_switch_overtakes_starts_over(context, gallery, job, add, run):
+    ids = add(gallery, [0])
+    assert found(interrupted(context, lambda: run(job)), gallery) == (job.model_id, ids)
+
+
+def test_a_rollback_describes_only_the_images_added_since(context, gallery, job, add, run):
+    old = add(gallery, [0])
+    run(job)
+    new = add(gallery, [1])
+    reduction_id = context.matcher(gallery.model_id).reduction_id
+    with context.database.reading() as connection:
+        assert descriptors.undescribed(connection, [gallery.id], reduction_id) == new
+    run(switching.start(context, gallery.name, gallery.model_id))
+    assert found(context, gallery) == (gallery.model_id, old + new)
+
+
+def test_a_cancelled_switch_cannot_flip_the_gallery(context, gallery, job, add):
+    add(gallery, [0])
+    with pytest.raises(jobs.JobEndedError):
+        switching.switch_galleries(context, job, lambda *_: jobs.cancel(context, str(job.id)))
+    assert galleries.get(context, gallery.name).model_id == gallery.model_id

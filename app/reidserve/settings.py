@@ -18,9 +18,9 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="REID_", env_ignore_empty=True, frozen=True)
 
     host: str = "127.0.0.1"
-    port: int = Field(8000, ge=0, le=65535)
+    port: int = Field(default=8000, ge=0, le=65535)
     data_dir: Path = Path("reid-data")
-    database_url: str | None = Field(None, repr=False)
+    database_url: str | None = Field(default=None, repr=False)
     api_key: SecretStr | None = None
 
     dinov2_dir: Path | None = None
@@ -40,7 +40,7 @@ class Settings(BaseSettings):
     upload_threads: PositiveInt = 2
     search_threads: PositiveInt = 2
     loaded_models: PositiveInt = 4
-    worker_niceness: int = Field(5, ge=0, le=19)
+    worker_niceness: int = Field(default=5, ge=0, le=19)
     max_job_recoveries: PositiveInt = 5
 
     @property

@@ -21,7 +21,7 @@ class Gallery:
 
 def create(connection: sa.Connection, name: str, model_id: str) -> Gallery:
     statement = galleries.insert().values(name=name, model_id=model_id).returning(galleries)
-    return Gallery(*connection.execute(statement).one())
+    return Gallery(**connection.execute(statement).mappings().one())
 
 
 def by_name(connection: sa.Connection, name: str) -> Gallery | None:
@@ -54,8 +54,8 @@ def revise(connection: sa.Connection, gallery_id: int) -> Gallery | None:
         .values(revision=galleries.c.revision + 1)
         .returning(galleries)
     )
-    row = connection.execute(statement).first()
-    return Gallery(*row) if row else None
+    row = connection.execute(statement).mappings().first()
+    return Gallery(**row) if row else None
 
 
 def delete(connection: sa.Connection, gallery: Gallery) -> None:

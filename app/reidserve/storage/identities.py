@@ -38,7 +38,8 @@ def page(connection: sa.Connection, gallery_id: int, request: PageRequest) -> Pa
 
 def id_of(connection: sa.Connection, gallery_id: int, name: str) -> int | None:
     query = sa.select(identities.c.id).filter_by(gallery_id=gallery_id, name=name)
-    return connection.scalar(query)
+    found: int | None = connection.scalar(query)
+    return found
 
 
 def enrol(connection: sa.Connection, gallery_id: int, names: Iterable[str]) -> dict[str, int]:

@@ -112,7 +112,7 @@ class VectorIndex:
         self._masked += 1
         if self._masked > len(self):
             rows = self._rows
-            self._vectors.remove_ids(np.flatnonzero(~rows["alive"]))
+            self._vectors.remove_ids(_selector(~rows["alive"]))
             self._room, self._masked = rows[rows["alive"]], 0
 
     def search(self, query: Floats, selection: Selection) -> Hits:
@@ -145,8 +145,7 @@ class VectorIndex:
 
     def _scan(self, query: Floats, eligible: Bools, count: int) -> Ints:
         """The positions of the best eligible rows, best first."""
-        bitmap = np.packbits(eligible, bitorder="little")
-        parameters = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bitmap))
+        parameters = faiss.SearchParameters(sel=_selector(eligible))  # type: ignore[call-arg]
         _, found = self._vectors.search(query[None], min(count, len(eligible)), params=parameters)
         return np.asarray(found[found >= 0], np.int64)
 
@@ -191,6 +190,11 @@ class VectorIndex:
             _code(self._tracks, track),
             True,
         )
+
+
+def _selector(chosen: Bools) -> faiss.IDSelector:
+    # faiss's stubs lack the Python forms of its constructors, which keep their arguments alive.
+    return faiss.IDSelectorBitmap(np.packbits(chosen, bitorder="little"))  # type: ignore[call-arg,arg-type]
 
 
 def _code(codes: dict[Hashable, int], label: Hashable) -> int:

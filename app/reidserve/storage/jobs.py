@@ -47,7 +47,7 @@ def add(
         stage="queued",
         progress=0,
     )
-    return Job(*connection.execute(statement.returning(jobs)).one())
+    return Job(**connection.execute(statement.returning(jobs)).mappings().one())
 
 
 def by_id(connection: sa.Connection, job_id: int) -> Job | None:

@@ -1,0 +1,1 @@
+"""The `reid` command. Commands import what is heavy only when they run, so help is instant."""

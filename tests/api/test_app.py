@@ -93,6 +93,12 @@ def test_an_error_names_its_cause(http, path, method, route, body, status, cause
     assert_problem(response, status, cause)
 
 
+def test_json_sent_as_a_form_is_told_what_it_lacks(http):
+    headers = {"Content-Type": "application/x-www-form-urlencoded"}
+    response = http.post("/v1/models", content='{"galleries": ["a"]}', headers=headers)
+    assert_problem(response, 422, "Content-Type: application/json")
+
+
 def test_without_dinov2s_weights_the_service_says_how_to_supply_them(settings, tmp_path):
     bare = settings.model_copy(update={"data_dir": tmp_path, "dinov2_dir": tmp_path / "absent"})
     with background_server(bare) as url, Client(url, find_api_key(bare)) as client:

@@ -65,6 +65,7 @@ def test_a_stranger_gets_a_ranking_and_no_claimed_match(client, gallery):
     ("options", "camera"),
     [
         ({"camera": "1"}, 1),
+        ({"camera": "0", "exclude_camera": "", "captured_from": "", "group_by": ""}, 0),
         ({"exclude_camera": ["1", "9"]}, 0),
         ({"captured_from": "2026-01-01T01:00:00Z"}, 1),
         ({"captured_before": "2026-01-01T01:00:00"}, 0),

@@ -31,8 +31,8 @@ def _in_utc(moment: datetime) -> datetime:
 
 
 def _strict_json(metadata: dict[str, Any]) -> dict[str, Any]:
-    """Refuse what Python's parser lets in and no response could carry, such as NaN."""
-    from_json(json.dumps(metadata), allow_inf_nan=False)
+    """Refuse what Python's parser lets in and no response could carry: NaN, or half a character."""
+    from_json(json.dumps(metadata, allow_nan=False))
     return metadata
 
 

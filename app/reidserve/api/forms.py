@@ -16,6 +16,9 @@ Value = TypeVar("Value")
 PerFile = list[Annotated[Value | None, BeforeValidator(lambda text: text or None)]]
 """A field sent once for all files or once for each. An empty value leaves a file without it."""
 
+Cameras = Annotated[list[Name], BeforeValidator(lambda names: [name for name in names if name])]
+"""A browser's form sends an empty value for a field that was left blank."""
+
 
 class _Files(Incoming):
     files: list[UploadFile] = Field(min_length=1, description="Person crops.")
@@ -59,8 +62,8 @@ class Probe(_Files):
     """One or more shots of one person, and what to return."""
 
     top_k: int = Field(10, ge=1, description="The most results to return.")
-    camera: list[Name] = Field([], description="Keep only images from these cameras.")
-    exclude_camera: list[Name] = Field([], description="Leave out images from these cameras.")
+    camera: Cameras = Field([], description="Keep only images from these cameras.")
+    exclude_camera: Cameras = Field([], description="Leave out images from these cameras.")
     captured_from: Moment | None = Field(None, description="Keep images from this time on.")
     captured_before: Moment | None = Field(None, description="Keep images before this time.")
     group_by: GroupBy | None = Field(None, description="Return each group's best image only.")

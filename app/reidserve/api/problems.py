@@ -90,6 +90,8 @@ async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
         f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
         for fault in error.errors()[:_MOST_FAULTS_SHOWN]
     )
+    if isinstance(error.body, bytes):  # FastAPI parses only a body that is declared as JSON.
+        faults = "The body is not declared as JSON. Send 'Content-Type: application/json'"
     return problem(422, "invalid-request", f"{faults}. /docs describes what this call takes.")
 
 

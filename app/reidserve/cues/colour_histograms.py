@@ -16,7 +16,7 @@ MARGINAL_BINS = 16
 def joint_codes(converted: Pixels) -> Codes:
     """Each pixel's cell in an 8×8×8 grid, with the first channel varying slowest."""
     levels = (converted >> 5).astype(np.uint16)
-    return levels[..., 0] << 6 | levels[..., 1] << 3 | levels[..., 2]
+    return np.asarray(levels[..., 0] << 6 | levels[..., 1] << 3 | levels[..., 2], np.uint16)
 
 
 def joint_histograms(converted: Pixels) -> csr_array:
@@ -29,4 +29,4 @@ def joint_histograms(converted: Pixels) -> csr_array:
 
 def marginal_histograms(converted: Pixels) -> Floats:
     """HSV₂ or LAB₂: 16 bins for each channel of each patch, (images, 31·5·48)."""
-    return patch_histograms(converted >> 4, MARGINAL_BINS)
+    return patch_histograms(np.asarray(converted >> 4, np.uint8), MARGINAL_BINS)

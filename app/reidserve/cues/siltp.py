@@ -34,5 +34,5 @@ def siltp_codes(levels: Pixels, radius: int) -> Codes:
 def siltp(images: Pixels) -> Floats:
     """Count the patterns at radii 3 and 5 in each patch: (images, 31·5·162)."""
     levels = grey(images)
-    codes = np.stack([siltp_codes(levels, radius) for radius in RADII], axis=-1)
+    codes = np.stack([siltp_codes(levels, radius) for radius in RADII], axis=-1, dtype=np.uint8)
     return patch_histograms(codes, BINS)

@@ -62,6 +62,7 @@ def cell_hog(images: Pixels) -> Floats:
     A gradient votes for each direction with its projection on it, if that is positive. Votes are
     divided by their mean over the image, in place of block normalisation, and square-rooted.
     """
-    votes = _cell_votes(images)
+    votes: Floats = _cell_votes(images)
     votes /= votes.mean(axis=(1, 2, 3), keepdims=True) + np.float32(NOISE_FLOOR)
-    return np.sqrt(votes, out=votes)
+    np.sqrt(votes, out=votes)
+    return votes

@@ -30,6 +30,8 @@ class Settings(BaseSettings):
     max_image_pixels: PositiveInt = 50_000_000
     max_files: PositiveInt = 1000
     max_request_bytes: PositiveInt = 256 * _MB
+    max_archive_bytes: PositiveInt = 2048 * _MB
+    max_archive_entries: PositiveInt = 200_000
     max_json_bytes: PositiveInt = 1 * _MB
     max_metadata_bytes: PositiveInt = 16 * _KB
     max_top_k: PositiveInt = 1000

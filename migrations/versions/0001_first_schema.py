@@ -42,6 +42,8 @@ def upgrade() -> None:
     create_galleries()
     create_images()
     create_jobs()
+    create_confirmations()
+    create_imports()
 
 
 def create_models() -> None:
@@ -81,6 +83,8 @@ def create_galleries() -> None:
         required("model_id", sa.Text),
         required("revision", sa.BigInteger),
         required("image_count", sa.BigInteger),
+        sa.Column("previous_model_id", sa.Text),
+        refers("galleries", "previous_model_id", "models"),
         sa.UniqueConstraint("name", name="uq_galleries_name"),
         refers("galleries", "model_id", "models"),
     )
@@ -114,6 +118,8 @@ def create_images() -> None:
         sa.Column("captured_at", sa.DateTime),
         sa.Column("external_id", sa.Text),
         sa.Column("metadata", sa.JSON),
+        required("upload_key", sa.Text),
+        sa.UniqueConstraint("gallery_id", "upload_key", name="uq_images_gallery_id_upload_key"),
         refers("images", "identity_id", "identities"),
         gallery_id="galleries",
     )
@@ -127,6 +133,14 @@ def create_images() -> None:
         key=["image_id"],
         owners={"image_id": "images"},
     )
+    table(
+        "image_tags",
+        required("image_id", ID),
+        required("digest", sa.LargeBinary),
+        key=["image_id", "digest"],
+        owners={"image_id": "images"},
+    )
+    index("image_tags", "digest", "image_id")
     table(
         "descriptors",
         required("image_id", ID),
@@ -175,4 +189,40 @@ def create_jobs() -> None:
         required("html", sa.Text),
         key=["job_id"],
         owners={"job_id": "jobs"},
+    )
+
+
+def create_confirmations() -> None:
+    owners = {"gallery_id": "galleries", "probe_id": "images", "result_id": "images"}
+    numbered(
+        "confirmations",
+        *(required(column, ID) for column in owners),
+        required("stored_probe", sa.Boolean),
+        required("labelled_probe", sa.Boolean),
+        required("labelled_result", sa.Boolean),
+        sa.Column("former_identity_id", ID),
+        sa.Column("former_name", sa.Text),
+        refers("confirmations", "former_identity_id", "identities", "SET NULL"),
+        **owners,
+    )
+    for column in (*owners, "former_identity_id"):
+        index("confirmations", column)
+
+
+def create_imports() -> None:
+    owners = {"job_id": "jobs", "gallery_id": "galleries"}
+    table(
+        "archive_parts",
+        *(required(column, ID) for column in owners),
+        required("number", sa.Integer),
+        required("content", sa.LargeBinary),
+        key=["job_id", "number"],
+        owners=owners,
+    )
+    table(
+        "import_summaries",
+        *(required(column, ID) for column in owners),
+        required("summary", sa.JSON),
+        key=["job_id"],
+        owners=owners,
     )

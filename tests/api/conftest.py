@@ -22,6 +22,7 @@ def settings(tmp_path_factory):
         max_image_pixels=100_000,
         max_files=20,
         max_request_bytes=1_000_000,
+        max_archive_entries=50,
         max_json_bytes=10_000,
         max_metadata_bytes=1000,
         max_top_k=100,

@@ -47,3 +47,12 @@ def assert_problem(response, status, *words):
     assert problem["status"] == status
     for word in words:
         assert word in problem["detail"]
+
+
+def post(http, url, *contents, **fields):
+    """Send a form whose `files` have these contents."""
+    return http.post(url, files=[("files", ("a.png", each)) for each in contents], data=fields)
+
+
+def listed(http, url, **params):
+    return http.get(url, params=params).json()["items"]

@@ -5,13 +5,13 @@ from uuid import uuid4
 
 import pytest
 
+from reidserve.datasets.records import ImageLabels
 from reidserve.service import galleries, jobs, training, uploads
 from reidserve.service.context import open_context
 from reidserve.service.limits import IncomingFile
 from reidserve.service.startup import prepare
 from reidserve.service.steps import STEPS
 from reidserve.settings import Settings
-from reidserve.storage.images import ImageLabels
 from tests.api.helpers import figure
 
 

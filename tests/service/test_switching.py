@@ -9,7 +9,7 @@ from reidserve.storage import descriptors
 
 
 def found(context, gallery):
-    answer = search.search_crops(context, gallery.name, [search.stand_in()], top_k=50)
+    answer = search.search_crops(context, gallery.name, [search.stand_in()], search.Query(50))
     return answer.model_id, sorted(result.image.id for result in answer.results)
 
 

@@ -5,9 +5,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from reidserve.datasets.records import ImageLabels
 from reidserve.storage import descriptors, galleries, identities, images, models
 from reidserve.storage.gallery_index import GalleryIndex, StaleIndexError
-from reidserve.storage.images import ImageLabels, NewImage
+from reidserve.storage.images import NewImage
 from reidserve.storage.index import Filters, Selection
 
 PROJECTION = SimpleNamespace(reduction_id="r", index_vectors=lambda half: half.astype(np.float32))

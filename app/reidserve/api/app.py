@@ -9,6 +9,8 @@ from fastapi.security import HTTPBearer
 from reidserve.api.auth import RequireKey
 from reidserve.api.problems import documented, handle_errors
 from reidserve.api.routes import (
+    archives,
+    confirmations,
     evaluations,
     galleries,
     health,
@@ -61,7 +63,17 @@ def create_app(context: Context) -> FastAPI:
 
     app.include_router(health.router)
     described_key = Depends(HTTPBearer(auto_error=False))  # For OpenAPI. `RequireKey` checks it.
-    for routes in (galleries, images, identities, search, models, evaluations, jobs):
+    for routes in (
+        galleries,
+        images,
+        identities,
+        search,
+        confirmations,
+        models,
+        archives,
+        evaluations,
+        jobs,
+    ):
         app.include_router(
             routes.router,
             prefix="/v1",

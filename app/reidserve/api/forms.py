@@ -1,14 +1,16 @@
-"""The multipart bodies of uploads and searches."""
+"""The multipart bodies of uploads, searches, confirmations and imports."""
 
 from typing import Annotated, Any, Self, TypeVar
 
 from fastapi import UploadFile
-from pydantic import BeforeValidator, Field, Json, model_validator
+from pydantic import BeforeValidator, Field, FiniteFloat, Json, model_validator
 
-from reidserve.api.fields import Metadata, Moment, Name
 from reidserve.api.schemas import Incoming
+from reidserve.datasets.importing import LabelSource
+from reidserve.datasets.records import ImageLabels, Metadata, Moment, Name
+from reidserve.service.feedback import Claim
 from reidserve.service.limits import IncomingFile
-from reidserve.storage.images import ImageLabels
+from reidserve.service.search import Query
 from reidserve.storage.index import Filters, GroupBy
 
 Value = TypeVar("Value")
@@ -20,31 +22,68 @@ Cameras = Annotated[list[Name], BeforeValidator(lambda names: [name for name in 
 """A browser's form sends an empty value for a field that was left blank."""
 
 
+_Edges = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
+_MOST_BOXES = 1000
+
+
 class _Files(Incoming):
-    files: list[UploadFile] = Field(min_length=1, description="Person crops.")
+    files: list[UploadFile] = Field([], description="Person crops, or frames with `box`.")
+    box: PerFile[Json[_Edges]] = Field(
+        [],
+        max_length=_MOST_BOXES,
+        description="`[left, top, right, bottom]` in pixels of the upright frame. Once for all "
+        "files, once per file, or several times for one file.",
+        examples=[["[412, 96, 476, 288]"]],
+    )
+
+    @model_validator(mode="after")
+    def _boxes_match_files(self) -> Self:
+        if self.box and len(self.files) != 1:
+            _check_count("box", self.box, len(self.files))
+        return self
 
     def incoming(self) -> list[IncomingFile]:
-        return [IncomingFile(file.filename or "", file.file) for file in self.files]
+        """One for each crop: a file, or a box in a file."""
+        files, boxes = self.files, self.box or [None]
+        count = max(len(files), len(boxes)) if files else 0
+        pairs = ((files[place % len(files)], boxes[place % len(boxes)]) for place in range(count))
+        return [IncomingFile(file.filename or "", file.file, box) for file, box in pairs]
+
+
+def _check_count(field: str, values: list[Any], count: int) -> None:
+    if len(values) not in (1, count):
+        raise ValueError(
+            f"{field} is given {len(values)} times for {count} files or boxes. "
+            "Give it once for all, or once for each"
+        )
+
+
+class _Probe(_Files):
+    image_id: str | None = Field(None, description="A stored image, in place of `files`.")
+
+    @model_validator(mode="after")
+    def _has_one_probe(self) -> Self:
+        if bool(self.files) == bool(self.image_id):
+            raise ValueError("Give the probe either as files or as image_id")
+        return self
 
 
 class Upload(_Files):
-    """Each label is given once for all files or once per file, where it may be empty."""
+    """Each label is given once for all files or once per crop, where it may be empty."""
 
+    files: list[UploadFile] = Field(min_length=1, description="Person crops, or frames with `box`.")
     identity: PerFile[Name] = Field([], description="Who is shown.", examples=[["Zoë"]])
     camera: PerFile[Name] = Field([], examples=[["door"]])
     track_id: PerFile[Name] = Field([], description="The camera's own number for a track.")
     captured_at: PerFile[Moment] = Field([], description="ISO 8601. UTC unless it says otherwise.")
     external_id: PerFile[Name] = Field([], description="Your own id for the image.")
     metadata: PerFile[Json[Metadata]] = Field([], description="A JSON object.")
+    upload_key: PerFile[Name] = Field([], description="A crop's own key, which makes a retry safe.")
 
     @model_validator(mode="after")
     def _labels_match_files(self) -> Self:
         for field, values in self._labels().items():
-            if len(values) not in (1, len(self.files)):
-                raise ValueError(
-                    f"{field} is given {len(values)} times for {len(self.files)} files. "
-                    "Give it once for all files, or once per file"
-                )
+            _check_count(field, values, len(self.incoming()))
         return self
 
     def labelled(self) -> list[tuple[IncomingFile, ImageLabels]]:
@@ -55,10 +94,10 @@ class Upload(_Files):
         ]
 
     def _labels(self) -> dict[str, list[Any]]:
-        return {field: values for field, values in self if field != "files" and values}
+        return {field: values for field, values in self if field not in ("files", "box") and values}
 
 
-class Probe(_Files):
+class Search(_Probe):
     """One or more shots of one person, and what to return."""
 
     top_k: int = Field(10, ge=1, description="The most results to return.")
@@ -67,6 +106,56 @@ class Probe(_Files):
     captured_from: Moment | None = Field(None, description="Keep images from this time on.")
     captured_before: Moment | None = Field(None, description="Keep images before this time.")
     group_by: GroupBy | None = Field(None, description="Return each group's best image only.")
+    metadata: Json[Metadata] | None = Field(
+        None, description="A JSON object. Keep images whose metadata holds all of its entries."
+    )
+    explain: bool = Field(False, description="Say why each result stands where it does.")
 
-    def filters(self) -> Filters:
-        return Filters(self.camera, self.exclude_camera, self.captured_from, self.captured_before)
+    def query(self) -> Query:
+        times = self.captured_from, self.captured_before
+        filters = Filters(self.camera, self.exclude_camera, *times, self.metadata)
+        return Query(self.top_k, filters, self.group_by, self.explain)
+
+
+class Confirming(_Probe):
+    """A probe, and the result that shows the same person."""
+
+    result_id: str = Field(description="The result's `image_id`.", examples=["17"])
+    identity: Name | None = Field(None, description="The name to give, if neither image has one.")
+    move: bool = Field(False, description="Let a stored probe leave another identity.")
+    camera: Name | None = None
+    track_id: Name | None = None
+    captured_at: Moment | None = None
+    external_id: Name | None = None
+    metadata: Json[Metadata] | None = None
+    upload_key: Name | None = Field(None, description="The probe's key, which makes a retry safe.")
+
+    @model_validator(mode="after")
+    def _is_one_image(self) -> Self:
+        if len(self.incoming()) > 1:
+            raise ValueError("Confirm one probe at a time")
+        if self.image_id and self.labels() != ImageLabels(identity=self.identity):
+            raise ValueError("A stored probe keeps its labels. Change them with PATCH")
+        return self
+
+    def labels(self) -> ImageLabels:
+        return ImageLabels(**{name: getattr(self, name) for name in vars(ImageLabels())})
+
+    def claim(self) -> Claim:
+        return Claim(self.result_id, self.identity, self.move)
+
+
+class Archive(Incoming):
+    file: UploadFile = Field(description="A zip, or a tar that may be compressed.")
+    labels: LabelSource = Field(
+        "auto", description="`auto` reads a CSV if there is one, else the paths."
+    )
+    time_format: Name | None = Field(
+        None,
+        description="How the CSV writes times, if not as ISO 8601.",
+        examples=["%d/%m/%Y %H:%M"],
+    )
+
+
+class ModelFile(Incoming):
+    file: UploadFile = Field(description="A model's export.")

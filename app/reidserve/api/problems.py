@@ -11,7 +11,9 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from reidserve.datasets.sources import ArchiveTooLargeError
 from reidserve.errors import (
+    BadDatasetError,
     BadImageError,
     IncompatibleModelError,
     ReidError,
@@ -32,6 +34,8 @@ _KINDS: Mapping[type[ReidError], tuple[int, str]] = {
     ConflictError: (409, "conflict"),
     IncompatibleModelError: (409, "incompatible-model"),
     TooLargeError: (413, "too-large"),
+    ArchiveTooLargeError: (413, "too-large"),
+    BadDatasetError: (422, "bad-archive"),
     BadImageError: (422, "bad-image"),
     BusyError: (429, "busy"),
     NotReadyError: (503, "not-ready"),

@@ -13,7 +13,7 @@ from reidserve.api.state import Lane, State, state_of
 from reidserve.service.errors import InvalidRequestError, TooLargeError
 from reidserve.settings import Settings
 
-_FIELDS_PER_FILE = 6
+_FIELDS_PER_FILE = 8
 _OTHER_FIELDS = 1000
 _FIELD_BYTES = 2**20
 

@@ -5,7 +5,9 @@ from typing import Any, Generic, Self, TypeVar
 
 from pydantic import AliasPath, BaseModel, ConfigDict, Field
 
-from reidserve.api.fields import Id, Metadata, MethodName, Moment, Name, PresetName
+from reidserve.api.fields import Id, MethodName, PresetName
+from reidserve.datasets.records import Metadata, Moment, Name
+from reidserve.matching.explanation import Explanation
 from reidserve.matching.validation import Validation
 from reidserve.service.search import Decision
 from reidserve.storage.jobs import Kind, State
@@ -40,7 +42,14 @@ class Gallery(Outgoing):
     name: str = Field(examples=["lobby"])
     image_count: int = Field(examples=[632])
     model_id: str = Field(description="The model that serves it.", examples=["trained-1"])
+    previous_model_id: str | None = Field(description="The model to switch to for a rollback.")
     created_at: datetime
+
+
+class Census(Outgoing):
+    identity_count: int = Field(examples=[316])
+    labelled_count: int = Field(description="Images that have an identity.", examples=[632])
+    cameras: dict[str, int] = Field(description="Images by camera.", examples=[{"door": 316}])
 
 
 class ImageLabels(Incoming):
@@ -69,6 +78,7 @@ class Receipt(Outgoing):
     filename: str
     id: Id | None = None
     error: str | None = None
+    existing: bool | None = Field(None, description="True if its `upload_key` was there already.")
 
 
 class Receipts(Outgoing):
@@ -83,9 +93,27 @@ class Receipts(Outgoing):
     )
 
 
+class Keys(Incoming):
+    upload_keys: list[Name] = Field(max_length=1000)
+
+
+class StoredKeys(Outgoing):
+    ids: dict[str, Id] = Field(description="The image of each key that the gallery holds.")
+
+
+class Confirmation(Outgoing):
+    id: Id = Field(examples=["3"])
+    probe_id: Id = Field(examples=["18"])
+    result_id: Id = Field(examples=["17"])
+    identity: str | None = Field(description="The result's, as it is now.", examples=["Zoë"])
+    stored_probe: bool = Field(description="Whether it stored the probe, which undoing deletes.")
+    created_at: datetime
+
+
 class Identity(Outgoing):
     name: str = Field(examples=["Zoë"])
     image_count: int = Field(examples=[4])
+    cover_image_id: Id = Field(description="Their first image.", examples=["17"])
     created_at: datetime
 
 
@@ -110,6 +138,7 @@ class Result(Outgoing):
         description="The calibrated chance that this is the probe's person.", examples=[None]
     )
     match: bool | None = Field(description="Whether it passes the threshold.", examples=[None])
+    explanation: Explanation | None = Field(description="With `explain`, within the shortlist.")
 
 
 class Answer(Outgoing):

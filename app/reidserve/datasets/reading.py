@@ -1,7 +1,5 @@
-"""A folder or zip file as a data set."""
+"""A folder or an archive as a data set."""
 
-import zipfile
-import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +10,9 @@ import numpy as np
 from reidserve.arrays import Ints, Pixels
 from reidserve.datasets.dataset import Dataset, FixedSplit
 from reidserve.datasets.labels import UNKNOWN, Labels
-from reidserve.datasets.layouts import Record, list_images
+from reidserve.datasets.layouts import list_images
+from reidserve.datasets.records import ImageLabels, Record
+from reidserve.datasets.sources import Files, open_path
 from reidserve.errors import BadDatasetError, BadImageError
 from reidserve.imaging.decode import decode
 
@@ -47,21 +47,27 @@ def _fixed_split(records: Sequence[Record]) -> FixedSplit | None:
     return FixedSplit(*parts) if all(len(part) for part in parts) else None
 
 
-def _dataset(paths: Sequence[str], read: Callable[[str], bytes]) -> Dataset:
-    listing = list_images(paths)
-    records, skipped = [], list(listing.skipped)
+def _dataset(files: Files) -> Dataset:
+    def read(path: str) -> bytes:
+        return files[path].read()
+
+    listing = list_images(files)
+    records, skipped = [], [str(each) for each in listing.skipped]
     for record in listing.records:
+        if record.labels == ImageLabels():
+            skipped.append(f"{record.path}: in no person's folder")
+            continue
         try:
             decode(read(record.path))
-        except (BadImageError, OSError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+        except (BadImageError, BadDatasetError) as error:
             skipped.append(f"{record.path}: {error}")
         else:
             records.append(record)
     if not records:
         raise BadDatasetError(f"No image could be read. The last was {skipped[-1]}")
     labels = Labels.of(
-        _numbered([record.identity for record in records]),
-        _numbered([record.camera for record in records]),
+        _numbered([record.labels.identity for record in records]),
+        _numbered([record.labels.camera for record in records]),
     )
     crops = _Crops([record.path for record in records], read)
     return Dataset(listing.layout, crops, labels, _fixed_split(records), tuple(skipped))
@@ -69,12 +75,6 @@ def _dataset(paths: Sequence[str], read: Callable[[str], bytes]) -> Dataset:
 
 @contextmanager
 def open_dataset(path: Path) -> Iterator[Dataset]:
-    """Read a folder or zip in a known layout. Files that cannot be decoded are skipped."""
-    if path.is_dir():
-        files = [file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file()]
-        yield _dataset(files, lambda name: (path / name).read_bytes())
-    elif zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            yield _dataset([e.filename for e in archive.infolist() if not e.is_dir()], archive.read)
-    else:
-        raise BadDatasetError(f"{path} is neither a folder nor a zip file.")
+    """Read a folder, zip or tar in a known layout. Files that cannot be decoded are skipped."""
+    with open_path(path) as files:
+        yield _dataset(files)

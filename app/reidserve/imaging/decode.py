@@ -1,8 +1,10 @@
 """The one path from a file's bytes to RGB, for uploads, probes and training alike."""
 
 import io
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -25,6 +27,12 @@ _BACKDROP = (128, 128, 128)
 _DEEP_MODES = ("I", "I;16", "I;16B", "I;16L", "F")
 
 
+_THUMBNAIL = (256, 256)
+
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, in pixels of the upright frame at its full size."""
+
+
 class ImageTooLargeError(BadImageError):
     """An image past the limit on pixels or bytes."""
 
@@ -41,6 +49,44 @@ def decode(data: bytes, max_pixels: int = MAX_PIXELS) -> Pixels:
         ImageOps.exif_transpose(image, in_place=True)
         _check_sides(image)
         return np.array(_shrink(_to_rgb(image)))
+
+
+class Frame:
+    """A camera's whole picture, upright and not shrunk, from which people are cut."""
+
+    def __init__(self, data: bytes, max_pixels: int = MAX_PIXELS) -> None:
+        with _opened(data, max_pixels) as image:
+            self._image = ImageOps.exif_transpose(image)
+
+    def crop(self, box: Box) -> bytes:
+        """The part of the box that lies in the frame, as a PNG file that holds nothing else."""
+        width, height = self._image.size
+        left, top = (max(0, math.floor(edge)) for edge in box[:2])
+        right, bottom = min(width, math.ceil(box[2])), min(height, math.ceil(box[3]))
+        if bottom - top < MIN_HEIGHT or right - left < MIN_WIDTH:
+            raise BadImageError(
+                f"The box {list(box)} covers less than {MIN_HEIGHT} pixels in height or "
+                f"{MIN_WIDTH} in width of a frame {width} wide and {height} high. "
+                "Give [left, top, right, bottom] in pixels of the upright frame."
+            )
+        return _encoded(_to_rgb(self._image.crop((left, top, right, bottom))), "PNG")
+
+
+def thumbnail(data: bytes, max_pixels: int = MAX_PIXELS) -> bytes:
+    """A small upright JPEG file, which a browser can show whatever the original's format."""
+    with _opened(data, max_pixels) as image:
+        image.draft(None, _THUMBNAIL)
+        ImageOps.exif_transpose(image, in_place=True)
+        scale = min(1, max(_THUMBNAIL) / max(image.size))
+        size = (math.ceil(image.width * scale), math.ceil(image.height * scale))
+        return _encoded(_to_rgb(image).resize(size), "JPEG", quality=90)
+
+
+def _encoded(image: Image.Image, file_format: str, **options: Any) -> bytes:
+    image.info = {}  # Pillow would copy a frame's comments and colour profile.
+    file = io.BytesIO()
+    image.save(file, file_format, **options)
+    return file.getvalue()
 
 
 def media_type(data: bytes, max_pixels: int = MAX_PIXELS) -> str:

@@ -4,7 +4,7 @@ from reidserve.matching.builtin import day_one_model
 from reidserve.service import lookup
 from reidserve.service.context import Context
 from reidserve.storage import galleries
-from reidserve.storage.galleries import Gallery
+from reidserve.storage.galleries import Census, Gallery
 from reidserve.storage.paging import Page, PageRequest
 
 
@@ -18,6 +18,11 @@ def ensure(context: Context, name: str) -> Gallery:
 def get(context: Context, name: str) -> Gallery:
     with context.database.reading() as connection:
         return lookup.gallery(connection, name)
+
+
+def census(context: Context, name: str) -> Census:
+    with context.database.reading() as connection:
+        return galleries.census(connection, lookup.gallery(connection, name))
 
 
 def page(context: Context, request: PageRequest) -> Page[Gallery]:

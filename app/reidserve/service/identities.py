@@ -12,9 +12,12 @@ def get(context: Context, gallery_name: str, name: str) -> Identity:
         return lookup.identity(connection, lookup.gallery(connection, gallery_name), name)
 
 
-def page(context: Context, gallery_name: str, request: PageRequest) -> Page[Identity]:
+def page(
+    context: Context, gallery_name: str, request: PageRequest, containing: str | None = None
+) -> Page[Identity]:
     with context.database.reading() as connection:
-        return identities.page(connection, lookup.gallery(connection, gallery_name).id, request)
+        gallery = lookup.gallery(connection, gallery_name)
+        return identities.page(connection, gallery.id, request, containing)
 
 
 def rename(context: Context, gallery_name: str, name: str, new_name: str) -> Identity:

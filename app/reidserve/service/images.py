@@ -1,8 +1,10 @@
 """Showing, relabelling and deleting stored images."""
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
+from reidserve.imaging import decode
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.storage import identities, images
@@ -22,19 +24,29 @@ def content(context: Context, gallery_name: str, image_id: str) -> tuple[bytes, 
         return images.content(connection, image.id), image.media_type
 
 
+def thumbnail(context: Context, gallery_name: str, image_id: str) -> bytes:
+    """Made on request, so that there is no second copy to erase."""
+    return decode.thumbnail(content(context, gallery_name, image_id)[0], max_pixels=sys.maxsize)
+
+
 def page(
     context: Context,
     gallery_name: str,
     request: PageRequest,
     identity: str | None = None,
     external_id: str | None = None,
+    camera: str | None = None,
+    unlabelled: bool = False,
 ) -> Page[Image]:
-    equal_to: dict[str, int | str] = {} if external_id is None else {"external_id": external_id}
+    given = {"external_id": external_id, "camera": camera}
+    equal_to: dict[str, int | str | None] = {name: value for name, value in given.items() if value}
+    if unlabelled:
+        equal_to["identity_id"] = None
     with context.database.reading() as connection:
         gallery = lookup.gallery(connection, gallery_name)
         if identity is not None:
             identity_id = identities.id_of(connection, gallery.id, identity)
-            if identity_id is None:
+            if identity_id is None or unlabelled:
                 return Page([], None)
             equal_to["identity_id"] = identity_id
         return images.page(connection, gallery.id, request, **equal_to)

@@ -44,9 +44,11 @@ def get(context: Context, job_id: str) -> Job:
         return lookup.job(connection, job_id)
 
 
-def page(context: Context, request: PageRequest, state: State | None = None) -> Page[Job]:
+def page(
+    context: Context, request: PageRequest, state: State | None = None, kind: Kind | None = None
+) -> Page[Job]:
     with context.database.reading() as connection:
-        return jobs.page(connection, request, state)
+        return jobs.page(connection, request, state=state, kind=kind)
 
 
 def cancel(context: Context, job_id: str) -> Job:

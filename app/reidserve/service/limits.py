@@ -1,11 +1,13 @@
 """The limits on what a request holds. Each error names the setting that raises the limit."""
 
 import json
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from io import SEEK_END
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
-from reidserve.imaging.decode import ImageTooLargeError, media_type
+from reidserve.datasets.sources import Files, Limits, open_archive
+from reidserve.imaging.decode import Box, ImageTooLargeError, media_type
 from reidserve.service.errors import InvalidRequestError, TooLargeError
 from reidserve.settings import Settings
 
@@ -16,6 +18,8 @@ class IncomingFile:
 
     name: str
     stream: BinaryIO
+    box: Box | None = None
+    """Where the person is, if the file is a whole frame."""
 
 
 def read_image(settings: Settings, file: IncomingFile) -> tuple[bytes, str]:
@@ -32,6 +36,20 @@ def read_image(settings: Settings, file: IncomingFile) -> tuple[bytes, str]:
         return content, media_type(content, settings.max_image_pixels)
     except ImageTooLargeError as error:
         raise TooLargeError(f"{file.name!r} is past REID_MAX_IMAGE_PIXELS. {error}") from None
+
+
+def check_cut(settings: Settings, crop_bytes: int, total_bytes: int) -> None:
+    """Crops are kept without loss, so they can outgrow the frames that they were cut from."""
+    if crop_bytes > settings.max_image_bytes or total_bytes > settings.max_request_bytes:
+        raise TooLargeError(
+            "As PNG files, a box is over REID_MAX_IMAGE_BYTES, or all are over "
+            "REID_MAX_REQUEST_BYTES. Send fewer boxes at a time, or scale the frame down."
+        )
+
+
+def open_bounded_archive(settings: Settings, stream: IO[bytes]) -> AbstractContextManager[Files]:
+    bounds = Limits(settings.max_archive_bytes, settings.max_archive_entries)
+    return open_archive(stream, bounds, settings.data_dir)
 
 
 def check_metadata(settings: Settings, metadata: dict[str, Any] | None) -> None:

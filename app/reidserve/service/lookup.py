@@ -5,7 +5,7 @@ import re
 import sqlalchemy as sa
 
 from reidserve.service.errors import NotFoundError
-from reidserve.storage import galleries, identities, images, jobs, models
+from reidserve.storage import confirmations, galleries, identities, images, jobs, models
 
 NUMBER = "[1-9][0-9]{0,17}"
 """How an id that the database counted is written. Users treat it as opaque text."""
@@ -39,6 +39,18 @@ def identity(connection: sa.Connection, owner: galleries.Gallery, name: str) -> 
         return found
     raise NotFoundError(
         f"Gallery {owner.name!r} has no identity {name!r}. List its identities to see their names."
+    )
+
+
+def confirmation(
+    connection: sa.Connection, owner: galleries.Gallery, confirmation_id: str
+) -> confirmations.Confirmation:
+    if re.fullmatch(NUMBER, confirmation_id) and (
+        found := confirmations.latest(connection, id=int(confirmation_id), gallery_id=owner.id)
+    ):
+        return found
+    raise NotFoundError(
+        f"Gallery {owner.name!r} has no confirmation {confirmation_id!r}. It may have been undone."
     )
 
 

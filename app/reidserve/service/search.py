@@ -1,19 +1,21 @@
 """Ranking a gallery for a probe."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reidserve.arrays import Halves, Pixels
 from reidserve.datasets.synthetic import draw_person
 from reidserve.errors import BadImageError
-from reidserve.imaging.decode import decode
+from reidserve.matching.explanation import Explanation, explain
 from reidserve.matching.matcher import SHORTLIST, SMALL_GALLERY, Matcher
-from reidserve.service import galleries, limits
+from reidserve.service import galleries, limits, lookup
 from reidserve.service.context import Context
+from reidserve.service.intake import Intake
 from reidserve.service.limits import IncomingFile
 from reidserve.storage import descriptors, images
 from reidserve.storage.gallery_index import GalleryIndex, StaleIndexError
@@ -30,6 +32,7 @@ class Result:
     score: float
     probability: float | None
     match: bool | None
+    explanation: Explanation | None = None
 
 
 @dataclass(frozen=True)
@@ -39,38 +42,72 @@ class Answer:
     results: list[Result]
 
 
+@dataclass(frozen=True)
+class _Ranked:
+    image: Image
+    score: float
+    explanation: Explanation | None
+
+
+@dataclass(frozen=True)
+class Query:
+    """What to return, whatever the probe is."""
+
+    top_k: int
+    filters: Filters = field(default_factory=Filters)
+    group_by: GroupBy | None = None
+    explain: bool = False
+
+
 def search(
-    context: Context,
-    gallery_name: str,
-    files: Sequence[IncomingFile],
-    top_k: int,
-    filters: Filters | None = None,
-    group_by: GroupBy | None = None,
+    context: Context, gallery_name: str, files: Sequence[IncomingFile], query: Query
 ) -> Answer:
     """Rank a gallery for one or more shots of one person. The probe is not stored."""
-    limits.check_search(context.settings, len(files), top_k)
-    crops = [_read_shot(context, file) for file in files]
-    return search_crops(context, gallery_name, crops, top_k, filters, group_by)
+    limits.check_search(context.settings, len(files), query.top_k)
+    intake = Intake(context.settings)
+    return search_crops(context, gallery_name, [_read_shot(intake, file) for file in files], query)
 
 
 def search_crops(
-    context: Context,
-    gallery_name: str,
-    crops: Sequence[Pixels],
-    top_k: int,
-    filters: Filters | None = None,
-    group_by: GroupBy | None = None,
+    context: Context, gallery_name: str, crops: Sequence[Pixels], query: Query
 ) -> Answer:
-    """`search` for decoded shots. If the gallery switches meanwhile, it starts over."""
+    """`search` for decoded shots."""
+    return _search(
+        context, gallery_name, lambda matcher: matcher.describe(crops, context.extractor), query
+    )
+
+
+def search_stored(context: Context, gallery_name: str, image_id: str, query: Query) -> Answer:
+    """Rank the rest of a gallery for one of its images, from the vector that is stored."""
+    limits.check_search(context.settings, 1, query.top_k)
+    with context.database.reading() as connection:
+        probe = lookup.image(connection, lookup.gallery(connection, gallery_name), image_id)
+
+    def stored_vector(matcher: Matcher) -> Halves:
+        with context.database.reading() as connection:
+            lookup.image(connection, lookup.gallery(connection, gallery_name), image_id)
+            return descriptors.read(connection, matcher.reduction_id, [probe.id])
+
+    filters = replace(query.filters, excluded_image_id=probe.id)
+    return _search(context, gallery_name, stored_vector, replace(query, filters=filters))
+
+
+def _search(
+    context: Context, gallery_name: str, describe: Callable[[Matcher], Halves], query: Query
+) -> Answer:
+    """If the gallery switches meanwhile, it starts over."""
+    limits.check_metadata(context.settings, dict(query.filters.metadata or {}))
     depth = context.settings.max_top_k
-    selection = Selection(top_k, SHORTLIST, SMALL_GALLERY, depth, filters or Filters(), group_by)
+    selection = Selection(
+        query.top_k, SHORTLIST, SMALL_GALLERY, depth, query.filters, query.group_by
+    )
     while True:
         gallery = galleries.get(context, gallery_name)
         matcher = context.matcher(gallery.model_id)
         index = context.indexes.of(gallery, matcher.index_dimension)
-        shots = matcher.describe(crops, context.extractor)
+        shots = describe(matcher)
         with suppress(StaleIndexError):
-            return _decide(gallery.model_id, _rank(index, matcher, shots, selection))
+            return _decide(gallery.model_id, _rank(index, matcher, shots, selection, query.explain))
 
 
 def stand_in() -> Pixels:
@@ -80,22 +117,26 @@ def stand_in() -> Pixels:
 
 def rehearse(context: Context, model_id: str) -> None:
     """Use a model once, which loads all that it needs, or raises why it cannot serve."""
-    matcher = context.matcher(model_id)
+    exercise(context, context.matcher(model_id))
+
+
+def exercise(context: Context, matcher: Matcher) -> list[NDArray[Any]]:
+    """Run every part of a model, and return what each gives."""
     shots = matcher.describe([stand_in()], context.extractor)
-    matcher.rank(shots, np.repeat(shots, 2, axis=0))
+    scores = matcher.rank(shots, np.repeat(shots, 2, axis=0)).scores
+    return [shots, scores, matcher.index_vectors(shots) @ matcher.index_query(shots)]
 
 
-def _read_shot(context: Context, file: IncomingFile) -> Pixels:
+def _read_shot(intake: Intake, file: IncomingFile) -> Pixels:
     try:
-        content, _ = limits.read_image(context.settings, file)
-        return decode(content, context.settings.max_image_pixels)
+        return intake.read(file)[2]
     except BadImageError as error:
         raise BadImageError(f"{file.name!r} cannot be a probe. {error}") from None
 
 
 def _rank(
-    index: GalleryIndex, matcher: Matcher, shots: Halves, selection: Selection
-) -> list[tuple[Image, float]]:
+    index: GalleryIndex, matcher: Matcher, shots: Halves, selection: Selection, explained: bool
+) -> list[_Ranked]:
     """The best image of each of the first `top_k` groups, with its score."""
     with index.search(matcher, matcher.index_query(shots), selection) as (connection, hits):
         if hits.shortlisted == 0:
@@ -107,14 +148,23 @@ def _rank(
         places = np.sort(firsts)[: selection.top_k]
         ids = hits.ids[ranking.order[places]].tolist()
         records = images.by_ids(connection, ids)
-    scores = ranking.scores[places].tolist()
-    return [(records[image_id], score) for image_id, score in zip(ids, scores, strict=True)]
+    numbers, scores = ranking.order[places], ranking.scores[places].tolist()
+    reasons = {}
+    if explained:
+        which = numbers[numbers < hits.shortlisted]
+        reasons = dict(zip(which.tolist(), explain(matcher, shots, shortlist, which), strict=True))
+    return [
+        _Ranked(records[image_id], score, reasons.get(number))
+        for image_id, score, number in zip(ids, scores, numbers.tolist(), strict=True)
+    ]
 
 
-def _decide(model_id: str, ranked: Sequence[tuple[Image, float]]) -> Answer:
+def _decide(model_id: str, ranked: Sequence[_Ranked]) -> Answer:
     """Someone always comes first, so without a calibration no match is claimed or denied."""
     results = [
-        Result(rank, image, score, probability=None, match=None)
-        for rank, (image, score) in enumerate(ranked, start=1)
+        Result(
+            rank, each.image, each.score, probability=None, match=None, explanation=each.explanation
+        )
+        for rank, each in enumerate(ranked, start=1)
     ]
     return Answer(model_id, "uncalibrated", results)

@@ -95,7 +95,9 @@ class WarmUp:
             known = galleries.every(connection)
         for gallery in sorted(known, key=lambda gallery: gallery.model_id):
             try:
-                search.search_crops(context, gallery.name, [search.stand_in()], top_k=1)
+                search.search_crops(
+                    context, gallery.name, [search.stand_in()], search.Query(top_k=1)
+                )
             except (IncompatibleModelError, NotFoundError) as error:
                 # The other galleries can be served, and this one is repaired through the API.
                 logger.warning("Gallery %s cannot be searched: %s", gallery.id, error)

@@ -13,6 +13,7 @@ from reidserve.progress import Progress, within
 from reidserve.service import jobs
 from reidserve.service.context import Context
 from reidserve.service.evaluations import evaluate_gallery
+from reidserve.service.imports import import_archive
 from reidserve.service.switching import switch_galleries
 from reidserve.service.training import train_model
 from reidserve.storage.jobs import Job, Kind
@@ -49,5 +50,6 @@ STEPS: Mapping[Kind, tuple[Step, ...]] = {
         Step("switching", switch_galleries, (0.8, 1)),
     ),
     "switch": (Step("switching", switch_galleries),),
+    "import": (Step("importing", import_archive),),
     "evaluate": (Step("evaluating", evaluate_gallery),),
 }

@@ -1,17 +1,25 @@
 """Adding images to a gallery."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
+import numpy as np
+import sqlalchemy as sa
+
 from reidserve.arrays import Halves
+from reidserve.datasets.records import ImageLabels
 from reidserve.errors import BadImageError
-from reidserve.imaging.decode import decode
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.service.describing import describe_files
+from reidserve.service.intake import Intake
 from reidserve.service.limits import IncomingFile
 from reidserve.storage import descriptors, galleries, images
-from reidserve.storage.images import ImageLabels, NewImage
+from reidserve.storage.galleries import Gallery
+from reidserve.storage.images import NewImage
+
+_KEY_TAKEN = "Its upload_key belongs to an image with other content. Give each image its own key."
 
 
 @dataclass(frozen=True)
@@ -21,6 +29,17 @@ class Receipt:
     filename: str
     id: int | None = None
     error: str | None = None
+    existing: bool | None = None
+    """True if the image was there already under its upload key."""
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A transaction that has stored images, and is still open."""
+
+    connection: sa.Connection
+    gallery: Gallery
+    receipts: list[Receipt]
 
 
 def upload(
@@ -30,48 +49,93 @@ def upload(
 
     A bad file spoils only its own receipt. A file past a limit refuses the whole request.
     """
-    with context.database.reading() as connection:
-        model_ids = galleries.models_needed(connection, lookup.gallery(connection, gallery_name))
-
+    stored_ids(context, gallery_name, [])  # A wrong name is refused before any work is done.
+    intake = Intake(context.settings)
     usable: dict[int, NewImage] = {}
-    errors: dict[int, str] = {}
+    receipts: dict[int, Receipt] = {}
     for place, (file, labels) in enumerate(files):
-        limits.check_metadata(context.settings, labels.metadata)
         try:
-            content, media_type = limits.read_image(context.settings, file)
-            # Only decoding shows a file to be whole. The pixels are not kept, since a request's
-            # worth of them can be a hundred times the size of its files.
-            decode(content, context.settings.max_image_pixels)
+            usable[place] = accept(context, intake, file, labels)
         except BadImageError as error:
-            errors[place] = str(error)
-        else:
-            usable[place] = NewImage(file.name, media_type, content, labels)
-
-    stored = _store(context, gallery_name, list(usable.values()), model_ids) if usable else []
-    ids = dict(zip(usable, stored, strict=True))
-    return [
-        Receipt(file.name, ids.get(place), errors.get(place))
-        for place, (file, _) in enumerate(files)
-    ]
+            receipts[place] = Receipt(file.name, error=str(error))
+    with storing(context, gallery_name, list(usable.values())) as stored:
+        receipts.update(zip(usable, stored.receipts, strict=True))
+    return [receipts[place] for place in range(len(files))]
 
 
-def _store(
-    context: Context, gallery_name: str, new: Sequence[NewImage], model_ids: set[str]
-) -> list[int]:
-    """Describe and store images, describing them again if a switch has begun in between."""
-    contents = [image.content for image in new]
-    vectors: dict[str, Halves] = {}
+def stored_ids(context: Context, gallery_name: str, keys: Sequence[str]) -> dict[str, int]:
+    """The images that the gallery holds under any of these upload keys."""
+    with context.database.reading() as connection:
+        return images.by_keys(connection, lookup.gallery(connection, gallery_name).id, keys)
+
+
+def accept(context: Context, intake: Intake, file: IncomingFile, labels: ImageLabels) -> NewImage:
+    """Check a file. Its pixels are not kept: they can be a hundred times its size."""
+    limits.check_metadata(context.settings, labels.metadata)
+    content, media_type, _ = intake.read(file)
+    return NewImage(file.name, media_type, content, labels)
+
+
+@contextmanager
+def storing(context: Context, gallery_name: str, new: Sequence[NewImage]) -> Iterator[Stored]:
+    """Describe and store the images whose keys are new. They are committed with the block.
+
+    Describing is slow, so it happens before the transaction, and again for whatever a switch or a
+    deletion has made necessary in between.
+    """
+    vectors: dict[tuple[str, int], Halves] = {}
+    reduction_of: dict[str, str] = {}
     while True:
-        for model_id in model_ids:
+        with context.database.reading() as connection:
+            gallery = lookup.gallery(connection, gallery_name)
+            model_ids = galleries.models_needed(connection, gallery)
+            fresh = _fresh(connection, gallery, new)
+        for model_id in model_ids if fresh else ():
             matcher = context.matcher(model_id)
-            if matcher.reduction_id not in vectors:
-                vectors[matcher.reduction_id] = describe_files(context, matcher, contents)
+            reduction_id = reduction_of[model_id] = matcher.reduction_id
+            if keys := [(reduction_id, at) for at in fresh if (reduction_id, at) not in vectors]:
+                described = describe_files(context, matcher, [new[at].content for _, at in keys])
+                vectors.update(zip(keys, described, strict=True))
         with context.database.writing() as connection:
             gallery = lookup.gallery_to_change(connection, gallery_name)
             needed = galleries.models_needed(connection, gallery)
-            if needed <= model_ids:
-                ids = images.add(connection, gallery, new)
-                for reduction_id, described in vectors.items():
-                    descriptors.add(connection, reduction_id, ids, described)
-                return ids
-        model_ids = needed
+            described_for, fresh = set(fresh), _fresh(connection, gallery, new)
+            if not (needed <= model_ids and described_for.issuperset(fresh)):
+                continue
+            ids = images.add(connection, gallery, [new[at] for at in fresh]) if fresh else []
+            for reduction_id in {reduction_of[model_id] for model_id in needed if fresh}:
+                rows = np.stack([vectors[reduction_id, at] for at in fresh])
+                descriptors.add(connection, reduction_id, ids, rows)
+            added = dict(zip(fresh, ids, strict=True))
+            yield Stored(connection, gallery, _receipts(connection, gallery, new, added))
+            return
+
+
+def _known(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage]) -> dict[str, int]:
+    keys = [image.labels.upload_key for image in new if image.labels.upload_key]
+    return images.by_keys(connection, gallery.id, keys) if keys else {}
+
+
+def _fresh(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage]) -> list[int]:
+    """The places of the images that have no key, or are the first with a new one."""
+    known = _known(connection, gallery, new)
+    firsts: dict[str | int, int] = {}
+    for place, image in enumerate(new):
+        firsts.setdefault(image.labels.upload_key or place, place)
+    return [place for key, place in firsts.items() if key not in known]
+
+
+def _receipts(
+    connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage], added: dict[int, int]
+) -> list[Receipt]:
+    known = _known(connection, gallery, new)
+
+    def receipt(place: int, image: NewImage) -> Receipt:
+        if place in added:
+            return Receipt(image.filename, added[place])
+        image_id = known[str(image.labels.upload_key)]
+        if images.content(connection, image_id) != image.content:
+            return Receipt(image.filename, error=_KEY_TAKEN)
+        return Receipt(image.filename, image_id, existing=True)
+
+    return [receipt(place, image) for place, image in enumerate(new)]

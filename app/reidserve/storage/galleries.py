@@ -16,7 +16,15 @@ class Gallery:
     model_id: str
     revision: int
     image_count: int
+    previous_model_id: str | None
     created_at: datetime
+
+
+@dataclass(frozen=True)
+class Census:
+    identity_count: int
+    labelled_count: int
+    cameras: dict[str, int]
 
 
 def create(connection: sa.Connection, name: str, model_id: str) -> Gallery:
@@ -40,6 +48,14 @@ def page(connection: sa.Connection, request: PageRequest) -> Page[Gallery]:
 
 def every(connection: sa.Connection) -> list[Gallery]:
     return [Gallery(*row) for row in connection.execute(galleries.select())]
+
+
+def census(connection: sa.Connection, gallery: Gallery) -> Census:
+    held, person, camera = images.c.gallery_id == gallery.id, images.c.identity_id, images.c.camera
+    counts = sa.select(sa.func.count(person.distinct()), sa.func.count(person)).where(held)
+    people, labelled = connection.execute(counts).one()
+    seen = sa.select(camera, sa.func.count()).where(held, camera.is_not(None)).group_by(camera)
+    return Census(people, labelled, {row[0]: row[1] for row in connection.execute(seen)})
 
 
 def revise(connection: sa.Connection, gallery_id: int) -> Gallery | None:
@@ -80,4 +96,6 @@ def announce_switch(
 
 
 def set_model(connection: sa.Connection, gallery: Gallery, model_id: str) -> None:
-    connection.execute(galleries.update().filter_by(id=gallery.id).values(model_id=model_id))
+    if model_id != gallery.model_id:
+        columns = {"model_id": model_id, "previous_model_id": gallery.model_id}
+        connection.execute(galleries.update().filter_by(id=gallery.id).values(columns))

@@ -12,7 +12,7 @@ from typing import Protocol
 import sqlalchemy as sa
 
 from reidserve.arrays import Floats, Halves
-from reidserve.storage import descriptors, galleries
+from reidserve.storage import descriptors, galleries, tags
 from reidserve.storage.database import Database
 from reidserve.storage.galleries import Gallery
 from reidserve.storage.index import Entry, Hits, Selection, VectorIndex
@@ -56,7 +56,9 @@ class GalleryIndex:
             # The snapshot is taken under the lock, so the index can never be ahead of it.
             with self._lock:
                 self._catch_up(connection, projection)
-                hits = self._index.search(query, selection)
+                wanted = selection.filters.metadata
+                among = tags.holders(connection, wanted) if wanted else None
+                hits = self._index.search(query, selection, among)
             yield connection, hits
 
     def _catch_up(self, connection: sa.Connection, projection: Projection) -> None:

@@ -17,11 +17,17 @@ class Identity:
     name: str
     created_at: datetime
     image_count: int
+    cover_image_id: int
 
 
 _SHOWS_THEM = images.c.identity_id == identities.c.id
 _RECORDS = sa.select(
-    identities, sa.select(sa.func.count()).where(_SHOWS_THEM).scalar_subquery().label("image_count")
+    identities,
+    sa.select(sa.func.count()).where(_SHOWS_THEM).scalar_subquery().label("image_count"),
+    sa.select(sa.func.min(images.c.id))
+    .where(_SHOWS_THEM)
+    .scalar_subquery()
+    .label("cover_image_id"),
 )
 
 
@@ -31,8 +37,12 @@ def by_name(connection: sa.Connection, gallery_id: int, name: str) -> Identity |
     return Identity(*row) if row else None
 
 
-def page(connection: sa.Connection, gallery_id: int, request: PageRequest) -> Page[Identity]:
+def page(
+    connection: sa.Connection, gallery_id: int, request: PageRequest, containing: str | None = None
+) -> Page[Identity]:
     query = _RECORDS.where(identities.c.gallery_id == gallery_id)
+    if containing:
+        query = query.where(identities.c.name.icontains(containing, autoescape=True))
     return read_page(connection, query, identities.c.id, Identity, request)
 
 
@@ -40,6 +50,11 @@ def id_of(connection: sa.Connection, gallery_id: int, name: str) -> int | None:
     query = sa.select(identities.c.id).filter_by(gallery_id=gallery_id, name=name)
     found: int | None = connection.scalar(query)
     return found
+
+
+def name_of(connection: sa.Connection, identity_id: int | None) -> str | None:
+    name: str | None = connection.scalar(sa.select(identities.c.name).filter_by(id=identity_id))
+    return name
 
 
 def enrol(connection: sa.Connection, gallery_id: int, names: Iterable[str]) -> dict[str, int]:

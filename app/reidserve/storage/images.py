@@ -7,26 +7,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
+from uuid import uuid4
 
 import sqlalchemy as sa
 
-from reidserve.storage import identities
+from reidserve.datasets.records import ImageLabels
+from reidserve.storage import identities, tags
 from reidserve.storage.galleries import Gallery
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import galleries, image_changes, image_files, images
 from reidserve.storage.tables import identities as people
-
-
-@dataclass(frozen=True, kw_only=True)
-class ImageLabels:
-    """What a user says about an image."""
-
-    identity: str | None = None
-    camera: str | None = None
-    track_id: str | None = None
-    captured_at: datetime | None = None
-    external_id: str | None = None
-    metadata: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +47,7 @@ def add(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage]) ->
     rows = [
         _columns(vars(image.labels), enrolled)
         | {"gallery_id": gallery.id, "filename": image.filename, "media_type": image.media_type}
+        | {"upload_key": image.labels.upload_key or str(uuid4())}
         for image in new
     ]
     insert = images.insert().returning(images.c.id, sort_by_parameter_order=True)
@@ -66,6 +57,7 @@ def add(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage]) ->
         for image_id, image in zip(ids, new, strict=True)
     ]
     connection.execute(image_files.insert(), files)
+    tags.add(connection, zip(ids, (image.labels.metadata for image in new), strict=True))
     _count(connection, gallery, len(ids))
     return ids
 
@@ -75,8 +67,16 @@ def by_ids(connection: sa.Connection, ids: Sequence[int]) -> dict[int, Image]:
     return {row["id"]: Image(**row) for row in rows}
 
 
+def by_keys(connection: sa.Connection, gallery_id: int, keys: Sequence[str]) -> dict[str, int]:
+    """The ids of the images that were stored under these upload keys."""
+    query = sa.select(images.c.upload_key, images.c.id).where(
+        images.c.gallery_id == gallery_id, images.c.upload_key.in_(keys)
+    )
+    return {row.upload_key: row.id for row in connection.execute(query)}
+
+
 def page(
-    connection: sa.Connection, gallery_id: int, request: PageRequest, **equal_to: int | str
+    connection: sa.Connection, gallery_id: int, request: PageRequest, **equal_to: int | str | None
 ) -> Page[Image]:
     """A page of the gallery's images whose columns have the given values."""
     matching = (images.c[column] == value for column, value in equal_to.items())
@@ -107,6 +107,8 @@ def relabel(
     name = changes.get("identity")
     enrolled = identities.enrol(connection, gallery.id, [] if name is None else [name])
     _update(connection, gallery, images.c.id == image.id, _columns(changes, enrolled))
+    if "metadata" in changes:
+        tags.replace(connection, image.id, changes["metadata"])
     identities.forget_if_unseen(connection, image.identity_id)
 
 

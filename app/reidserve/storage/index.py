@@ -1,10 +1,10 @@
 """A faiss index with the labels beside it that filtering and grouping need."""
 
 from bisect import bisect_left
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import faiss
 import numpy as np
@@ -46,6 +46,9 @@ class Filters:
     excluded_cameras: Sequence[str] = ()
     captured_from: datetime | None = None
     captured_before: datetime | None = None
+    metadata: Mapping[str, Any] | None = None
+    """Entries that an image's metadata must hold. The database resolves this one."""
+    excluded_image_id: int | None = None
 
 
 @dataclass(frozen=True)
@@ -115,8 +118,11 @@ class VectorIndex:
             self._vectors.remove_ids(_selector(~rows["alive"]))
             self._room, self._masked = rows[rows["alive"]], 0
 
-    def search(self, query: Floats, selection: Selection) -> Hits:
+    def search(self, query: Floats, selection: Selection, among: Ints | None = None) -> Hits:
+        """`among` narrows the search to the images of those ids."""
         eligible = self._eligible(selection.filters)
+        if among is not None:
+            eligible &= np.isin(self._rows["id"], among)
         tail = np.zeros(0, np.int64)
         if np.count_nonzero(eligible) <= selection.scored_whole:
             shortlist = np.flatnonzero(eligible)
@@ -152,6 +158,8 @@ class VectorIndex:
     def _eligible(self, filters: Filters) -> Bools:
         rows = self._rows
         eligible: Bools = rows["alive"].copy()
+        if filters.excluded_image_id:
+            eligible &= rows["id"] != filters.excluded_image_id
         if filters.cameras:
             eligible &= self._seen_by(filters.cameras)
         if filters.excluded_cameras:

@@ -7,9 +7,9 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from reidserve.storage.paging import Page, PageRequest, read_page
-from reidserve.storage.tables import jobs, now, reports, switches
+from reidserve.storage.tables import archive_parts, jobs, now, reports, switches
 
-Kind = Literal["train", "switch", "evaluate"]
+Kind = Literal["train", "switch", "evaluate", "import"]
 Outcome = Literal["succeeded", "failed", "cancelled"]
 State = Literal["queued", "running", Outcome]
 
@@ -55,8 +55,9 @@ def by_id(connection: sa.Connection, job_id: int) -> Job | None:
     return Job(*row) if row else None
 
 
-def page(connection: sa.Connection, request: PageRequest, state: State | None) -> Page[Job]:
-    query = jobs.select() if state is None else jobs.select().filter_by(state=state)
+def page(connection: sa.Connection, request: PageRequest, **equal_to: str | None) -> Page[Job]:
+    """A page of the jobs whose columns have those of the values that are not None."""
+    query = jobs.select().filter_by(**{name: value for name, value in equal_to.items() if value})
     return read_page(connection, query, jobs.c.id, Job, request)
 
 
@@ -77,6 +78,7 @@ def finish(
     if outcome == "succeeded":
         columns |= {"stage": "done", "progress": 1}
     connection.execute(switches.delete().filter_by(job_id=job_id))
+    connection.execute(archive_parts.delete().filter_by(job_id=job_id))
     return _update_unfinished(connection, job_id, columns)
 
 

@@ -117,10 +117,9 @@ def people(connection: sa.Connection, model_id: str) -> list[Person]:
 
 
 def merge_people(connection: sa.Connection, source_id: int, target_id: int) -> None:
-    """Two identities prove to be one person: a model that saw the source has seen the target."""
+    """Images pass between identities: a model that saw the source has seen the target."""
     saw_target = sa.select(model_people.c.model_id).filter_by(identity_id=target_id).correlate(None)
-    connection.execute(
-        model_people.update()
-        .where(model_people.c.identity_id == source_id, model_people.c.model_id.not_in(saw_target))
-        .values(identity_id=target_id)
+    saw_source = sa.select(model_people.c.model_id, sa.literal(target_id)).where(
+        model_people.c.identity_id == source_id, model_people.c.model_id.not_in(saw_target)
     )
+    connection.execute(model_people.insert().from_select(list(model_people.c), saw_source))

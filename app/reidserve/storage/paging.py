@@ -13,6 +13,7 @@ Record = TypeVar("Record")
 class PageRequest:
     cursor: int = 0
     limit: int = 100
+    newest_first: bool = False
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,10 @@ def read_page(
     record: Callable[..., Record],
     request: PageRequest,
 ) -> Page[Record]:
-    """One page of a query that selects `key`, oldest first, with each row made into a record."""
-    query = query.where(key > request.cursor).order_by(key).limit(request.limit + 1)
+    """One page of a query that selects `key`, with each row made into a record."""
+    if request.cursor:
+        query = query.where(key < request.cursor if request.newest_first else key > request.cursor)
+    query = query.order_by(key.desc() if request.newest_first else key).limit(request.limit + 1)
     rows = connection.execute(query).mappings().all()
     shown = rows[: request.limit]
     next_cursor = shown[-1][key] if len(rows) > len(shown) else None

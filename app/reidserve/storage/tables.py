@@ -86,9 +86,10 @@ galleries = _numbered(
     sa.Column("model_id", sa.ForeignKey("models.id"), nullable=False),
     sa.Column("revision", sa.BigInteger, nullable=False, default=0),
     sa.Column("image_count", sa.BigInteger, nullable=False, default=0),
+    sa.Column("previous_model_id", sa.ForeignKey("models.id")),
 )
 
-# The only place that holds a person's name.
+# The only place that holds an enrolled person's name.
 identities = _numbered(
     "identities",
     _owner("gallery_id", "galleries.id"),
@@ -115,6 +116,8 @@ images = _numbered(
     sa.Column("captured_at", _Moment),
     sa.Column("external_id", sa.Text),
     sa.Column("metadata", sa.JSON(none_as_null=True)),
+    sa.Column("upload_key", sa.Text, nullable=False),
+    sa.UniqueConstraint("gallery_id", "upload_key"),
     sa.Index(None, "gallery_id", "id"),
     sa.Index(None, "gallery_id", "external_id", "id"),
     sa.Index(None, "identity_id", "gallery_id", "id"),
@@ -125,6 +128,31 @@ image_files = sa.Table(
     metadata,
     _owner("image_id", "images.id", primary_key=True),
     sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+# A digest of each entry of an image's metadata, so that a filter is a look-up on any database.
+image_tags = sa.Table(
+    "image_tags",
+    metadata,
+    _owner("image_id", "images.id", primary_key=True),
+    sa.Column("digest", sa.LargeBinary, primary_key=True),
+    sa.Index(None, "digest", "image_id"),
+)
+
+# That two images show one person, and what undoing that restores. `former_name` is set only where
+# the probe was the last image of another identity, which therefore has no row any more.
+confirmations = _numbered(
+    "confirmations",
+    _owner("gallery_id", "galleries.id", index=True),
+    _owner("probe_id", "images.id", index=True),
+    _owner("result_id", "images.id", index=True),
+    sa.Column("stored_probe", sa.Boolean, nullable=False),
+    sa.Column("labelled_probe", sa.Boolean, nullable=False),
+    sa.Column("labelled_result", sa.Boolean, nullable=False),
+    sa.Column(
+        "former_identity_id", sa.ForeignKey("identities.id", ondelete="SET NULL"), index=True
+    ),
+    sa.Column("former_name", sa.Text),
 )
 
 descriptors = sa.Table(
@@ -171,4 +199,23 @@ reports = sa.Table(
     _owner("job_id", "jobs.id", primary_key=True),
     sa.Column("figures", sa.JSON, nullable=False),
     sa.Column("html", sa.Text, nullable=False),
+)
+
+# An uploaded archive, in pieces, until its job ends. Here any machine's worker can reach it.
+archive_parts = sa.Table(
+    "archive_parts",
+    metadata,
+    _owner("job_id", "jobs.id", primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    _owner("gallery_id", "galleries.id"),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+# Apart from the job, since the paths of skipped files can hold names.
+import_summaries = sa.Table(
+    "import_summaries",
+    metadata,
+    _owner("job_id", "jobs.id", primary_key=True),
+    _owner("gallery_id", "galleries.id"),
+    sa.Column("summary", sa.JSON, nullable=False),
 )

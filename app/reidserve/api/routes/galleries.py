@@ -5,7 +5,7 @@ from fastapi import APIRouter
 from reidserve.api.fields import GalleryName, Paging
 from reidserve.api.problems import documented
 from reidserve.api.routing import JsonRoute
-from reidserve.api.schemas import Accepted, Gallery, Page, Switch
+from reidserve.api.schemas import Accepted, Census, Gallery, Page, Switch
 from reidserve.api.state import AppContext
 from reidserve.service import galleries, switching
 
@@ -26,6 +26,11 @@ def create_gallery(context: AppContext, gallery: GalleryName) -> Gallery:
 @router.get("/{gallery}", summary="Show a gallery")
 def get_gallery(context: AppContext, gallery: GalleryName) -> Gallery:
     return Gallery.of(galleries.get(context, gallery))
+
+
+@router.get("/{gallery}/census", summary="Count a gallery's people and cameras")
+def get_census(context: AppContext, gallery: GalleryName) -> Census:
+    return Census.of(galleries.census(context, gallery))
 
 
 @router.delete("/{gallery}", summary="Delete a gallery with its images", status_code=204)

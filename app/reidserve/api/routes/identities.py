@@ -2,12 +2,13 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Path
+from fastapi import APIRouter, Path, Query
 
-from reidserve.api.fields import GalleryName, Name, Paging
+from reidserve.api.fields import GalleryName, Paging
 from reidserve.api.routing import JsonRoute
 from reidserve.api.schemas import Identity, Page, Renaming
 from reidserve.api.state import AppContext
+from reidserve.datasets.records import Name
 from reidserve.service import identities
 
 router = APIRouter(
@@ -18,8 +19,13 @@ IdentityName = Annotated[Name, Path(description="Percent-encoded.", examples=["Z
 
 
 @router.get("", summary="List identities")
-def list_identities(context: AppContext, gallery: GalleryName, paging: Paging) -> Page[Identity]:
-    return Page[Identity].of(identities.page(context, gallery, paging))
+def list_identities(
+    context: AppContext,
+    gallery: GalleryName,
+    paging: Paging,
+    contains: Annotated[Name | None, Query(description="Only names with this text.")] = None,
+) -> Page[Identity]:
+    return Page[Identity].of(identities.page(context, gallery, paging, contains))
 
 
 @router.get("/{name:path}", summary="Show an identity")

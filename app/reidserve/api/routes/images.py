@@ -4,12 +4,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, File, Query, Response
 
-from reidserve.api.fields import GalleryName, Name, Paging
+from reidserve.api.fields import GalleryName, Paging
 from reidserve.api.forms import Upload
 from reidserve.api.problems import documented
 from reidserve.api.routing import JsonRoute, UploadRoute
-from reidserve.api.schemas import Image, ImageLabels, Page, Receipt, Receipts
+from reidserve.api.schemas import Image, ImageLabels, Keys, Page, Receipt, Receipts, StoredKeys
 from reidserve.api.state import AppContext, AppState
+from reidserve.datasets.records import Name
 from reidserve.service import images, uploads
 
 router = APIRouter(prefix="/galleries/{gallery}/images", tags=["images"], route_class=JsonRoute)
@@ -36,6 +37,12 @@ router.add_api_route(
 )
 
 
+@router.post("/lookup", summary="See which upload keys are stored")
+def look_up_images(context: AppContext, gallery: GalleryName, body: Keys) -> StoredKeys:
+    """So that a client which resumes need not send those files."""
+    return StoredKeys.of({"ids": uploads.stored_ids(context, gallery, body.upload_keys)})
+
+
 @router.get("", summary="List images")
 def list_images(
     context: AppContext,
@@ -43,8 +50,11 @@ def list_images(
     paging: Paging,
     identity: Annotated[Name | None, Query(description="Only this person's.")] = None,
     external_id: Annotated[Name | None, Query(description="Only those with this id.")] = None,
+    camera: Annotated[Name | None, Query(description="Only this camera's.")] = None,
+    unlabelled: Annotated[bool, Query(description="Only those without an identity.")] = False,
 ) -> Page[Image]:
-    return Page[Image].of(images.page(context, gallery, paging, identity, external_id))
+    page = images.page(context, gallery, paging, identity, external_id, camera, unlabelled)
+    return Page[Image].of(page)
 
 
 @router.get("/{image_id}", summary="Show an image's record")
@@ -61,6 +71,16 @@ def get_image(context: AppContext, gallery: GalleryName, image_id: str) -> Image
 def get_image_content(context: AppContext, gallery: GalleryName, image_id: str) -> Response:
     content, media_type = images.content(context, gallery, image_id)
     return Response(content, media_type=media_type, headers={"X-Content-Type-Options": "nosniff"})
+
+
+@router.get(
+    "/{image_id}/thumbnail",
+    summary="Download a small upright JPEG of an image",
+    response_class=Response,
+    responses={200: {"content": {"image/jpeg": {}}}},
+)
+def get_thumbnail(context: AppContext, gallery: GalleryName, image_id: str) -> Response:
+    return Response(images.thumbnail(context, gallery, image_id), media_type="image/jpeg")
 
 
 @router.patch("/{image_id}", summary="Change an image's labels")

@@ -8,14 +8,16 @@ from reidserve.api.routing import JsonRoute
 from reidserve.api.schemas import Job, Page
 from reidserve.api.state import AppContext
 from reidserve.service import jobs
-from reidserve.storage.jobs import State
+from reidserve.storage.jobs import Kind, State
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=JsonRoute)
 
 
 @router.get("", summary="List jobs")
-def list_jobs(context: AppContext, paging: Paging, state: State | None = None) -> Page[Job]:
-    return Page[Job].of(jobs.page(context, paging, state))
+def list_jobs(
+    context: AppContext, paging: Paging, state: State | None = None, kind: Kind | None = None
+) -> Page[Job]:
+    return Page[Job].of(jobs.page(context, paging, state, kind))
 
 
 @router.get("/{job_id}", summary="Show a job's progress or outcome")

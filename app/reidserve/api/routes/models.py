@@ -2,11 +2,12 @@
 
 from fastapi import APIRouter
 
-from reidserve.api.fields import Name, Paging
+from reidserve.api.fields import Paging
 from reidserve.api.problems import documented
 from reidserve.api.routing import JsonRoute
 from reidserve.api.schemas import Accepted, Model, ModelWithPeople, Page, Person, Training
 from reidserve.api.state import AppContext
+from reidserve.datasets.records import Name
 from reidserve.service import models, training
 
 router = APIRouter(prefix="/models", tags=["models"], route_class=JsonRoute)

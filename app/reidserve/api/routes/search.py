@@ -5,24 +5,25 @@ from typing import Annotated
 from fastapi import APIRouter, File
 
 from reidserve.api.fields import GalleryName
-from reidserve.api.forms import Probe
+from reidserve.api.forms import Search
 from reidserve.api.problems import documented
 from reidserve.api.routing import SearchRoute
 from reidserve.api.schemas import Answer
 from reidserve.api.state import AppState
-from reidserve.service.search import search
+from reidserve.service.search import search, search_stored
 
 router = APIRouter(tags=["search"], route_class=SearchRoute, responses=documented(409, 429, 503))
 
 
 @router.post("/galleries/{gallery}/search", summary="Rank a gallery for a probe")
 async def search_gallery(
-    state: AppState, gallery: GalleryName, form: Annotated[Probe, File()]
+    state: AppState, gallery: GalleryName, form: Annotated[Search, File()]
 ) -> Answer:
     """`top_k` never changes the first results. The probe is not stored."""
-    answer = await state.searches.run(
-        lambda: search(
-            state.context, gallery, form.incoming(), form.top_k, form.filters(), form.group_by
-        )
-    )
-    return Answer.of(answer)
+
+    def work() -> Answer:
+        if form.image_id:
+            return Answer.of(search_stored(state.context, gallery, form.image_id, form.query()))
+        return Answer.of(search(state.context, gallery, form.incoming(), form.query()))
+
+    return await state.searches.run(work)

@@ -1,0 +1,55 @@
+"""Feedback on results."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, File
+
+from reidserve.api.fields import GalleryName, Paging
+from reidserve.api.forms import Confirming
+from reidserve.api.problems import documented
+from reidserve.api.routing import JsonRoute, UploadRoute
+from reidserve.api.schemas import Confirmation, Page
+from reidserve.api.state import AppContext, AppState
+from reidserve.service import feedback
+
+router = APIRouter(
+    prefix="/galleries/{gallery}/confirmations", tags=["feedback"], route_class=JsonRoute
+)
+
+
+async def confirm_match(
+    state: AppState, gallery: GalleryName, form: Annotated[Confirming, File()]
+) -> Confirmation:
+    """Stores the probe, and gives both images one identity, so that training has the pair."""
+
+    def work() -> object:
+        if form.image_id:
+            return feedback.confirm_stored(state.context, gallery, form.image_id, form.claim())
+        [file] = form.incoming()
+        return feedback.confirm_file(state.context, gallery, file, form.labels(), form.claim())
+
+    return Confirmation.of(await state.uploads.run(work))
+
+
+router.add_api_route(
+    "",
+    confirm_match,
+    methods=["POST"],
+    summary="Confirm that a probe and a result are one person",
+    responses=documented(409, 429, 503),
+    route_class_override=UploadRoute,
+)
+
+
+@router.get("", summary="List confirmations")
+def list_confirmations(
+    context: AppContext, gallery: GalleryName, paging: Paging
+) -> Page[Confirmation]:
+    return Page[Confirmation].of(feedback.page(context, gallery, paging))
+
+
+@router.delete(
+    "/{confirmation_id}", summary="Undo a confirmation", status_code=204, responses=documented(409)
+)
+def undo_confirmation(context: AppContext, gallery: GalleryName, confirmation_id: str) -> None:
+    feedback.undo(context, gallery, confirmation_id)

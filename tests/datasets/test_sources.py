@@ -1,0 +1,85 @@
+import io
+import stat
+import tarfile
+import zipfile
+from functools import partial
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from reidserve.datasets.sources import ArchiveTooLargeError, Limits, open_archive
+from reidserve.errors import BadDatasetError
+from tests.archives import tarred, zipped
+
+FILES = {"Zoë/1.png": b"first" * 50, "007/2.png": b"second"}
+every_format = pytest.mark.parametrize("pack", [zipped, tarred, partial(tarred, mode="w")])
+
+
+def unpacked(archive):
+    with open_archive(io.BytesIO(archive), Limits(100_000, 10)) as files:
+        return {path: file.read() for path, file in reversed(files.items())}
+
+
+@every_format
+def test_paths_come_in_one_spelling(pack):
+    assert unpacked(pack({"./Zoë/1.png": b"first" * 50, "007\\2.png": b"second"})) == FILES
+
+
+@every_format
+@pytest.mark.parametrize("path", ["../a.png", "/a.png", "a/../../b.png", "..\\a.png", "C:\\a.png"])
+def test_an_escaping_path_refuses_the_archive(pack, path):
+    with pytest.raises(BadDatasetError, match="escapes"):
+        unpacked(pack(FILES | {path: b""}))
+
+
+def test_links_are_refused():
+    link = zipfile.ZipInfo("a.png")
+    link.external_attr = stat.S_IFLNK << 16
+    tars = (tarred({"a.png": b""}, type=kind) for kind in (tarfile.SYMTYPE, tarfile.LNKTYPE))
+    for archive in (zipped({link: b"b.png"}), *tars):
+        with pytest.raises(BadDatasetError, match="is a link"):
+            unpacked(archive)
+
+
+@every_format
+def test_bombs_are_refused(pack):
+    with pytest.raises(ArchiveTooLargeError, match="REID_MAX_ARCHIVE_BYTES"):
+        unpacked(pack({"a.png": bytes(200_000)}))
+    with pytest.raises(ArchiveTooLargeError, match="REID_MAX_ARCHIVE_ENTRIES"):
+        unpacked(pack({f"{number}.png": b"" for number in range(11)}))
+
+
+def test_a_huge_tar_header_is_not_read():
+    with pytest.raises(BadDatasetError, match="impossible length"):
+        unpacked(tarred(FILES, pax_headers={"comment": "x" * 2**21}))
+
+
+def test_a_name_that_is_not_utf8_is_named_as_the_cause():
+    with pytest.raises(BadDatasetError, match="not UTF-8"):
+        unpacked(zipped({"ZoX/1.png": b""}).replace(b"ZoX", "Zoë".encode("cp437")))
+
+
+@every_format
+@given(data=st.data())
+def test_a_cut_archive_is_refused_or_read_whole(pack, data):
+    archive = pack(FILES)
+    try:
+        files = unpacked(archive[: data.draw(st.integers(0, min(len(archive), 4000)))])
+    except BadDatasetError:
+        return
+    assert files == FILES
+
+
+@every_format
+@given(data=st.data())
+def test_damage_raises_no_other_error(pack, data):
+    archive = bytearray(pack(FILES))
+    archive[data.draw(st.integers(0, min(len(archive), 3000) - 1))] ^= data.draw(
+        st.integers(1, 255)
+    )
+    try:
+        files = unpacked(archive)
+    except BadDatasetError:
+        return
+    assert len(files) <= len(FILES)

@@ -20,5 +20,6 @@ def shared_data():
 @pytest.fixture(scope="session")
 def extractor():
     from reidserve.cues.extractor import Extractor
+    from reidserve.cues.weights import Sources
 
-    return Extractor()
+    return Extractor(Sources())

@@ -7,7 +7,7 @@ import numpy as np
 from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import Labels
 from reidserve.datasets.synthetic import draw_person
-from reidserve.matching.presets import Preset, blocks_of
+from reidserve.matching.presets import apart, blocks_of
 
 
 def drawn_dataset(people, cameras=2, shots=1):
@@ -20,6 +20,6 @@ def drawn_dataset(people, cameras=2, shots=1):
 
 def quick_preset(**changes):
     """All the stages, on cheap cues."""
-    representations = {cue: (blocks_of("GL", cue),) for cue in ("C1", "C2", "C4")}
+    rows = {cue: blocks_of("GL", cue) for cue in ("C1", "C2", "C4")}
     settings = {"dcia_weights": (0.3,), "validation_share": 0.5} | changes
-    return Preset("quick", representations, **settings)
+    return apart("quick", rows, **settings)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from augmentation import recolour
 from reidserve.arrays import Bools, Pixels
+from reidserve.imaging.augmentation import recolour
 from reidserve.imaging.foreground import PARTS
 from reidserve.imaging.geometry import HEIGHT, WIDTH, resize
 

@@ -6,18 +6,20 @@ It keeps the main components of each block over street photos, and compares them
 """
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 import ccp
 from reidserve.cues.extractor import Extractor
+from reidserve.cues.weights import Sources
 from reidserve.matching.builtin import write_folder
 from reidserve.matching.dcia import Dcia
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.prefilter import Prefilter
 from reidserve.matching.presets import blocks_of
-from reidserve.matching.ranker import Aggregation, Ranker, Representation
+from reidserve.matching.ranker import Aggregation, Member, Ranker
 from reidserve.matching.reduction import Reduction
 from reidserve.matching.saving import save
 from reidserve.matching.similarity import Similarity
@@ -33,14 +35,13 @@ def main() -> None:
 
     photos, rng = ccp.read_split(args.photos).train, np.random.default_rng(0)
     crops = [ccp.sample(p, photos, rng, moved=False, occluded=False).seen for p in photos]
-    blocks = blocks_of("L", "C7", "DINOv2")
+    blocks = [replace(block, whitening=WHITENING) for block in blocks_of("L", "GOG", "DINOv2")]
     names = {part.descriptor for block in blocks for part in block.parts}
-    features = Extractor().extract(crops, len(crops), names)
-    reduction = Reduction.fit(blocks, features, DIMENSION, WHITENING)
-    cross = np.tile(np.eye(DIMENSION, dtype=np.float32) / len(blocks), (len(blocks), 1, 1))
-    cosine = Similarity(cross, np.zeros_like(cross))
-    representations = {"cosine": Representation(np.arange(len(blocks)), cosine)}
-    ranker = Ranker(representations, Aggregation(("cosine",), 0), Dcia())
+    features = Extractor(Sources()).extract(crops, len(crops), names)
+    reduction = Reduction.fit(blocks, features, DIMENSION)
+    cosine = Similarity.cosine(*reduction.shape)
+    members = {"cosine": Member(np.arange(len(blocks)), cosine)}
+    ranker = Ranker(members, {"cosine": {"cosine": 1.0}}, Aggregation(("cosine",), 0), Dcia())
     prefilter = Prefilter.fit(cosine, reduction.transform(features))
     write_folder(save(Matcher(reduction, ranker, prefilter)), args.output)
 

@@ -4,6 +4,7 @@ from scipy import sparse
 
 from reidserve.cues.descriptors import DESCRIPTORS
 from reidserve.cues.extractor import Extractor
+from reidserve.cues.weights import Sources
 from reidserve.datasets.synthetic import draw_person
 from reidserve.errors import WeightsUnavailableError
 
@@ -26,7 +27,7 @@ def test_a_descriptor_is_finite_in_whole_rows_and_the_same_alone(extractor, name
 
 def test_research_weights_can_be_forbidden():
     with pytest.raises(WeightsUnavailableError, match="REID_RESEARCH_WEIGHTS"):
-        Extractor(research_weights=False).extract(CROPS, 3, ["fusion"])
+        Extractor(Sources(research_weights=False)).extract(CROPS, 3, ["fusion"])
 
 
 @pytest.mark.parametrize("content", [None, b"other weights"])
@@ -34,4 +35,4 @@ def test_missing_or_wrong_weights_say_how_to_supply_them(tmp_path, content):
     if content:
         (tmp_path / "model.safetensors").write_bytes(content)
     with pytest.raises(WeightsUnavailableError, match=r"Download https://.* REID_DINOV2_DIR"):
-        Extractor(dinov2_dir=tmp_path).extract(CROPS, 3, ["dinov2"])
+        Extractor(Sources(dinov2_dir=tmp_path)).extract(CROPS, 3, ["dinov2"])

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from reidserve.cues.weights import Sources
 from reidserve.errors import BadDatasetError
 from reidserve.evaluation.paper import study
 from reidserve.evaluation.paper.document import write_document
@@ -10,7 +11,7 @@ from reidserve.matching.presets import preset
 from reidserve.progress import silent
 from tests.drawn import drawn_dataset
 
-PAPER = replace(preset("paper", research_weights=False), learner=Learner(rounds=3))
+PAPER = replace(preset("paper", Sources(research_weights=False)), learner=Learner(rounds=3))
 
 
 def test_a_study_writes_every_table_and_figure_and_resumes(extractor, tmp_path):

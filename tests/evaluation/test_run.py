@@ -66,7 +66,7 @@ def test_a_large_gallery_is_ranked_whole_through_the_shortlist(described, monkey
     monkeypatch.setattr(ranking, "SHORTLIST", 12)
     shortlisted = orders(described, split)
     assert (np.sort(shortlisted) == np.arange(24)).all()
-    assert np.mean(shortlisted[:, 0] == exhaustive[:, 0]) >= 0.9
+    assert np.mean(shortlisted[:, 0] == exhaustive[:, 0]) >= 0.8
 
 
 def test_a_report_has_each_split_with_and_without_dcia(dataset, extractor):

@@ -57,3 +57,11 @@ def test_discriminant_is_equation_7(members, seed):
 def test_identical_members_leave_finite_remainders():
     group = np.repeat(two_views(1)[0], 4, axis=0)
     assert np.isfinite(Dcia().discriminant(group, group)).all()
+
+
+def test_runners_up_are_the_context_and_their_mean_is_removed():
+    dcia, vectors = Dcia(context=2, runners_up=True), two_views(5)[0]
+    context = dcia.context_of(floats([1, 9, 3, 8, 2]), np.array([1, 3]), peers=None)
+    assert context.tolist() == [2, 4]
+    remainders = dcia.remainders(vectors[:2], vectors[[1, 3]], vectors[context])
+    np.testing.assert_allclose(remainders, unit(vectors[:2] - (vectors[2] + vectors[4]) / 2))

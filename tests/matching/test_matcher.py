@@ -6,6 +6,7 @@ import pytest
 
 from reidserve.errors import IncompatibleModelError
 from reidserve.matching.builtin import BUILTIN
+from reidserve.matching.explanation import explain
 from reidserve.matching.saving import load, save
 from reidserve.matching.training import train
 from tests.drawn import drawn_dataset, quick_preset
@@ -29,6 +30,7 @@ def vectors(matcher, crops, extractor):
 def test_a_stored_model_describes_and_ranks_exactly_as_before(matcher, crops, vectors, extractor):
     saved = save(matcher)
     loaded = load(replace(saved, settings=json.loads(json.dumps(saved.settings))))
+    assert loaded.calibration == matcher.calibration is not None
     assert loaded.reduction_id == matcher.reduction_id
     np.testing.assert_array_equal(loaded.describe(crops, extractor), vectors)
     before, after = (each.rank(vectors[:1], vectors[1:]) for each in (matcher, loaded))
@@ -79,3 +81,20 @@ def test_built_in_models_score_blank_crops(name, crops, extractor):
     blank = [np.full((64, 32, 3), level, np.uint8) for level in (0, 128, 255)]
     vectors = matcher.describe([*blank, crops[0]], extractor)
     assert np.isfinite(matcher.rank(vectors[:1], vectors).scores).all()
+
+
+def test_several_shots_score_as_the_mean_of_their_scores(matcher, vectors):
+    apart = [matcher.rank(shot[None], vectors[5:6]).scores[0] for shot in vectors[:3]]
+    assert matcher.rank(vectors[:3], vectors[5:6]).scores[0] == pytest.approx(
+        np.mean(apart), abs=1e-4
+    )
+
+
+def test_an_explanation_has_each_list_and_each_region(matcher, vectors):
+    first = matcher.rank(vectors[:1], vectors[1:]).order[:1]
+    (explanation,) = explain(matcher, vectors[:1], vectors[1:], first)
+    assert set(explanation.ranks) == set(matcher.ranker.aggregation.representations)
+    assert min(after for _, after in explanation.ranks.values()) <= 2
+    assert list(explanation.regions) == ["stripe1", "stripe2", "stripe3", "stripe4", "whole"]
+    assert sum(map(abs, explanation.regions.values())) == pytest.approx(1)
+    assert sum(explanation.regions.values()) > 0.5

@@ -63,7 +63,7 @@ def test_sample_is_bounded_and_keeps_people_usable(images, most):
 def test_only_separated_pairs_are_held_out():
     person = np.repeat(np.arange(40), 2)
     camera = np.where(person < 20, np.tile([0, 1], 40), 0)
-    held_out = hold_out(find_pairs(Labels.of(person, camera), thumbnails(80)), 0.5)
+    held_out = hold_out(find_pairs(Labels.of(person, camera), thumbnails(80)), 0.5, seen=[])
     assert len(held_out) == 10
     assert held_out.person.max() < 20
-    assert hold_out(find_pairs(Labels.of(person), thumbnails(80)), 0.5) is None
+    assert hold_out(find_pairs(Labels.of(person), thumbnails(80)), 0.5, seen=[]) is None

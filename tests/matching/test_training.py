@@ -3,10 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from reidserve.cues import fingerprints
+from reidserve.cues.weights import Sources
 from reidserve.datasets.labels import UNKNOWN, Labels
 from reidserve.errors import TooFewLabelsError
+from reidserve.matching.builtin import BUILTIN
+from reidserve.matching.fitting import PRIOR
 from reidserve.matching.presets import PRESET_NAMES, preset
-from reidserve.matching.training import MOST_IMAGES, train, training_images
+from reidserve.matching.training import MOST_IMAGES, divide, train, training_images
 from tests.drawn import drawn_dataset, quick_preset
 
 
@@ -26,7 +30,9 @@ def test_a_model_finds_people_it_has_not_seen(extractor):
 @pytest.mark.parametrize("research_weights", [True, False])
 @pytest.mark.parametrize("name", PRESET_NAMES)
 def test_every_preset_trains_on_a_handful_of_people(extractor, name, research_weights):
-    trained = train(drawn_dataset(5), preset(name, research_weights), extractor)
+    trained = train(
+        drawn_dataset(5), preset(name, Sources(research_weights=research_weights)), extractor
+    )
     vectors = trained.matcher.describe(drawn_dataset(range(10, 13)).crops, extractor)
     assert np.isfinite(trained.matcher.rank(vectors[:1], vectors[1:]).scores).all()
     assert trained.validation is None
@@ -82,3 +88,22 @@ def test_a_large_site_is_sampled_and_unlabelled_images_are_left_out():
     images = training_images(labels)
     assert 0.9 * MOST_IMAGES < len(images) <= MOST_IMAGES
     assert UNKNOWN not in labels.person[images]
+
+
+@pytest.mark.parametrize("research_weights", [True, False])
+def test_few_labels_lean_on_the_built_in_model(extractor, research_weights):
+    default = preset("default", Sources(research_weights=research_weights))
+    matcher = train(drawn_dataset(5), default, extractor).matcher
+    assert matcher.ranker.representations["all"][PRIOR] > 0.8
+    assert matcher.calibration is None
+    day_one = rank1(BUILTIN[default.prior](), extractor, range(100, 120))
+    assert rank1(matcher, extractor, range(100, 120)) >= day_one - 0.051
+
+
+def test_people_whom_the_shipped_net_has_seen_are_never_held_out(extractor, monkeypatch, tmp_path):
+    dataset = drawn_dataset(60)
+    thumbnails = extractor.extract(dataset.crops, 120, ["thumbnail"])["thumbnail"]
+    np.save(tmp_path / "seen.npy", fingerprints.fingerprints(thumbnails[:80:2]))
+    monkeypatch.setattr(fingerprints, "SEEN", tmp_path / "seen.npy")
+    _, held_out = divide(thumbnails, dataset.labels, share=0.5)
+    assert sorted(held_out.person) == list(range(40, 60))

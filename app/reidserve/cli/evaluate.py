@@ -38,8 +38,8 @@ def evaluate(
     from reidserve.datasets.reading import open_dataset
     from reidserve.evaluation import html, run
 
-    method = run.method_named(preset, settings.research_weights)
-    extractor = Extractor(settings.dinov2_dir, settings.research_weights)
+    method = run.method_named(preset, settings.sources)
+    extractor = Extractor(settings.sources)
     with progress_bar() as progress, open_dataset(path) as dataset:
         report = run.evaluate(dataset, method, extractor, splits, progress)
 

@@ -30,8 +30,8 @@ def paper(
     from reidserve.evaluation.paper.study import read_results, run_study
     from reidserve.matching.presets import preset
 
-    extractor = Extractor(settings.dinov2_dir, settings.research_weights)
-    recipe = preset("paper", settings.research_weights)
+    extractor = Extractor(settings.sources)
+    recipe = preset("paper", settings.sources)
     for path in paths:
         with progress_bar() as progress, open_dataset(path) as dataset:
             run_study(dataset, recipe, extractor, splits, output / "splits", progress)

@@ -11,6 +11,7 @@ from reidserve.arrays import Floats, Pixels
 from reidserve.cues import fusion_net, gog, lomo, scncd
 from reidserve.cues.elf16 import elf16
 from reidserve.cues.networks import Networks
+from reidserve.cues.pooling import cell_weights, pool_bands
 from reidserve.imaging import colour
 from reidserve.imaging.foreground import foreground
 from reidserve.imaging.geometry import stack
@@ -41,6 +42,14 @@ class Batch:
         return gog.gog(self.images)
 
     @cached_property
+    def masks(self) -> torch.Tensor:
+        return torch.from_numpy(foreground(self.networks.ddn(), self.images))
+
+    @cached_property
+    def gog_foreground(self) -> dict[str, Floats]:
+        return gog.gog(self.images, cell_weights(self.masks, gog.ROWS, gog.COLUMNS).numpy())
+
+    @cached_property
     def lomo(self) -> dict[str, Floats]:
         return lomo.lomo(self.images)
 
@@ -53,8 +62,7 @@ class Batch:
     @cached_property
     def scncd_foreground(self) -> tuple[Floats, Floats]:
         """Local and global SCNCD, with pixels weighted by DDN's mask."""
-        masks = foreground(self.networks.ddn(), self.images)
-        return scncd.region_descriptors(scncd.scncd(self.images, masks))
+        return scncd.region_descriptors(scncd.scncd(self.images, self.masks.numpy()))
 
     @cached_property
     @torch.inference_mode()
@@ -67,3 +75,10 @@ class Batch:
     def fusion(self) -> Floats:
         elf = torch.from_numpy(elf16(self.crops))
         return self.networks.fusion_net().heads(self.fusion_maps[-1], elf).feature().numpy()
+
+    @cached_property
+    def fusion_rows(self) -> Floats:
+        """Every stage of the fusion net, averaged over the person in each row of the last."""
+        cells = (stage.permute(0, 2, 3, 1) for stage in self.fusion_maps)
+        pooled = [pool_bands(stage, self.masks, fusion_net.ROWS) for stage in cells]
+        return torch.cat(pooled, dim=2).flatten(1).numpy()

@@ -6,21 +6,23 @@ models are only valid for the version that made them.
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from reidserve.cues import dinov2
+from reidserve.cues import dinov2, fusion_net
 from reidserve.cues.batch import Batch
 from reidserve.cues.colour_histograms import joint_histograms, marginal_histograms
 from reidserve.cues.features import Matrix
 from reidserve.cues.hog import hog
 from reidserve.cues.siltp import siltp
-from reidserve.cues.weights import DDN, DINOV2, FUSION_NET, Weights
+from reidserve.cues.weights import DDN, DINOV2, FUSION_NET, Weights, file_sha256
 from reidserve.imaging.geometry import stack
 
 PATCH_ROWS = 31
 GOG_STRIPS = 7
+GOG_SPACES = ("rgb", "lab", "hsv", "nrng")
 SCNCD_STRIPES = 16
 
 
@@ -30,13 +32,21 @@ class Descriptor:
 
     compute: Callable[[Batch], Matrix]
     rows: int = 1
-    """How many equal runs of its numbers describe horizontal bands, from head to feet."""
-    weights: Weights | None = None
+    """How many equal runs of its numbers describe bands from head to feet, or a net's heads."""
+    weights: tuple[Weights, ...] = ()
     version: int = 1
 
 
 def _thumbnails(batch: Batch) -> Matrix:
     return stack(list(batch.images), 16, 6).reshape(len(batch.crops), -1).astype(np.float32)
+
+
+def _gog(space: str) -> Descriptor:
+    return Descriptor(lambda batch: batch.gog[space], GOG_STRIPS)
+
+
+def _gog_foreground(space: str) -> Descriptor:
+    return Descriptor(lambda batch: batch.gog_foreground[space], GOG_STRIPS, (DDN,))
 
 
 DESCRIPTORS: Mapping[str, Descriptor] = {
@@ -49,25 +59,47 @@ DESCRIPTORS: Mapping[str, Descriptor] = {
     "siltp": Descriptor(lambda batch: siltp(batch.images), PATCH_ROWS),
     "scncd_image_local": Descriptor(lambda batch: batch.scncd_image[0], SCNCD_STRIPES),
     "scncd_image_global": Descriptor(lambda batch: batch.scncd_image[1]),
-    "scncd_foreground_local": Descriptor(lambda b: b.scncd_foreground[0], SCNCD_STRIPES, DDN),
-    "scncd_foreground_global": Descriptor(lambda b: b.scncd_foreground[1], weights=DDN),
-    "gog_rgb": Descriptor(lambda batch: batch.gog["rgb"], GOG_STRIPS),
-    "gog_lab": Descriptor(lambda batch: batch.gog["lab"], GOG_STRIPS),
-    "gog_hsv": Descriptor(lambda batch: batch.gog["hsv"], GOG_STRIPS),
-    "gog_nrng": Descriptor(lambda batch: batch.gog["nrng"], GOG_STRIPS),
+    "scncd_foreground_local": Descriptor(lambda b: b.scncd_foreground[0], SCNCD_STRIPES, (DDN,)),
+    "scncd_foreground_global": Descriptor(lambda b: b.scncd_foreground[1], weights=(DDN,)),
+    **{f"gog_{space}": _gog(space) for space in GOG_SPACES},
+    **{f"gog_foreground_{space}": _gog_foreground(space) for space in GOG_SPACES},
     "lomo_colour": Descriptor(lambda batch: batch.lomo["colour"]),
     "lomo_siltp3": Descriptor(lambda batch: batch.lomo["siltp3"]),
     "lomo_siltp5": Descriptor(lambda batch: batch.lomo["siltp5"]),
-    "fusion": Descriptor(lambda batch: batch.fusion, weights=FUSION_NET),
-    "dinov2": Descriptor(lambda batch: batch.networks.dinov2()(batch.crops), dinov2.ROWS, DINOV2),
+    "fusion": Descriptor(lambda batch: batch.fusion, 3, (FUSION_NET,)),
+    "fusion_rows": Descriptor(lambda batch: batch.fusion_rows, fusion_net.ROWS, (FUSION_NET, DDN)),
+    "dinov2": Descriptor(
+        lambda b: b.networks.dinov2()(b.crops, b.masks), dinov2.ROWS, (DINOV2, DDN)
+    ),
 }
+
+
+_EMBEDDER = "embedder:"
+
+
+def embedder_name(path: Path) -> str:
+    """The descriptor of an ONNX file. It holds the file's hash, so another file is another cue."""
+    return _EMBEDDER + file_sha256(path)
+
+
+def is_known(name: str) -> bool:
+    """Whether this release can compute a descriptor, given its weights."""
+    return name in DESCRIPTORS or name.startswith(_EMBEDDER)
+
+
+def descriptor(name: str) -> Descriptor:
+    """An entry of the table, or an operator's embedder."""
+    if name in DESCRIPTORS:
+        return DESCRIPTORS[name]
+    file = Weights("embedder", "The operator's own", pinned_sha256=name.removeprefix(_EMBEDDER))
+    return Descriptor(lambda batch: batch.networks.embedder(file)(batch.crops), weights=(file,))
 
 
 def provenance(names: Iterable[str]) -> dict[str, Any]:
     """The versions of these descriptors, and the hashes and terms of the weights behind them."""
-    used = {name: DESCRIPTORS[name] for name in sorted(names)}
-    files = [descriptor.weights for descriptor in used.values() if descriptor.weights]
+    used = {name: descriptor(name) for name in sorted(names)}
+    files = [file for each in used.values() for file in each.weights]
     return {
-        "cues": {name: descriptor.version for name, descriptor in used.items()},
+        "cues": {name: each.version for name, each in used.items()},
         "weights": {file.name: {"sha256": file.sha256, "terms": file.terms} for file in files},
     }

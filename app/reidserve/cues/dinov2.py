@@ -1,8 +1,8 @@
 """A deep cue from DINOv2-small (Oquab et al., 2023), pooled by rows.
 
-The patch tokens of each of the first nine layers are normalised and averaged into eight rows,
-with more weight on the middle columns, where the person is. The last three layers describe what
-kind of thing is shown rather than which one, so they are never run.
+The patch tokens of each of the first nine layers are normalised and averaged over the person in
+eight rows. The last three layers describe what kind of thing is shown rather than which one, so
+they are never run.
 """
 
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from reidserve.arrays import Floats, Pixels
+from reidserve.cues.pooling import pool_bands
 from reidserve.imaging.geometry import stack
 from reidserve.imaging.tensors import network_input
 
@@ -65,9 +66,6 @@ class Dinov2:
         square = positions[:, 1:].unflatten(1, (37, 37)).permute(0, 3, 1, 2)
         self._positions = functional.interpolate(square, GRID, mode="bicubic")
         self._layers = [_Layer(weights, f"encoder.layer.{layer}") for layer in range(LAYERS)]
-        columns = torch.arange(GRID[1]) - (GRID[1] - 1) / 2
-        centred = torch.exp(-(columns**2) / (2 * (GRID[1] / 4) ** 2)).repeat(GRID[0] // ROWS)
-        self._pooling = centred / centred.sum()
 
     @torch.inference_mode()
     def tokens(self, crops: Sequence[Pixels]) -> list[Tensor]:
@@ -83,10 +81,10 @@ class Dinov2:
             outputs.append(tokens[:, 1:])
         return outputs
 
-    def __call__(self, crops: Sequence[Pixels]) -> Floats:
+    def __call__(self, crops: Sequence[Pixels], masks: Tensor) -> Floats:
         """Describe crops as (crops, 8 rows × 9 layers × 384 channels)."""
         pooled = [
-            self._pooling @ functional.layer_norm(tokens, (CHANNELS,)).unflatten(1, (ROWS, -1))
+            pool_bands(functional.layer_norm(tokens, (CHANNELS,)).unflatten(1, GRID), masks, ROWS)
             for tokens in self.tokens(crops)
         ]
         return torch.cat(pooled, dim=2).flatten(1).numpy()

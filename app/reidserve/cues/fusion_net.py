@@ -4,14 +4,19 @@ The convolutional branch is a ResNet-18 whose last stage keeps its resolution. I
 normalise each image by itself, which removes much of a camera's colour cast and contrast.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from reidserve.cues import elf16
 
 HEIGHT, WIDTH = 192, 96
+ROWS = HEIGHT // 16
+"""The height of the last feature map."""
 STRIPES = 4
 TRUNK_SIZE = 512
 STRIPE_SIZE = 128
@@ -122,3 +127,23 @@ class FusionNet(nn.Module):
         stripes = torch.stack([head(x) for head, x in zip(self.stripes, pooled, strict=True)], 1)
         fused = self.fusion(torch.cat([whole, stripes.flatten(1), self.elf(elf.sqrt())], dim=1))
         return Embeddings(fused, whole, stripes)
+
+
+@dataclass(frozen=True, eq=False)
+class FusionWeights:
+    """A trained net as it is stored, with its matrices in half precision."""
+
+    tensors: dict[str, NDArray[Any]]
+
+    @classmethod
+    def of(cls, net: FusionNet) -> Self:
+        state = {name: w.half() if w.ndim > 1 else w for name, w in net.state_dict().items()}
+        return cls({name: state[name].cpu().contiguous().numpy().copy() for name in sorted(state)})
+
+    @cached_property
+    def net(self) -> FusionNet:
+        """The net, ready to describe images."""
+        net = FusionNet()
+        net.load_state_dict({name: torch.tensor(w) for name, w in self.tensors.items()})
+        net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return net.eval()

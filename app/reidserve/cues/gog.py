@@ -37,9 +37,8 @@ _MEMBERS = {space: np.array([*range(_SHARED), *own]) for space, own in _COLOURS.
 _GROUPS_PER_COLUMN = ROWS // LANES
 _GROUPS = COLUMNS * _GROUPS_PER_COLUMN
 
-_CENTRE_WEIGHTS = np.exp(-((np.arange(COLUMNS) - COLUMNS / 2) ** 2) / (2 * (COLUMNS / 4) ** 2))
-_PATCH_WEIGHTS = (_CENTRE_WEIGHTS / (STRIP_ROWS * _CENTRE_WEIGHTS.sum())).astype(np.float32)
-"""The weight of one patch in each column. A strip's patches sum to 1."""
+_CENTRED = np.exp(-((np.arange(COLUMNS) - COLUMNS / 2) ** 2) / (2 * (COLUMNS / 4) ** 2))
+"""The authors' weight for the patches of each column."""
 
 
 def _pixel_features(image: Pixels) -> Floats:
@@ -108,15 +107,18 @@ def _patch_moments(features: Floats, inside: Floats, members: Ints) -> tuple[Flo
 
 
 @numba.njit(cache=True, nogil=True)
-def _strip_moments(patches: Floats, means: Floats, covariances: Floats, first_lane: int) -> None:
+def _strip_moments(
+    patches: Floats, patch_weights: Floats, means: Floats, covariances: Floats, first_lane: int
+) -> None:
     """Write each strip's weighted moments of (groups, d, 32) patch vectors into a lane."""
     dimensions = patches.shape[1]
     samples = STRIP_ROWS * COLUMNS
-    weights = np.repeat(_PATCH_WEIGHTS, STRIP_ROWS)
-    roots = np.sqrt(weights)
     deviations = np.empty((dimensions, samples), np.float32)
     for strip in range(STRIPS):
         lane = first_lane + strip
+        weights = patch_weights[strip * STRIP_STEP :][:STRIP_ROWS].T.flatten()
+        weights /= weights.sum()
+        roots = np.sqrt(weights)
         for i in range(dimensions):
             for column in range(COLUMNS):
                 for step in range(0, STRIP_ROWS, STRIP_STEP):
@@ -138,33 +140,36 @@ def _strip_moments(patches: Floats, means: Floats, covariances: Floats, first_la
                 covariances[0, i, j, lane] = total(scatter)
 
 
-def _embed_strips(spaces: list[Floats]) -> list[Floats]:
+def _embed_strips(spaces: list[Floats], weights: Floats) -> list[Floats]:
     """Describe the strips of colour spaces of one dimension, which share a group of lanes."""
     dimensions = spaces[0].shape[1]
     means = np.zeros((1, dimensions, LANES), np.float32)
     covariances = np.zeros((1, dimensions, dimensions, LANES), np.float32)
     starts = range(0, STRIPS * len(spaces), STRIPS)
     for patches, start in zip(spaces, starts, strict=True):
-        _strip_moments(patches, means, covariances, start)
+        _strip_moments(patches, weights, means, covariances, start)
     strips = embed(means, covariances, LEAST_STRIP_TRACE)[0].T
     return [strips[start : start + STRIPS].ravel() for start in starts]
 
 
-def _describe(image: Pixels) -> list[Floats]:
+def _describe(image: Pixels, weights: Floats) -> list[Floats]:
     features = _by_column(_pixel_features(image))
     rgb, lab, hsv, nrng = (
         embed(*_patch_moments(features, _INSIDE, members), LEAST_PATCH_TRACE)
         for members in _MEMBERS.values()
     )
-    return _embed_strips([rgb, lab, hsv]) + _embed_strips([nrng])
+    return _embed_strips([rgb, lab, hsv], weights) + _embed_strips([nrng], weights)
 
 
-def gog(images: Pixels) -> dict[str, Floats]:
+def gog(images: Pixels, weights: Floats | None = None) -> dict[str, Floats]:
     """Describe (images, 128, 48, 3) in each colour space, strip by strip from the top.
 
     "rgb", "lab" and "hsv" are (images, 7·1081), and "nrng" is (images, 7·703). Subtracting the
     training mean and normalising each, as the authors do, is left to the caller.
+
+    Positive `weights` for the patches, (images, 64, 24), replace the authors' central ones.
     """
     require_standard_size(images)
-    by_space = zip(*map(_describe, images), strict=True)
+    grid = np.broadcast_to(_CENTRED if weights is None else weights, (len(images), ROWS, COLUMNS))
+    by_space = zip(*map(_describe, images, grid.astype(np.float32, order="C")), strict=True)
     return {space: np.stack(rows) for space, rows in zip(_COLOURS, by_space, strict=True)}

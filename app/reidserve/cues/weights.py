@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from huggingface_hub import hf_hub_download
-
 from reidserve.errors import WeightsUnavailableError
 from reidserve.resources import MODELS
 
@@ -49,8 +47,20 @@ DDN = Weights("ddn", "Apache-2.0")
 FUSION_NET = Weights("fusion_net", "Research only: trained on Market-1501", research_only=True)
 
 
+@dataclass(frozen=True)
+class Sources:
+    """Which networks an installation has and may use."""
+
+    dinov2_dir: Path | None = None
+    research_weights: bool = True
+    embedder: Path | None = None
+    """The operator's own ONNX model."""
+
+
 def dinov2_file(folder: Path | None) -> Path:
     """DINOv2's weights, from `folder` if one is named, else from the Hugging Face cache or hub."""
+    from huggingface_hub import hf_hub_download  # Here, since the settings import this module.
+
     url = f"https://huggingface.co/{DINOV2_REPOSITORY}/resolve/{DINOV2_REVISION}/model.safetensors"
     remedy = f"Download {url} into a folder and set REID_DINOV2_DIR to that folder."
     try:

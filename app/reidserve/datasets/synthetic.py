@@ -59,7 +59,7 @@ def draw_person(person: int, camera: int, shot: int = 0) -> Pixels:
     framed = canvas.rotate(
         chance.uniform(-3, 3),
         Image.Resampling.BILINEAR,
-        translate=(chance.uniform(-4, 4), chance.uniform(-4, 4)),
+        translate=(chance.uniform(-4, 4), chance.uniform(-4, 4)),  # type: ignore[arg-type]
         fillcolor=canvas.getpixel((0, 0)),
     )
     return _expose(np.asarray(framed, np.float64) / 255, camera, chance)

@@ -8,6 +8,7 @@ import numpy as np
 
 from reidserve.arrays import Halves, Ints
 from reidserve.cues.extractor import Extractor
+from reidserve.cues.weights import Sources
 from reidserve.datasets.dataset import Dataset, FixedSplit
 from reidserve.datasets.labels import UNKNOWN, Labels
 from reidserve.errors import ReidError
@@ -51,12 +52,12 @@ class _Trial:
         return Figures.of(places)
 
 
-def method_named(name: str, research_weights: bool) -> Preset | str:
+def method_named(name: str, sources: Sources) -> Preset | str:
     """What `evaluate` takes for a preset's name or a built-in model's id."""
     if name in BUILTIN:
         return name
     if name in PRESET_NAMES:
-        return presets.preset(name, research_weights)
+        return presets.preset(name, sources)
     raise ReidError(f"{name!r} is not one of {', '.join([*PRESET_NAMES, *BUILTIN])}.")
 
 

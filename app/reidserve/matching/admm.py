@@ -17,13 +17,13 @@ from reidserve.matching.similarity import Similarity
 
 @dataclass(frozen=True)
 class Learner:
-    """The learner's settings. The defaults are those of Chen et al."""
+    """The learner's settings. Chen et al.'s λ = 3e-4 and ρ = 2e-3 shrink too hard here."""
 
-    sparsity: float = 3e-4
+    sparsity: float = 1e-4
     """λ."""
-    penalty: float = 2e-3
+    penalty: float = 8e-3
     """ρ."""
-    rounds: int = 20
+    rounds: int = 10
 
     def fit(self, left: Floats, right: Floats, people: Ints, weights: Floats) -> Similarity:
         """Learn from matching pairs, (pairs, blocks, d) each, of at least two people."""

@@ -27,3 +27,5 @@ class Block:
     name: str
     parts: tuple[Part, ...]
     weight: float = 1.0
+    whitening: float = 1.0
+    """How far PCA evens out its components, from 0 (not at all) to 1."""

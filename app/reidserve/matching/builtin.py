@@ -9,6 +9,7 @@ from reidserve.matching.matcher import Matcher
 from reidserve.matching.saving import SavedModel, load
 from reidserve.resources import MODELS
 
+GENERIC = "generic-1"
 UNTRAINED = "untrained-1"
 
 
@@ -32,10 +33,10 @@ def read_folder(folder: Path) -> Matcher:
 
 
 BUILTIN: Mapping[str, Callable[[], Matcher]] = {
-    name: partial(read_folder, MODELS / name) for name in (UNTRAINED,)
+    name: partial(read_folder, MODELS / name) for name in (GENERIC, UNTRAINED)
 }
 
 
 def day_one_model(research_weights: bool) -> str:
     """The id of the model that a new gallery gets."""
-    return UNTRAINED
+    return GENERIC if research_weights else UNTRAINED

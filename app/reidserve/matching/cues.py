@@ -1,8 +1,9 @@
 """The paper's visual cues C1 to C8, and our own, as blocks (paper 3.2.4 and 3.3)."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from reidserve.cues.descriptors import GOG_SPACES
 from reidserve.matching.blocks import GAMMA, Block, Part
 
 STRIPES = 4
@@ -42,6 +43,10 @@ def _scncd(pixels: str, weight: float = 1.0) -> tuple[Part, ...]:
     return Part(f"scncd_{pixels}_global", weight=weight), *local
 
 
+def _gog(name: str) -> list[tuple[Part, ...]]:
+    return [_striped(Part(f"{name}_{s}", scaling="centre"), _GOG_STRIPS) for s in GOG_SPACES]
+
+
 def _cue(name: str, *descriptors: tuple[Part, ...]) -> Cue:
     whole, *stripes = zip(*descriptors, strict=True)
     return Cue(
@@ -51,27 +56,33 @@ def _cue(name: str, *descriptors: tuple[Part, ...]) -> Cue:
 
 
 _IMAGE_FOREGROUND = _scncd("image", 0.5**0.5), _scncd("foreground", 0.5**0.5)
-_GOG = [
-    _striped(Part(f"gog_{space}", scaling="centre"), _GOG_STRIPS)
-    for space in ("rgb", "lab", "hsv", "nrng")
-]
 _LOMO = [(Part(f"lomo_{part}", weight=(1 / 3) ** 0.5),) for part in ("colour", "siltp3", "siltp5")]
 
-CUES: Mapping[str, Cue] = {
-    name: _cue(name, *descriptors)
-    for name, descriptors in {
-        "C1": [_patches("hsv_joint"), _patches("hog")],
-        "C2": [_patches("hsv_marginal"), _patches("siltp")],
-        "C3": [_patches("lab_joint"), _patches("siltp")],
-        "C4": [_patches("lab_marginal"), _patches("hog")],
-        "C5": [*_IMAGE_FOREGROUND, _patches("hog")],
-        "C6": [*_IMAGE_FOREGROUND, _patches("siltp")],
-        "C7": _GOG,
-        "C8": [(Part("fusion"),), *_LOMO],
-        "C5 unmasked": [_scncd("image"), _patches("hog")],
-        "C6 unmasked": [_scncd("image"), _patches("siltp")],
-        "LOMO": _LOMO,
-        "fusion": [(Part("fusion"),)],
-        "DINOv2": [_striped(Part("dinov2", scaling="standardise"), _even(8))],
-    }.items()
+
+def embedding(name: str, descriptor: str, heads: int = 1) -> tuple[Block, ...]:
+    """A block for each head of a re-identification network, whose geometry PCA mostly keeps."""
+    parts = (Part(descriptor, (head, head + 1)) for head in range(heads))
+    return tuple(
+        Block(f"{name} {n}/whole", (part,), whitening=0.25) for n, part in enumerate(parts, 1)
+    )
+
+
+_DESCRIPTORS: Mapping[str, Sequence[tuple[Part, ...]]] = {
+    "C1": [_patches("hsv_joint"), _patches("hog")],
+    "C2": [_patches("hsv_marginal"), _patches("siltp")],
+    "C3": [_patches("lab_joint"), _patches("siltp")],
+    "C4": [_patches("lab_marginal"), _patches("hog")],
+    "C5": [*_IMAGE_FOREGROUND, _patches("hog")],
+    "C6": [*_IMAGE_FOREGROUND, _patches("siltp")],
+    "C7": _gog("gog"),
+    "C8": [(Part("fusion"),), *_LOMO],
+    "C5 unmasked": [_scncd("image"), _patches("hog")],
+    "C6 unmasked": [_scncd("image"), _patches("siltp")],
+    "LOMO": _LOMO,
+    "fusion rows": [_striped(Part("fusion_rows", scaling="standardise"), _even(12))],
+    "GOG": _gog("gog_foreground"),
+    "SCNCD": [_striped(Part("scncd_foreground_local", scaling="centre"), _even(16))],
+    "DINOv2": [_striped(Part("dinov2", scaling="standardise"), _even(8))],
 }
+
+CUES: Mapping[str, Cue] = {name: _cue(name, *parts) for name, parts in _DESCRIPTORS.items()}

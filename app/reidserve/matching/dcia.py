@@ -5,7 +5,9 @@ DCIA removes the appearance common to them and their neighbours, and lets a seco
 trained on such remainders, order them again. It never looks beyond the candidates it is given.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numba
 import numpy as np
@@ -71,6 +73,25 @@ class Dcia:
     energy: float = 0.35
     """The share of the singular values that counts as common appearance."""
 
+    runners_up: bool = False
+    """Take the K candidates after the content set as context, and their mean as what is common.
+
+    The paper's subspace comes from a group that holds the probe and its true match, and so takes
+    away much of what those two share.
+    """
+
+    def context_of(self, scores: Floats, content: Ints, peers: Callable[[Ints], Floats]) -> Ints:
+        """The context set. `peers` scores some of the candidates against them all."""
+        if self.runners_up:
+            return np.argsort(-scores, kind="stable")[len(content) :][: self.context]
+        return np.asarray(context_set(scores, content, peers(content), self.context))
+
+    def remainders(self, vectors: Floats, content: Floats, context: Floats) -> Floats:
+        """What is left of `vectors`, the first of which is the probe, without what is common."""
+        if self.runners_up:
+            return unit(vectors - context.mean(axis=0)) if len(context) else vectors
+        return self.discriminant(np.concatenate([vectors[:1], content, context]), vectors)
+
     def discriminant(self, group: Floats, vectors: Floats) -> Floats:
         """Eq. 7: `vectors` less the mean and the common subspace of `group`, in unit blocks."""
         mean = flat(group).mean(axis=0)
@@ -79,7 +100,7 @@ class Dcia:
         singular = np.sqrt(np.maximum(squares[::-1], 0))
         common = int(np.searchsorted(np.cumsum(singular), self.energy * singular.sum())) + 1
         # One direction must be left, or nothing would tell the members apart.
-        common = min(common, np.count_nonzero(singular > 1e-2 * singular[0]) - 1)
+        common = min(common, int(np.sum(singular > 1e-2 * singular[0])) - 1)
         if common > 0:
             basis = (axes[:, ::-1][:, :common] / singular[:common]).T @ centred
             remainder -= (remainder @ basis.T) @ basis
@@ -91,26 +112,18 @@ class Dcia:
         """What remains of each matching pair, for the second similarity to learn from (3.4.5)."""
         scorer = Scorer.of(first, right)
         all_scores, all_peer_scores = scorer.scores(left), scorer.scores(right)
+
+        def peers(shown: Ints, some: Ints) -> Floats:
+            return all_peer_scores[shown[some]][:, shown]
+
         remainders = np.empty((2, *left.shape), np.float32)
         for pair, scores in enumerate(all_scores):
             # The probe's other pairs would fill its content set with one person.
             shown = np.flatnonzero((people != people[pair]) | (np.arange(len(people)) == pair))
             content = content_set(scores[shown])
-            peer_scores = all_peer_scores[shown[content]][:, shown]
-            context = context_set(scores[shown], content, peer_scores, self.context)
-            group = np.concatenate([left[pair, None], right[shown[content]], right[shown[context]]])
-            remainders[:, pair] = self.discriminant(group, np.stack([left[pair], right[pair]]))
+            context = self.context_of(scores[shown], content, partial(peers, shown))
+            both = np.stack([left[pair], right[pair]])
+            remainders[:, pair] = self.remainders(
+                both, right[shown[content]], right[shown[context]]
+            )
         return remainders[0], remainders[1]
-
-    def rescore(
-        self, second: Similarity, scorer: Scorer, probe: Floats, scores: Floats
-    ) -> tuple[Ints, Floats]:
-        """The probe's content set, and the second similarity's scores for it (3.4.6)."""
-        content = content_set(scores)
-        if len(content) < 2:
-            return content, scores[content]
-        gallery = scorer.vectors
-        context = context_set(scores, content, scorer.scores(gallery[content]), self.context)
-        group = np.concatenate([probe[None], gallery[content], gallery[context]])
-        remainders = self.discriminant(group, group[: len(content) + 1])
-        return content, second.scores(remainders[:1], remainders[1:])[0]

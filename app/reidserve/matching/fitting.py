@@ -1,67 +1,95 @@
-"""Fitting every representation of a preset to pairs of reduced vectors."""
+"""Fitting every similarity of a preset to pairs of reduced vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from reidserve.arrays import Floats, Ints
-from reidserve.matching.presets import Group, Preset
-from reidserve.matching.ranker import Aggregation, Ranker, Representation
+from reidserve.matching.presets import Preset
+from reidserve.matching.ranker import Aggregation, Member, Ranker, join
 from reidserve.matching.similarity import Similarity
-from reidserve.progress import Progress
+from reidserve.progress import Progress, within
+
+PRIOR = "day one"
+"""The name of the member that a built-in model contributes."""
 
 
-def _places(preset: Preset, groups: Sequence[Group]) -> Ints:
-    return np.array([preset.blocks.index(block) for group in groups for block in group])
+@dataclass(frozen=True)
+class Examples:
+    """Matching pairs, (pairs, blocks, components) on each side, and whom they show."""
+
+    left: Floats
+    right: Floats
+    people: Ints
+
+    def on(self, blocks: Ints) -> "Examples":
+        return Examples(self.left[:, blocks], self.right[:, blocks], self.people)
+
+    def standardise(self, similarity: Similarity) -> Similarity:
+        """Scale a similarity so that other people's scores deviate by 1."""
+        scores = similarity.scores(self.left, self.right)
+        strangers = np.ma.masked_array(scores, self.people[:, None] == self.people)
+        return similarity.times(1 / max(float(np.sqrt(strangers.var(axis=1).mean())), 1e-6))
 
 
-def _learn(preset: Preset, group: Group, left: Floats, right: Floats, people: Ints) -> Similarity:
-    """A similarity on one group's blocks, scaled so that other people's scores deviate by 1."""
-    weights = np.array([block.weight for block in group], np.float32)
-    learned = preset.learner.fit(left, right, people, weights)
-    strangers = np.ma.masked_array(learned.scores(left, right), people[:, None] == people)
-    deviation = max(float(np.sqrt(strangers.var(axis=1).mean())), 1e-6)
-    return Similarity(learned.cross / deviation, learned.own / deviation)
+def _learn(preset: Preset, name: str, examples: Examples) -> Similarity:
+    weights = np.array([block.weight for block in preset.groups[name].blocks], np.float32)
+    learned = preset.learner.fit(examples.left, examples.right, examples.people, weights)
+    return examples.standardise(learned)
 
 
-def _mean(parts: Sequence[Similarity]) -> Similarity:
-    """The mean of similarities on blocks that lie one after another."""
-    return Similarity(
-        np.concatenate([part.cross for part in parts]) / len(parts),
-        np.concatenate([part.own for part in parts]) / len(parts),
-    )
+def mixtures(preset: Preset, weights: Mapping[str, float]) -> dict[str, dict[str, float]]:
+    """Each representation's members, with weights that sum to 1."""
+    mixed = {}
+    for name, groups in preset.representations.items():
+        members = [member for member in (*groups, PRIOR) if member in weights]
+        total = sum(weights[member] for member in members)
+        mixed[name] = {member: weights[member] / total for member in members}
+    return mixed
 
 
 def fit_ranker(
     preset: Preset,
-    left: Floats,
-    right: Floats,
-    people: Ints,
+    examples: Examples,
+    weights: Mapping[str, float],
+    prior: Similarity | None,
     dcia_weight: float,
     progress: Progress,
 ) -> Ranker:
-    """Learn from matching pairs, (pairs, the preset's blocks, components) each.
+    """Learn a similarity for each group, and DCIA's second one unless its weight is zero.
 
-    The result aggregates all representations. DCIA is trained unless its weight is zero.
+    The examples hold the preset's blocks, and then those of the `prior`.
     """
-    learned: dict[Group, Similarity] = {}
-    representations = {}
-    for done, (name, groups) in enumerate(preset.representations.items()):
-        progress("learning similarities", done / len(preset.representations))
-        for group in groups:
-            if group not in learned:
-                own = _places(preset, [group])
-                learned[group] = _learn(preset, group, left[:, own], right[:, own], people)
-        blocks = _places(preset, groups)
-        first, second = _mean([learned[group] for group in groups]), None
-        if dcia_weight:
-            remainders = preset.dcia.training_pairs(
-                first, left[:, blocks], right[:, blocks], people
+    dimension = examples.left.shape[2]
+    members, learned = {}, [name for name, group in preset.groups.items() if group.learned]
+    for done, (name, group) in enumerate(preset.groups.items()):
+        progress("learning similarities", done / len(preset.groups) / 2)
+        blocks = np.array([preset.blocks.index(block) for block in group.blocks])
+        own = examples.on(blocks)
+        if group.learned:
+            members[name] = Member(blocks, _learn(preset, name, own))
+        else:
+            members[name] = Member(
+                blocks, own.standardise(Similarity.cosine(len(blocks), dimension))
             )
-            ends = np.cumsum([len(group) for group in groups])[:-1]
-            lefts, rights = (np.split(side, ends, axis=1) for side in remainders)
-            second = _mean(
-                [_learn(preset, *each, people) for each in zip(groups, lefts, rights, strict=True)]
-            )
-        representations[name] = Representation(blocks, first, second)
-    return Ranker(representations, Aggregation(tuple(representations), dcia_weight), preset.dcia)
+    if prior:
+        blocks = np.arange(len(preset.blocks), examples.left.shape[1])
+        members[PRIOR] = Member(blocks, examples.on(blocks).standardise(prior.padded(dimension)))
+
+    representations = mixtures(preset, weights)
+    for done, mixture in enumerate(representations.values() if dcia_weight else ()):
+        within(progress, 0.5, 1)("learning DCIA", done / len(representations))
+        # A member learns from the rankings of the first representation that it belongs to.
+        waiting = [n for n in mixture if n in learned and members[n].post_ranking is None]
+        if not waiting:
+            continue
+        joined = join(members, mixture)
+        own = examples.on(joined.blocks)
+        left, right = preset.dcia.training_pairs(joined.similarity, own.left, own.right, own.people)
+        for name in waiting:
+            places = np.flatnonzero(np.isin(joined.blocks, members[name].blocks))
+            second = _learn(preset, name, Examples(left, right, own.people).on(places))
+            members[name] = replace(members[name], post_ranking=second)
+    aggregation = Aggregation(tuple(representations), dcia_weight)
+    return Ranker(members, representations, aggregation, preset.dcia)

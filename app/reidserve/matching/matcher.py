@@ -1,8 +1,8 @@
 """A whole model, as the service and the evaluation both use it."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +12,8 @@ from reidserve.arrays import Floats, Halves, Pixels
 from reidserve.cues.descriptors import provenance
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.features import Features
+from reidserve.cues.fusion_net import FusionWeights
+from reidserve.matching.calibration import Calibration
 from reidserve.matching.prefilter import Prefilter
 from reidserve.matching.ranker import Ranker, Ranking, best_first
 from reidserve.matching.reduction import Reduction
@@ -34,6 +36,16 @@ class Matcher:
     reduction: Reduction
     ranker: Ranker
     prefilter: Prefilter
+    calibration: Calibration | None = None
+    tuned: FusionWeights | None = None
+    """The model's own fusion net, where it was fine-tuned."""
+
+    def with_ranker(self, ranker: Ranker) -> "Matcher":
+        """The same model with other weights or another aggregation."""
+        similarity = ranker.mean_similarity(self.reduction.shape)
+        return replace(
+            self, ranker=ranker, prefilter=replace(self.prefilter, similarity=similarity)
+        )
 
     @cached_property
     def provenance(self) -> dict[str, Any]:
@@ -46,7 +58,9 @@ class Matcher:
         digest = hashlib.sha256(repr(self.provenance).encode())
         for fitted in self.reduction.blocks:
             for array in (*fitted.projections, fitted.offset):
-                digest.update(np.ascontiguousarray(array))
+                digest.update(np.ascontiguousarray(array).data)
+        for tensor in self.tuned.tensors.values() if self.tuned else ():
+            digest.update(tensor.tobytes())
         return digest.hexdigest()[:32]
 
     @property
@@ -57,9 +71,10 @@ class Matcher:
     def index_dimension(self) -> int:
         return self.prefilter.dimension
 
-    def describe(self, crops: Sequence[Pixels], extractor: Extractor) -> Halves:
+    def describe(self, crops: Iterable[Pixels], extractor: Extractor) -> Halves:
         """The vectors to store for these crops."""
-        batches = extractor.batches(crops, self.reduction.descriptors)
+        own = extractor.tuned(self.tuned) if self.tuned else extractor
+        batches = own.batches(crops, self.reduction.descriptors)
         empty = np.empty((0, self.dimension), np.float16)
         return np.concatenate([empty, *(self.reduce(features) for features in batches)])
 
@@ -89,13 +104,14 @@ class Matcher:
         `tail` holds further images from beyond the shortlist. They are numbered after the
         candidates and follow them by exact score, so they never change the first results.
         """
-        probe = self.probe(shots)
+        probe, mean = self.probe(shots), self.prefilter.similarity
         ranking = self.ranker.bind(self.blocks(candidates)).rank(probe)
-        if tail is None:
-            return ranking
-        scores = self.prefilter.similarity.scores(probe[None], self.blocks(tail))[0]
-        order = best_first(scores)
-        return Ranking(
-            np.concatenate([ranking.order, len(candidates) + order]),
-            np.minimum.accumulate(np.concatenate([ranking.scores, scores[order]])),
-        )
+        order, scores = ranking.order, ranking.scores
+        if tail is not None:
+            further = mean.scores(probe[None], self.blocks(tail))[0]
+            order = np.concatenate([order, len(candidates) + best_first(further)])
+            scores = np.minimum.accumulate(np.concatenate([scores, np.sort(further)[::-1]]))
+        if len(shots) > 1:
+            # The probe's own term is not linear in its shots. This makes the score their mean.
+            scores = scores + (mean.terms(self.blocks(shots)).mean() - mean.terms(probe[None])[0])
+        return Ranking(order, scores)

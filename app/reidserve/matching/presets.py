@@ -3,14 +3,15 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
+from reidserve.cues.descriptors import embedder_name
+from reidserve.cues.weights import Sources
 from reidserve.matching.admm import Learner
 from reidserve.matching.blocks import Block
-from reidserve.matching.cues import CUES
+from reidserve.matching.builtin import day_one_model
+from reidserve.matching.cues import CUES, embedding
 from reidserve.matching.dcia import Dcia
-
-Group = tuple[Block, ...]
-"""Blocks whose similarity is learned together."""
 
 # fmt: off
 TABLE_1 = {
@@ -33,26 +34,39 @@ TABLE_1 = {
 
 
 @dataclass(frozen=True)
+class Group:
+    """Blocks whose similarity is learned together."""
+
+    blocks: tuple[Block, ...]
+    weight: float = 1.0
+    learned: bool = True
+    """If not, the blocks are compared by cosine."""
+
+
+@dataclass(frozen=True)
 class Preset:
     """What to train."""
 
     name: str
-    representations: Mapping[str, tuple[Group, ...]]
-    """Each is the mean of its groups' similarities, which are learned apart."""
+    groups: Mapping[str, Group]
+    representations: Mapping[str, tuple[str, ...]]
+    """Each is a weighted mean of some groups' similarities."""
     dcia_weights: tuple[float, ...]
     """What validation may choose from. The first stands unless another is clearly better."""
     validation_share: float
     pairs: int = 500
     """People's further pairs are added to their first ones until there are this many."""
     dimension: int = 120
-    whitening: float = 1.0
+    weighed: bool = False
+    """Whether validation adjusts the groups' weights."""
+    prior: str | None = None
+    """The built-in model to lean on where labels are few."""
     learner: Learner = field(default_factory=Learner)
     dcia: Dcia = field(default_factory=Dcia)
 
     @cached_property
     def blocks(self) -> tuple[Block, ...]:
-        groups = (group for each in self.representations.values() for group in each)
-        return tuple(dict.fromkeys(block for group in groups for block in group))
+        return tuple(dict.fromkeys(b for group in self.groups.values() for b in group.blocks))
 
     @property
     def descriptors(self) -> frozenset[str]:
@@ -61,37 +75,63 @@ class Preset:
         return frozenset({"thumbnail", *used})
 
 
-def blocks_of(where: str, *cues: str) -> Group:
+def apart(name: str, rows: Mapping[str, tuple[Block, ...]], **settings: Any) -> Preset:
+    """A preset in which each representation is learned as one group, as in the paper."""
+    groups = {row: Group(blocks) for row, blocks in rows.items()}
+    return Preset(name, groups, {row: (row,) for row in rows}, **settings)
+
+
+def blocks_of(where: str, *cues: str) -> tuple[Block, ...]:
     """The global (`G`), local (`L`) or all (`GL`) blocks of some cues."""
     return tuple(block for cue in cues for block in CUES[cue].blocks(where))
 
 
-def table_1_row(name: str, research_weights: bool = True) -> Group:
+def table_1_row(name: str, research_weights: bool = True) -> tuple[Block, ...]:
     """One of F0 to F12. Without research-only weights, C8 is LOMO alone."""
     cues = [f"C{number}" for number in range(1, 8)] + ["C8" if research_weights else "LOMO"]
     entries = zip(TABLE_1[name], cues, strict=True)
     return tuple(block for where, cue in entries for block in blocks_of(where, cue))
 
 
-def _paper(research_weights: bool) -> Preset:
-    rows = {name: (table_1_row(name, research_weights),) for name in TABLE_1 if name != "F0"}
-    return Preset("paper", rows, dcia_weights=(1.0,), validation_share=0.5)
+def _paper(sources: Sources) -> Preset:
+    rows = {name: table_1_row(name, sources.research_weights) for name in TABLE_1 if name != "F0"}
+    return apart("paper", rows, dcia_weights=(1.0,), validation_share=0.5)
 
 
-def _default(research_weights: bool) -> Preset:
-    histograms, gog, dinov2 = table_1_row("F0"), blocks_of("GL", "C7"), blocks_of("GL", "DINOv2")
-    representations = {
-        "all": (histograms, gog, dinov2),
-        "histograms and DINOv2": (histograms, dinov2),
-        "GOG and DINOv2": (gog, dinov2),
+def _default(sources: Sources) -> Preset:
+    groups = {
+        "DINOv2": Group(blocks_of("GL", "DINOv2"), 1.5),
+        "GOG": Group(blocks_of("GL", "GOG")),
+        "SCNCD": Group(blocks_of("GL", "SCNCD"), 0.4),
     }
-    return Preset("default", representations, (0.0, 0.15, 0.3), validation_share=1 / 3, pairs=1500)
+    if sources.research_weights:
+        groups["fusion rows"] = Group(blocks_of("GL", "fusion rows"))
+        groups["fusion"] = Group(embedding("fusion", "fusion", heads=3), 0.5, learned=False)
+    if sources.embedder:
+        own = embedding("embedder", embedder_name(sources.embedder))
+        groups["embedder"] = Group(own, 0.5, learned=False)
+    representations = {"all": tuple(groups)} | {
+        f"without {left_out}": tuple(name for name in groups if name != left_out)
+        for left_out in ("GOG", "SCNCD")
+    }
+    return Preset(
+        "default",
+        groups,
+        representations,
+        dcia_weights=(0.15, 0.0, 0.3),
+        validation_share=1 / 3,
+        pairs=1500,
+        dimension=100,
+        weighed=True,
+        prior=day_one_model(sources.research_weights),
+        dcia=Dcia(runners_up=True),
+    )
 
 
-_PRESETS: Mapping[str, Callable[[bool], Preset]] = {"default": _default, "paper": _paper}
+_PRESETS: Mapping[str, Callable[[Sources], Preset]] = {"default": _default, "paper": _paper}
 PRESET_NAMES = tuple(_PRESETS)
 
 
-def preset(name: str, research_weights: bool = True) -> Preset:
-    """The preset of this name, on Apache-licensed weights alone unless `research_weights`."""
-    return _PRESETS[name](research_weights)
+def preset(name: str, sources: Sources) -> Preset:
+    """The preset of this name, on the networks that an installation has and may use."""
+    return _PRESETS[name](sources)

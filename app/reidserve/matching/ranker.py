@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
 from reidserve.arrays import Doubles, Floats, Ints
-from reidserve.matching.dcia import Dcia
+from reidserve.matching.dcia import Dcia, content_set
 from reidserve.matching.similarity import Scorer, Similarity
 from reidserve.matching.stuart import stuart
 
@@ -15,13 +16,35 @@ HEAD = 50
 
 
 @dataclass(frozen=True)
-class Representation:
+class Member:
     """One way to compare two images: some of the blocks, and what was learned on them."""
 
     blocks: Ints
     similarity: Similarity
     post_ranking: Similarity | None = None
-    """DCIA's second similarity."""
+    """DCIA's second similarity. Where there is none, the first serves."""
+
+
+Mixture = Mapping[str, float]
+"""A representation: a weighted sum of members, by their names."""
+
+
+def join(members: Mapping[str, Member], mixture: Mixture) -> Member:
+    """A representation as one member, with its members' blocks one after another."""
+
+    def chain(parts: Sequence[Similarity]) -> Similarity:
+        scaled = [part.times(weight) for part, weight in zip(parts, mixture.values(), strict=True)]
+        return Similarity(
+            np.concatenate([part.cross for part in scaled]),
+            np.concatenate([part.own for part in scaled]),
+        )
+
+    used = [members[name] for name in mixture]
+    return Member(
+        np.concatenate([each.blocks for each in used]),
+        chain([each.similarity for each in used]),
+        chain([each.post_ranking or each.similarity for each in used]),
+    )
 
 
 @dataclass(frozen=True)
@@ -76,7 +99,7 @@ def aggregate(lists: Sequence[RankingList], dcia_weight: float) -> Ranking:
     Q depends on ranks alone, so it says nothing of how alike two images are. The scores reported
     are the lists' mean exact scores instead, dealt out downward along the aggregated order.
     """
-    exact = np.mean([each.scores for each in lists], axis=0, dtype=np.float64)
+    exact = np.array([each.scores for each in lists], np.float64).mean(axis=0)
     order = best_first(exact)
     scores = exact[order]
     head = order[:HEAD]
@@ -89,26 +112,34 @@ def aggregate(lists: Sequence[RankingList], dcia_weight: float) -> Ranking:
 class Ranker:
     """Everything learned after the reduction. Vectors are (images, blocks, components)."""
 
-    representations: Mapping[str, Representation]
+    members: Mapping[str, Member]
+    representations: Mapping[str, Mixture]
     aggregation: Aggregation
     dcia: Dcia
 
+    @cached_property
+    def joined(self) -> dict[str, Member]:
+        """The representations that are aggregated."""
+        names = self.aggregation.representations
+        return {name: join(self.members, self.representations[name]) for name in names}
+
     def bind(self, candidates: Floats) -> "BoundRanker":
         """Get ready to rank these candidates for any number of probes."""
-        scorers = {}
-        for name in self.aggregation.representations:
-            each = self.representations[name]
-            scorers[name] = Scorer.of(each.similarity, candidates[:, each.blocks])
-        return BoundRanker(self, scorers)
+        used = {member for name in self.joined for member in self.representations[name]}
+        scorers = {
+            name: Scorer.of(member.similarity, candidates[:, member.blocks])
+            for name, member in self.members.items()
+            if name in used
+        }
+        return BoundRanker(self, candidates, scorers)
 
     def mean_similarity(self, shape: tuple[int, int]) -> Similarity:
         """The mean exact score of the aggregated lists, as one similarity over all blocks."""
         cross, own = np.zeros((2, *shape, shape[1]), np.float32)
-        names = self.aggregation.representations
-        for each in (self.representations[name] for name in names):
-            cross[each.blocks] += each.similarity.cross / len(names)
-            own[each.blocks] += each.similarity.own / len(names)
-        return Similarity(cross, own)
+        for each in self.joined.values():
+            cross[each.blocks] += each.similarity.cross
+            own[each.blocks] += each.similarity.own
+        return Similarity(cross, own).times(1 / len(self.joined))
 
 
 @dataclass(frozen=True)
@@ -116,23 +147,45 @@ class BoundRanker:
     """A ranker and its candidates."""
 
     ranker: Ranker
+    candidates: Floats
     scorers: Mapping[str, Scorer]
 
     def lists(self, probe: Floats) -> dict[str, RankingList]:
         """Each representation's list for one probe, (blocks, components)."""
+        by_member = {name: self._scores(name, probe[None])[0] for name in self.scorers}
         lists = {}
-        for name, scorer in self.scorers.items():
-            representation = self.ranker.representations[name]
-            own = probe[representation.blocks]
-            scores = scorer.scores(own[None])[0]
+        for name in self.ranker.joined:
+            mixture = self.ranker.representations[name]
+            scores = np.sum([weight * by_member[n] for n, weight in mixture.items()], axis=0)
             ranks = np.empty(len(scores), np.int64)
             ranks[best_first(scores)] = np.arange(len(scores))
             content, rescored = ranks[:0], scores[:0]
-            if representation.post_ranking and self.ranker.aggregation.dcia_weight:
-                second = representation.post_ranking
-                content, rescored = self.ranker.dcia.rescore(second, scorer, own, scores)
+            if self.ranker.aggregation.dcia_weight:
+                content, rescored = self._post_rank(name, probe, scores)
             lists[name] = RankingList(scores, ranks, content, rescored)
         return lists
+
+    def _scores(self, member: str, probes: Floats) -> Floats:
+        return self.scorers[member].scores(probes[:, self.ranker.members[member].blocks])
+
+    def _peers(self, mixture: Mixture, some: Ints) -> Floats:
+        parts = [weight * self._scores(n, self.candidates[some]) for n, weight in mixture.items()]
+        return np.asarray(np.sum(parts, axis=0))
+
+    def _post_rank(self, name: str, probe: Floats, scores: Floats) -> tuple[Ints, Floats]:
+        """The probe's content set, and the second similarity's scores for it (3.4.6)."""
+        content = content_set(scores)
+        if len(content) < 2:
+            return content, scores[content]
+        dcia, joined = self.ranker.dcia, self.ranker.joined[name]
+        peers = partial(self._peers, self.ranker.representations[name])
+        context = dcia.context_of(scores, content, peers)
+        vectors = np.concatenate([probe[None], self.candidates[content]])[:, joined.blocks]
+        remainders = dcia.remainders(
+            vectors, vectors[1:], self.candidates[context][:, joined.blocks]
+        )
+        second = joined.post_ranking or joined.similarity
+        return content, second.scores(remainders[:1], remainders[1:])[0]
 
     def rank(self, probe: Floats) -> Ranking:
         """The final ranking for one probe."""

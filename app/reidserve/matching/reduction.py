@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from reidserve.arrays import Floats, Ints
-from reidserve.cues.descriptors import DESCRIPTORS
+from reidserve.cues.descriptors import descriptor
 from reidserve.cues.features import Features, Matrix
 from reidserve.matching.blocks import Block, Part
 
@@ -28,7 +28,7 @@ def _region(part: Part, features: Features) -> Matrix:
     matrix = features[part.descriptor]
     if part.rows is None:
         return matrix
-    row = matrix.shape[1] // DESCRIPTORS[part.descriptor].rows
+    row = matrix.shape[1] // descriptor(part.descriptor).rows
     return matrix[:, part.rows[0] * row : part.rows[1] * row]
 
 
@@ -79,7 +79,7 @@ class BlockReduction:
     offset: Floats
 
     @classmethod
-    def fit(cls, block: Block, features: Features, dimension: int, whitening: float) -> Self:
+    def fit(cls, block: Block, features: Features, dimension: int) -> Self:
         """Find the components through the images' Gram matrix, which is the smaller one."""
         scalings, centred, means = [], [], []
         for part in block.parts:
@@ -97,7 +97,9 @@ class BlockReduction:
         energy, axes = energy[::-1], axes[:, ::-1]
         real = energy > max(1e-5 * energy[0], 1e-6)
         mixture = (
-            axes[:, real] * energy[real] ** -0.5 * (energy[real] / energy[0]) ** (-whitening / 2)
+            axes[:, real]
+            * energy[real] ** -0.5
+            * (energy[real] / energy[0]) ** (-block.whitening / 2)
         )
         projections = [
             (dense.T @ mixture).astype(np.float16).astype(np.float32) for dense in centred
@@ -123,11 +125,9 @@ class Reduction:
     blocks: tuple[BlockReduction, ...]
 
     @classmethod
-    def fit(
-        cls, blocks: Sequence[Block], features: Features, dimension: int, whitening: float = 1.0
-    ) -> Self:
-        """Keep up to `dimension` components a block. `whitening` runs from 0 (none) to 1 (full)."""
-        return cls(tuple(BlockReduction.fit(b, features, dimension, whitening) for b in blocks))
+    def fit(cls, blocks: Sequence[Block], features: Features, dimension: int) -> Self:
+        """Keep up to `dimension` components a block."""
+        return cls(tuple(BlockReduction.fit(block, features, dimension) for block in blocks))
 
     @property
     def shape(self) -> tuple[int, int]:

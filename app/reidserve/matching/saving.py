@@ -1,5 +1,6 @@
 """A model as JSON and safetensors. Nothing is pickled."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,13 +9,15 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 from safetensors import numpy as safetensors
 
-from reidserve.cues.descriptors import DESCRIPTORS, provenance
+from reidserve.cues.descriptors import is_known, provenance
+from reidserve.cues.fusion_net import FusionWeights
 from reidserve.errors import IncompatibleModelError
 from reidserve.matching.blocks import Block
+from reidserve.matching.calibration import Calibration
 from reidserve.matching.dcia import Dcia
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.prefilter import Prefilter
-from reidserve.matching.ranker import Aggregation, Ranker, Representation
+from reidserve.matching.ranker import Aggregation, Member, Mixture, Ranker
 from reidserve.matching.reduction import BlockReduction, PartScaling, Reduction
 from reidserve.matching.similarity import Similarity
 
@@ -36,13 +39,15 @@ class _Settings(BaseModel):
     format: int
     provenance: dict[str, Any]
     blocks: list[Block]
-    representations: dict[str, list[int]]
+    members: dict[str, list[int]]
+    representations: Mapping[str, Mixture]
     aggregation: Aggregation
     dcia: Dcia
+    calibration: Calibration | None
 
 
 def _pack(tensors: _Tensors) -> bytes:
-    return safetensors.save({name: np.ascontiguousarray(t) for name, t in tensors.items()})
+    return safetensors.save({name: np.require(t, requirements="C") for name, t in tensors.items()})
 
 
 def _fields(prefix: str, record: object) -> _Tensors:
@@ -62,8 +67,10 @@ def save(matcher: Matcher) -> SavedModel:
         for part, scaling in enumerate(fitted.scalings):
             reduction |= _fields(f"{place}/{part}/scaling", scaling)
             reduction[f"{place}/{part}/projection"] = fitted.projections[part].astype(np.float16)
+    if matcher.tuned:
+        reduction |= {f"net/{name}": tensor for name, tensor in matcher.tuned.tensors.items()}
     ranker: _Tensors = {"prefilter": matcher.prefilter.basis}
-    for name, each in matcher.ranker.representations.items():
+    for name, each in matcher.ranker.members.items():
         ranker |= _fields(f"{name}/similarity", each.similarity)
         if each.post_ranking:
             ranker |= _fields(f"{name}/post_ranking", each.post_ranking)
@@ -71,9 +78,11 @@ def save(matcher: Matcher) -> SavedModel:
         format=FORMAT,
         provenance=matcher.provenance,
         blocks=[fitted.block for fitted in matcher.reduction.blocks],
-        representations={k: r.blocks.tolist() for k, r in matcher.ranker.representations.items()},
+        members={name: each.blocks.tolist() for name, each in matcher.ranker.members.items()},
+        representations=matcher.ranker.representations,
         aggregation=matcher.ranker.aggregation,
         dcia=matcher.ranker.dcia,
+        calibration=matcher.calibration,
     )
     return SavedModel(settings.model_dump(mode="json"), _pack(reduction), _pack(ranker))
 
@@ -87,24 +96,26 @@ def load(saved: SavedModel) -> Matcher:
         )
     settings = _Settings.model_validate(saved.settings)
     cues = settings.provenance["cues"]
-    if not cues.keys() <= DESCRIPTORS.keys() or provenance(cues) != settings.provenance:
+    if not all(map(is_known, cues)) or provenance(cues) != settings.provenance:
         raise IncompatibleModelError(
             "The model was made with other cue versions or network weights than this "
             "installation has. Run the release that trained it, or train a new model."
         )
-    reduction = _load_reduction(settings, safetensors.load(saved.reduction))
+    describing = safetensors.load(saved.reduction)
+    reduction, net = _load_reduction(settings, describing), _under("net", describing)
     tensors = safetensors.load(saved.ranker)
-    representations = {}
-    for name, blocks in settings.representations.items():
+    members = {}
+    for name, blocks in settings.members.items():
         second = _under(f"{name}/post_ranking", tensors)
-        representations[name] = Representation(
+        members[name] = Member(
             np.array(blocks),
             Similarity(**_under(f"{name}/similarity", tensors)),
             Similarity(**second) if second else None,
         )
-    ranker = Ranker(representations, settings.aggregation, settings.dcia)
+    ranker = Ranker(members, settings.representations, settings.aggregation, settings.dcia)
     prefilter = Prefilter(ranker.mean_similarity(reduction.shape), tensors["prefilter"])
-    return Matcher(reduction, ranker, prefilter)
+    tuned = FusionWeights(dict(sorted(net.items()))) if net else None
+    return Matcher(reduction, ranker, prefilter, settings.calibration, tuned)
 
 
 def _load_reduction(settings: _Settings, tensors: _Tensors) -> Reduction:

@@ -35,6 +35,20 @@ class Similarity:
     own: Floats
     """W_M, (blocks, d, d)."""
 
+    @staticmethod
+    def cosine(blocks: int, dimension: int) -> "Similarity":
+        """The mean cosine of unit blocks, which needs no training."""
+        cross = np.tile(np.eye(dimension) / blocks, (blocks, 1, 1)).astype(np.float32)
+        return Similarity(cross, np.zeros_like(cross))
+
+    def times(self, factor: float) -> "Similarity":
+        return Similarity(self.cross * factor, self.own * factor)
+
+    def padded(self, dimension: int) -> "Similarity":
+        """The same score, for vectors whose blocks are filled up with zeros to `dimension`."""
+        more = (0, dimension - self.cross.shape[1])
+        return Similarity(*(np.pad(each, ((0, 0), more, more)) for each in (self.cross, self.own)))
+
     def queries(self, vectors: Floats) -> Floats:
         """The left side of the inner product, (images, blocks × d)."""
         return flat(by_block(vectors, self.cross))

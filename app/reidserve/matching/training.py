@@ -1,5 +1,6 @@
-"""From labelled crops to a validated model."""
+"""From labelled crops to a validated, calibrated model."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,24 +8,31 @@ import numpy as np
 from reidserve.arrays import Floats, Ints
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.features import Features, select
+from reidserve.cues.fingerprints import seen_by_fusion_net
 from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import Labels
 from reidserve.errors import TooFewLabelsError
-from reidserve.matching.fitting import fit_ranker
+from reidserve.matching.builtin import BUILTIN
+from reidserve.matching.fitting import PRIOR, Examples, fit_ranker, mixtures
 from reidserve.matching.matcher import Matcher
-from reidserve.matching.pairs import Pairs, Separation, find_pairs, sample_images
+from reidserve.matching.pairs import Pairs, find_pairs, sample_images
 from reidserve.matching.prefilter import Prefilter
 from reidserve.matching.presets import Preset
-from reidserve.matching.ranker import Ranker
-from reidserve.matching.reduction import Reduction
-from reidserve.matching.validation import Validation, hold_out, validate
+from reidserve.matching.reduction import IMAGES_A_COMPONENT, Reduction
+from reidserve.matching.validation import HeldOut, Validation, hold_out
 from reidserve.progress import Progress, silent, within
 
 FEWEST_PEOPLE = 4
-MOST_IMAGES = 3000
+MOST_IMAGES = 4000
 MOST_PCA_IMAGES = 1200
 MOST_PAIRS = 1500
 """These bound the time and memory of training, however many labels there are."""
+
+PRIOR_PEOPLE = 28
+"""The built-in model counts as much as what is learned from this many people."""
+
+MOST_PEOPLE_WITH_PRIOR = 150
+"""Beyond this, it adds time and no accuracy."""
 
 
 @dataclass(frozen=True)
@@ -34,8 +42,9 @@ class Trained:
     matcher: Matcher
     people: Ints
     """Everyone whose images it was fitted on."""
-    validation: Validation | None
-    """None where no honest validation was possible."""
+    validation: Validation | None = None
+    trial: "Trained | None" = None
+    """The model that was validated. Both are None where no honest validation was possible."""
 
 
 def training_images(labels: Labels) -> Ints:
@@ -47,36 +56,66 @@ def train(
     dataset: Dataset, preset: Preset, extractor: Extractor, progress: Progress = silent
 ) -> Trained:
     """Describe a bounded sample of the labelled images, and train on it."""
+    features, labels = describe_sample(
+        dataset, preset.descriptors, extractor, within(progress, 0, 0.6)
+    )
+    return train_on_features(features, labels, preset, within(progress, 0.6, 1))
+
+
+def describe_sample(
+    dataset: Dataset, descriptors: frozenset[str], extractor: Extractor, progress: Progress
+) -> tuple[Features, Labels]:
+    """The raw descriptors and labels of the images that training reads."""
     images = training_images(dataset.labels)
     labels = dataset.labels.select(images)
     _require_people(labels.person)
     crops = (dataset.crops[image] for image in images.tolist())
-    features = extractor.extract(crops, len(images), preset.descriptors, within(progress, 0, 0.5))
-    return train_on_features(features, labels, preset, within(progress, 0.5, 1))
+    return extractor.extract(crops, len(images), descriptors, progress), labels
+
+
+def divide(thumbnails: Floats, labels: Labels, share: float) -> tuple[Pairs, Pairs | None]:
+    """All the pairs, and those of the people to validate on if there are enough."""
+    pairs = find_pairs(labels, thumbnails)
+    _require_people(pairs.person)
+    return pairs, hold_out(pairs, share, labels.person[seen_by_fusion_net(thumbnails)])
 
 
 def train_on_features(
     features: Features, labels: Labels, preset: Preset, progress: Progress = silent
 ) -> Trained:
-    """Choose the aggregation with a trial model and held-out people, then train on everyone."""
-    pairs = find_pairs(labels, features["thumbnail"])
-    _require_people(pairs.person)
-    held_out = hold_out(pairs, preset.validation_share) if preset.validation_share else None
-    aggregation, validation, weight = None, None, preset.dcia_weights[0]
-    if held_out is not None:
-        rest = pairs.select(~np.isin(pairs.person, held_out.person))
-        most = max(preset.dcia_weights)
-        _, trial, vectors = _fit(features, rest, preset, most, within(progress, 0, 0.35))
-        progress("validating", 0.35)
-        separation = Separation(held_out.separation.max())
-        aggregation, validation = validate(
-            trial, vectors[held_out.left], vectors[held_out.right], separation, preset.dcia_weights
-        )
-        weight = aggregation.dcia_weight
-    reduction, ranker, vectors = _fit(features, pairs, preset, weight, within(progress, 0.4, 1))
-    ranker = replace(ranker, aggregation=aggregation or ranker.aggregation)
-    prefilter = Prefilter.fit(ranker.mean_similarity(reduction.shape), vectors[_spread(pairs)])
-    return Trained(Matcher(reduction, ranker, prefilter), np.unique(pairs.person), validation)
+    """Make every choice with a trial model and held-out people, then train on everyone."""
+    pairs, held = divide(features["thumbnail"], labels, preset.validation_share)
+    people = len(np.unique(pairs.person))
+    weights = {name: group.weight for name, group in preset.groups.items()}
+    prior = None
+    if preset.prior and people <= MOST_PEOPLE_WITH_PRIOR:
+        prior = BUILTIN[preset.prior]()
+        weights[PRIOR] = sum(weights.values()) * (PRIOR_PEOPLE / people) ** 1.25
+    images = len(_spread(_used(pairs, preset)))
+    fitter = _Fitter(
+        features, preset, prior, min(preset.dimension / images, 1 / IMAGES_A_COMPONENT)
+    )
+    if held is None:
+        return fitter.fit(pairs, weights, preset.dcia_weights[0], progress)
+
+    rest = pairs.select(~np.isin(pairs.person, held.person))
+    trial = fitter.fit(rest, weights, max(preset.dcia_weights), within(progress, 0, 0.35))
+    progress("validating", 0.35)
+    held_out = HeldOut.of(held, features, trial.matcher.reduction)
+    ranker = trial.matcher.ranker
+    if preset.weighed:
+        weights = held_out.weigh(ranker, weights)
+        ranker = replace(ranker, representations=mixtures(preset, weights))
+    aggregation, validation = held_out.validate(ranker, preset.dcia_weights)
+    ranker = replace(ranker, aggregation=aggregation)
+    final = fitter.fit(pairs, weights, aggregation.dcia_weight, within(progress, 0.45, 1))
+    matcher = final.matcher.with_ranker(replace(final.matcher.ranker, aggregation=aggregation))
+    return Trained(
+        replace(matcher, calibration=held_out.calibrate(ranker)),
+        final.people,
+        validation,
+        Trained(trial.matcher.with_ranker(ranker), trial.people),
+    )
 
 
 def _require_people(people: Ints) -> None:
@@ -89,6 +128,12 @@ def _require_people(people: Ints) -> None:
         )
 
 
+def _used(pairs: Pairs, preset: Preset) -> Pairs:
+    """The pairs that the learner takes."""
+    wanted = max(preset.pairs, len(np.unique(pairs.person)))
+    return pairs.select(np.arange(min(len(pairs), wanted, MOST_PAIRS)))
+
+
 def _spread(pairs: Pairs) -> Ints:
     """The images of the first pairs, as many as PCA takes."""
     images = np.column_stack([pairs.left, pairs.right]).ravel()
@@ -96,17 +141,29 @@ def _spread(pairs: Pairs) -> Ints:
     return np.sort(images[firsts[:MOST_PCA_IMAGES]])
 
 
-def _fit(
-    features: Features, pairs: Pairs, preset: Preset, dcia_weight: float, progress: Progress
-) -> tuple[Reduction, Ranker, Floats]:
-    """A model of these pairs alone, and its vectors for all the images."""
-    progress("reducing descriptors", 0)
-    wanted = max(preset.pairs, len(np.unique(pairs.person)))
-    used = pairs.select(np.arange(min(len(pairs), wanted, MOST_PAIRS)))
-    reduction = Reduction.fit(
-        preset.blocks, select(features, _spread(used)), preset.dimension, preset.whitening
-    )
-    vectors = reduction.transform(features)
-    left, right = vectors[used.left], vectors[used.right]
-    ranker = fit_ranker(preset, left, right, used.person, dcia_weight, within(progress, 0.3, 1))
-    return reduction, ranker, vectors
+@dataclass(frozen=True)
+class _Fitter:
+    """Fits the trial model and the final one alike, so that their scores spread alike."""
+
+    features: Features
+    preset: Preset
+    prior: Matcher | None
+    components_an_image: float
+
+    def fit(
+        self, pairs: Pairs, weights: Mapping[str, float], dcia_weight: float, progress: Progress
+    ) -> Trained:
+        progress("reducing descriptors", 0)
+        used = _used(pairs, self.preset)
+        sample = _spread(used)
+        dimension = round(self.components_an_image * len(sample))
+        reduction = Reduction.fit(self.preset.blocks, select(self.features, sample), dimension)
+        if self.prior:
+            reduction = Reduction(reduction.blocks + self.prior.reduction.blocks)
+        vectors = reduction.transform(self.features)
+        examples = Examples(vectors[used.left], vectors[used.right], used.person)
+        prior = self.prior.prefilter.similarity if self.prior else None
+        learning = within(progress, 0.4, 1)
+        ranker = fit_ranker(self.preset, examples, weights, prior, dcia_weight, learning)
+        prefilter = Prefilter.fit(ranker.mean_similarity(reduction.shape), vectors[sample])
+        return Trained(Matcher(reduction, ranker, prefilter), np.unique(pairs.person))

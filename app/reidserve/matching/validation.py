@@ -1,18 +1,28 @@
-"""Measuring a model on held-out people, to choose DCIA's weight and the best n (paper 4.6)."""
+"""Held-out people, on whom a model's weights and best n (paper 4.6) are chosen."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from pydantic import BaseModel, Field
 
 from reidserve.arrays import Doubles, Floats, Ints
+from reidserve.cues.features import Features, select
+from reidserve.matching.calibration import Calibration
 from reidserve.matching.pairs import Pairs, Separation
 from reidserve.matching.ranker import Aggregation, Ranker, RankingList, aggregate
+from reidserve.matching.reduction import Reduction
+from reidserve.matching.weighing import weigh
 
 FEWEST_PEOPLE = 16
 """With fewer people than this to divide, nothing is held out."""
 
+FEWEST_TO_CALIBRATE = 15
+"""Fewer held-out people say too little of how strangers score."""
+
 MOST_HELD_OUT = 400
+MOST_HELD_OUT_PAIRS = 1200
 CMC_RANKS = 20
 
 
@@ -30,17 +40,24 @@ class Validation(BaseModel):
     cmc: list[float] = Field(description="The share of matches found by rank 1, 2 and so on.")
     rank1_by_representation: dict[str, float]
     representations: list[str] = Field(description="The best n, which the model aggregates.")
+    calibrated: bool = Field(description="Whether the model gives probabilities and decisions.")
     dcia_weight: float
+    weights: dict[str, float] = Field(description="How much each learned similarity counts.")
 
 
-def hold_out(pairs: Pairs, share: float) -> Pairs | None:
-    """One pair each of the people to validate on, or None if no honest validation is possible."""
+def hold_out(pairs: Pairs, share: float, seen: Ints) -> Pairs | None:
+    """The pairs of the people to validate on, or None if no honest validation is possible.
+
+    People whom a network has `seen` are never among them.
+    """
     first = pairs.one_each()
     for separation in (Separation.CAMERAS, Separation.TRACKS, Separation.TIME):
-        eligible = np.flatnonzero(first.separation <= separation)
-        if len(eligible) >= FEWEST_PEOPLE:
-            count = min(MOST_HELD_OUT, int(share * len(eligible)))
-            return first.select(np.random.default_rng(0).permutation(eligible)[:count])
+        separated = first.person[first.separation <= separation]
+        eligible = np.setdiff1d(separated, seen)
+        if share and len(eligible) >= FEWEST_PEOPLE:
+            count = min(MOST_HELD_OUT, int(share * len(separated)))
+            chosen = np.random.default_rng(0).permutation(eligible)[:count]
+            return pairs.select(np.flatnonzero(np.isin(pairs.person, chosen))[:MOST_HELD_OUT_PAIRS])
     return None
 
 
@@ -48,56 +65,106 @@ def _precision(places: Ints) -> Doubles:
     return 1 / (places + 1.0)
 
 
+def gain(places: Ints, baseline: Ints) -> tuple[float, float]:
+    """The gain in mean precision, and its standard error. Each person probes once in each half."""
+    # A person's two probes are not independent, so the error is taken over people.
+    by_person = (_precision(places) - _precision(baseline)).reshape(2, -1).mean(axis=0)
+    return float(by_person.mean()), float(by_person.std() / np.sqrt(len(by_person)))
+
+
 def _clear_best(options: Sequence[Ints]) -> int:
     """The option that places true matches best, but the first unless it is clearly beaten.
 
     A few hundred probes are noisy, so a gain counts only by what it exceeds its standard error.
     """
-    gains = np.stack([_precision(places) - _precision(options[0]) for places in options])
-    # A person's two probes are not independent, so the error is taken over people.
-    by_person = gains.reshape(len(options), 2, -1).mean(axis=1)
-    error = by_person.std(axis=1) / np.sqrt(by_person.shape[1])
-    return int(np.argmax(by_person.mean(axis=1) - 1.5 * error))
+    gains = (gain(places, options[0]) for places in options)
+    return int(np.argmax([mean - 1.5 * error for mean, error in gains]))
 
 
-def validate(
-    trial: Ranker,
-    left: Floats,
-    right: Floats,
-    separation: Separation,
-    dcia_weights: Sequence[float],
-) -> tuple[Aggregation, Validation]:
-    """Choose the aggregation on held-out pairs, (people, blocks, components) each."""
-    people = len(left)
-    truth = np.tile(np.arange(people), 2)
-    views: list[Mapping[str, RankingList]] = []
-    for probes, gallery in ((left, right), (right, left)):
-        bound = trial.bind(gallery)
-        views += [bound.lists(probe) for probe in probes]
+@dataclass(frozen=True)
+class HeldOut:
+    """Pairs of people whom a trial model has not seen, and its vectors for their images."""
 
-    def places(names: Sequence[str], weight: float) -> Ints:
-        orders = np.stack([aggregate([v[name] for name in names], weight).order for v in views])
-        return np.asarray(np.argmax(orders == truth[:, None], axis=1))
+    pairs: Pairs
+    vectors: Floats
 
-    names = list(trial.representations)
-    weight = dcia_weights[_clear_best([places(names, weight) for weight in dcia_weights])]
-    alone = {
-        name: np.array([v[name].post_ranked(weight)[t] for v, t in zip(views, truth, strict=True)])
-        for name in names
-    }
-    rank1 = {name: float(np.mean(alone[name] == 0)) for name in names}
-    names.sort(key=lambda name: (-rank1[name], -_precision(alone[name]).mean()))
-    sizes = range(len(names), min(1, len(names) - 1), -1)
-    by_size = [places(names[:size], weight) for size in sizes]
-    best = _clear_best(by_size)
-    chosen, found = names[: sizes[best]], by_size[best]
-    return Aggregation(tuple(chosen), weight), Validation(
-        separation=separation.name.lower(),
-        people=people,
-        rank1=float(np.mean(found == 0)),
-        mean_average_precision=float(_precision(found).mean()),
-        cmc=[float(np.mean(found <= place)) for place in range(min(CMC_RANKS, people))],
-        rank1_by_representation={name: rank1[name] for name in names},
-        representations=chosen,
-        dcia_weight=weight,
-    )
+    @classmethod
+    def of(cls, pairs: Pairs, features: Features, reduction: Reduction) -> Self:
+        images, numbers = np.unique([pairs.left, pairs.right], return_inverse=True)
+        left, right = numbers.reshape(2, -1)
+        vectors = reduction.transform(select(features, images))
+        return cls(Pairs(left, right, pairs.person, pairs.separation), vectors)
+
+    def _side(self, images: Ints) -> tuple[Floats, Ints]:
+        """The vectors and people of the different images on one side of the pairs."""
+        different, firsts = np.unique(images, return_index=True)
+        return self.vectors[different], self.pairs.person[firsts]
+
+    def weigh(self, trial: Ranker, weights: Mapping[str, float]) -> dict[str, float]:
+        """Adjust the members' weights, with each pair's left image probing all right images."""
+        pairs = self.pairs
+        gallery, people = self._side(pairs.right)
+        rows, own = np.arange(len(pairs)), np.searchsorted(np.unique(pairs.right), pairs.right)
+        scores = {}
+        for name, member in trial.members.items():
+            probes = self.vectors[pairs.left][:, member.blocks]
+            each = member.similarity.scores(probes, gallery[:, member.blocks])
+            scores[name] = np.column_stack([each[rows, own], each])
+        shown = np.column_stack([np.ones(len(pairs), bool), pairs.person[:, None] != people])
+        shares = (pairs.person[:, None] == pairs.person).sum(axis=1) ** -0.5
+        return weigh(weights, scores, shown, shares)
+
+    def calibrate(self, trial: Ranker) -> Calibration | None:
+        """Measure how strangers and true matches score."""
+        if len(np.unique(self.pairs.person)) < FEWEST_TO_CALIBRATE:
+            return None
+        (probes, probing), (gallery, enrolled) = map(
+            self._side, (self.pairs.left, self.pairs.right)
+        )
+        blocks, components = self.vectors.shape[1:]
+        scores = trial.mean_similarity((blocks, components)).scores(probes, gallery)
+        rows, columns = (
+            np.unique(side, return_inverse=True)[1] for side in (self.pairs.left, self.pairs.right)
+        )
+        return Calibration.fit(scores, probing, enrolled, scores[rows, columns])
+
+    def validate(
+        self, trial: Ranker, dcia_weights: Sequence[float]
+    ) -> tuple[Aggregation, Validation]:
+        """Choose the aggregation on each person's first pair."""
+        pairs = self.pairs.one_each()
+        left, right = self.vectors[pairs.left], self.vectors[pairs.right]
+        truth = np.tile(np.arange(len(pairs)), 2)
+        views: list[Mapping[str, RankingList]] = []
+        for probes, gallery in ((left, right), (right, left)):
+            bound = trial.bind(gallery)
+            views += [bound.lists(probe) for probe in probes]
+
+        def places(names: Sequence[str], weight: float) -> Ints:
+            orders = np.stack([aggregate([v[n] for n in names], weight).order for v in views])
+            return np.asarray(np.argmax(orders == truth[:, None], axis=1))
+
+        names = list(trial.representations)
+        weight = dcia_weights[_clear_best([places(names, weight) for weight in dcia_weights])]
+        alone = {
+            n: np.array([v[n].post_ranked(weight)[t] for v, t in zip(views, truth, strict=True)])
+            for n in names
+        }
+        rank1 = {name: float(np.mean(alone[name] == 0)) for name in names}
+        names.sort(key=lambda name: (-rank1[name], -_precision(alone[name]).mean()))
+        sizes = range(len(names), min(1, len(names) - 1), -1)
+        by_size = [places(names[:size], weight) for size in sizes]
+        best = _clear_best(by_size)
+        chosen, found = names[: sizes[best]], by_size[best]
+        return Aggregation(tuple(chosen), weight), Validation(
+            separation=Separation(pairs.separation.max()).name.lower(),
+            people=len(pairs),
+            rank1=float(np.mean(found == 0)),
+            mean_average_precision=float(_precision(found).mean()),
+            cmc=[float(np.mean(found <= place)) for place in range(min(CMC_RANKS, len(pairs)))],
+            rank1_by_representation={name: rank1[name] for name in names},
+            representations=chosen,
+            calibrated=len(pairs) >= FEWEST_TO_CALIBRATE,
+            dcia_weight=weight,
+            weights={**max(trial.representations.values(), key=len)},
+        )

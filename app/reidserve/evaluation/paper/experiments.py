@@ -14,7 +14,7 @@ from reidserve.evaluation.metrics import Figures
 from reidserve.evaluation.paper.published import TABLE_6
 from reidserve.evaluation.protocol import Split
 from reidserve.matching.matcher import Matcher
-from reidserve.matching.presets import Preset, blocks_of, table_1_row
+from reidserve.matching.presets import Preset, apart, blocks_of, table_1_row
 from reidserve.matching.ranker import RankingList, aggregate, best_first
 from reidserve.progress import Progress, within
 
@@ -42,12 +42,12 @@ class SplitResult(BaseModel):
 
 def baselines(paper: Preset) -> Preset:
     """F0 (4.4), and SCNCD with and without masks (4.3), all before post-ranking."""
-    representations = {
-        "F0": (table_1_row("F0"),),
-        "with masks": (blocks_of("GL", "C5", "C6"),),
-        "without masks": (blocks_of("GL", "C5 unmasked", "C6 unmasked"),),
+    rows = {
+        "F0": table_1_row("F0"),
+        "with masks": blocks_of("GL", "C5", "C6"),
+        "without masks": blocks_of("GL", "C5 unmasked", "C6 unmasked"),
     }
-    return replace(paper, representations=representations, dcia_weights=(0,), validation_share=0)
+    return apart("baselines", rows, dcia_weights=(0,), validation_share=0, learner=paper.learner)
 
 
 def _views(described: Described, split: Split, matcher: Matcher) -> Views:
@@ -82,7 +82,12 @@ def _dcia_effects(views: Views, name: str) -> list[float]:
 
 def _seconds(described: Described, split: Split, paper: Preset, name: str) -> list[float]:
     """Seconds in all, for post-ranking and for testing, with raw descriptors in hand."""
-    alone = replace(paper, representations={name: paper.representations[name]}, validation_share=0)
+    alone = replace(
+        paper,
+        groups={name: paper.groups[name]},
+        representations={name: (name,)},
+        validation_share=0,
+    )
     totals = []
     for weight in (0, 1):
         started = time.perf_counter()

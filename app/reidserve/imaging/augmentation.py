@@ -15,7 +15,8 @@ def reframe(crop: Pixels, height: int, width: int, rng: np.random.Generator) -> 
     centre = np.array([width, height]) * (0.5 + rng.uniform(-1, 1, 2) * (0.09, 0.045))
     offset = centre - linear @ (crop.shape[1] / 2, crop.shape[0] / 2)
     matrix = np.column_stack([linear, offset])
-    return cv2.warpAffine(crop, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
+    warped = cv2.warpAffine(crop, matrix, (width, height), borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(warped, np.uint8)
 
 
 def recolour(crop: Pixels, rng: np.random.Generator) -> Pixels:
@@ -26,7 +27,7 @@ def recolour(crop: Pixels, rng: np.random.Generator) -> Pixels:
     curve = np.clip(255 * (haze + (1 - haze) * levels), 0, 255).astype(np.uint8)
     saturation = np.exp(rng.normal(0, 0.25))
     mix = saturation * np.eye(3) + (1 - saturation) * np.array([0.299, 0.587, 0.114])
-    return cv2.transform(cv2.LUT(crop, curve[None]), mix)
+    return np.asarray(cv2.transform(cv2.LUT(crop, curve[None]), mix), np.uint8)
 
 
 def erase(crop: Pixels, rng: np.random.Generator) -> Pixels:
@@ -43,6 +44,6 @@ def augment(crop: Pixels, height: int, width: int, rng: np.random.Generator) -> 
     if rng.random() < 0.7:
         crop = recolour(crop, rng)
     if rng.random() < 0.1:
-        crop = cv2.GaussianBlur(crop, (0, 0), rng.uniform(0.5, 1.2))
+        crop = np.asarray(cv2.GaussianBlur(crop, (0, 0), rng.uniform(0.5, 1.2)), np.uint8)
     crop = reframe(crop, height, width, rng)
     return erase(crop, rng) if rng.random() < 0.4 else crop

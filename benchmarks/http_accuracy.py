@@ -21,6 +21,7 @@ from reidserve.arrays import Ints
 from reidserve.cli.progress import progress_bar
 from reidserve.client import Client, ServiceError
 from reidserve.cues.extractor import Extractor
+from reidserve.cues.weights import Sources
 from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import UNKNOWN
 from reidserve.datasets.reading import open_dataset
@@ -60,7 +61,9 @@ def upload(client: Client, gallery: str, dataset: Dataset, images: Ints) -> None
 
 
 def measure(client: Client, dataset: Dataset, seed: int, preset: str) -> None:
-    thumbnails = Extractor().extract(dataset.crops, len(dataset.crops), {"thumbnail"})["thumbnail"]
+    thumbnails = Extractor(Sources()).extract(dataset.crops, len(dataset.crops), {"thumbnail"})[
+        "thumbnail"
+    ]
     split = random_split(dataset.labels, find_pairs(dataset.labels, thumbnails), seed)
 
     upload(client, "training", dataset, split.train)

@@ -6,9 +6,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field, PositiveInt, SecretStr, ValidationError
+from pydantic import Field, FilePath, PositiveInt, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from reidserve.cues.weights import Sources
 from reidserve.errors import ReidError
 
 _KB, _MB = 2**10, 2**20
@@ -25,6 +26,7 @@ class Settings(BaseSettings):
 
     dinov2_dir: Path | None = None
     research_weights: bool = True
+    embedder: FilePath | None = None
 
     max_image_bytes: PositiveInt = 20 * _MB
     max_image_pixels: PositiveInt = 50_000_000
@@ -44,6 +46,10 @@ class Settings(BaseSettings):
     loaded_models: PositiveInt = 4
     worker_niceness: int = Field(default=5, ge=0, le=19)
     max_job_recoveries: PositiveInt = 5
+
+    @property
+    def sources(self) -> Sources:
+        return Sources(self.dinov2_dir, self.research_weights, self.embedder)
 
     @property
     def key_file(self) -> Path:

@@ -168,6 +168,7 @@ def create_jobs() -> None:
         required("stage", sa.Text),
         required("progress", sa.Float),
         sa.Column("model_id", sa.Text),
+        sa.Column("activations", sa.JSON, nullable=False),
         sa.Column("error", sa.Text),
         sa.Column("finished_at", sa.DateTime),
         refers("jobs", "model_id", "models"),

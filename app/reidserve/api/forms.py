@@ -8,6 +8,7 @@ from pydantic import BeforeValidator, Field, FiniteFloat, Json, model_validator
 from reidserve.api.schemas import Incoming
 from reidserve.datasets.importing import LabelSource
 from reidserve.datasets.records import ImageLabels, Metadata, Moment, Name
+from reidserve.matching.calibration import FALSE_MATCH_RATE
 from reidserve.service.feedback import Claim
 from reidserve.service.limits import IncomingFile
 from reidserve.service.search import Query
@@ -21,6 +22,9 @@ PerFile = list[Annotated[Value | None, BeforeValidator(lambda text: text or None
 Cameras = Annotated[list[Name], BeforeValidator(lambda names: [name for name in names if name])]
 """A browser's form sends an empty value for a field that was left blank."""
 
+FalseMatchRate = Annotated[
+    float, Field(ge=1e-9, le=0.5, description="The share of strangers that may be called a match.")
+]
 
 _Edges = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
 _MOST_BOXES = 1000
@@ -110,11 +114,28 @@ class Search(_Probe):
         None, description="A JSON object. Keep images whose metadata holds all of its entries."
     )
     explain: bool = Field(False, description="Say why each result stands where it does.")
+    false_match_rate: FalseMatchRate = FALSE_MATCH_RATE
 
     def query(self) -> Query:
         times = self.captured_from, self.captured_before
         filters = Filters(self.camera, self.exclude_camera, *times, self.metadata)
-        return Query(self.top_k, filters, self.group_by, self.explain)
+        return Query(self.top_k, filters, self.group_by, self.explain, self.false_match_rate)
+
+
+class Pair(_Files):
+    """Two images, and the model to compare them with."""
+
+    gallery: Name | None = Field(None, description="Use this gallery's model.")
+    model_id: Name | None = Field(None, description="Or this model. Else the built-in one.")
+    false_match_rate: FalseMatchRate = FALSE_MATCH_RATE
+
+    @model_validator(mode="after")
+    def _is_two_images(self) -> Self:
+        if len(self.incoming()) != 2:
+            raise ValueError("Give two files, or one frame with two boxes")
+        if self.gallery and self.model_id:
+            raise ValueError("Give either gallery or model_id")
+        return self
 
 
 class Confirming(_Probe):

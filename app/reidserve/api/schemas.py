@@ -9,7 +9,8 @@ from reidserve.api.fields import Id, MethodName, PresetName
 from reidserve.datasets.records import Metadata, Moment, Name
 from reidserve.matching.explanation import Explanation
 from reidserve.matching.validation import Validation
-from reidserve.service.search import Decision
+from reidserve.service.activation import Activation
+from reidserve.service.decisions import Decision
 from reidserve.storage.jobs import Kind, State
 
 Item = TypeVar("Item")
@@ -135,19 +136,39 @@ class Result(Outgoing):
     external_id: str | None = _of_image("external_id", "frame-1093-box-2")
     score: float = Field(description="The aggregated score. It never rises down the list.")
     probability: float | None = Field(
-        description="The calibrated chance that this is the probe's person.", examples=[None]
+        description="The calibrated chance that this is the probe's person.", examples=[0.97]
     )
-    match: bool | None = Field(description="Whether it passes the threshold.", examples=[None])
+    match: bool | None = Field(description="Whether it passes the threshold.", examples=[True])
     explanation: Explanation | None = Field(description="With `explain`, within the shortlist.")
 
 
-class Answer(Outgoing):
+class Threshold(Outgoing):
+    """What a match had to reach."""
+
+    score: float
+    false_match_rate: float = Field(description="As asked for.", examples=[0.05])
+    people: int = Field(description="How many were searched.", examples=[316])
+    extrapolated: bool = Field(description="Whether it lies beyond what validation could measure.")
+
+
+class Decided(Outgoing):
     model_id: str = Field(examples=["trained-1"])
     decision: Decision = Field(
-        description="For the first result. If `uncalibrated`, `probability` and `match` are null.",
-        examples=["uncalibrated"],
+        description="For the first result. If `uncalibrated`, what rests on a threshold is null.",
+        examples=["match"],
     )
+    threshold: Threshold | None
+
+
+class Answer(Decided):
     results: list[Result]
+
+
+class Verification(Decided):
+    score: float
+    probability: float | None = Field(
+        description="The chance that they are one person, if that was as likely as not before."
+    )
 
 
 class Training(Incoming):
@@ -161,6 +182,8 @@ class Training(Incoming):
     shared_identities: bool = Field(
         False, description="Whether one name in two galleries is one person."
     )
+    force: bool = Field(False, description="Switch even to a model that is clearly worse.")
+    fine_tune: bool = Field(False, description="Tune the fusion net too. It pays on large sites.")
 
 
 class Switch(Incoming):
@@ -205,6 +228,7 @@ class Job(Outgoing):
     stage: str = Field(description="What it is doing, or did last.", examples=["training"])
     progress: float = Field(description="From 0 to 1.", examples=[0.4])
     model_id: str | None = Field(description="The model that it made, or switches to.")
+    activations: list[Activation] = Field(description="Whether training switches each gallery.")
     error: str | None = Field(description="Why it failed.", examples=[None])
     created_at: datetime
     finished_at: datetime | None

@@ -35,7 +35,7 @@ def open_context(settings: Settings) -> Iterator[Context]:
         yield Context(
             settings=settings,
             database=database,
-            extractor=Extractor(settings.dinov2_dir, settings.research_weights),
+            extractor=Extractor(settings.sources),
             matcher=lru_cache(settings.loaded_models)(partial(_load_matcher, database)),
             indexes=Indexes(database),
             queue=JobQueue(database),

@@ -21,7 +21,7 @@ def start(context: Context, gallery_name: str, preset_name: str, splits: int) ->
 def evaluate_gallery(context: Context, job: Job, progress: Progress) -> None:
     """Run the evaluation and store its report, and so end the job."""
     arguments = job.arguments
-    method = method_named(arguments["preset"], context.settings.research_weights)
+    method = method_named(arguments["preset"], context.settings.sources)
     with labelled_images(context, [arguments["gallery"]]) as read:
         outcome = evaluate(read.dataset, method, context.extractor, arguments["splits"], progress)
     stored = StoredReport(outcome.model_dump(mode="json"), render(outcome))

@@ -66,7 +66,7 @@ def fail(context: Context, job_id: int, reason: str) -> None:
         jobs.finish(connection, job_id, "failed", reason)
 
 
-def advance(connection: sa.Connection, job_id: int, **columns: str | float) -> None:
+def advance(connection: sa.Connection, job_id: int, **columns: Any) -> None:
     """Update a running job. If it has ended, raise, which undoes the caller's transaction."""
     if not jobs.advance(connection, job_id, **columns):
         raise JobEndedError

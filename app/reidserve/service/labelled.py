@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import overload
 
 import numpy as np
@@ -24,23 +24,37 @@ class Labelled:
     dataset: Dataset
     identity_ids: dict[int, set[int]]
     """The stored identities behind each person of the data set."""
+    gallery_ids: Ints
+
+    def of(self, gallery_ids: Sequence[int]) -> Dataset:
+        """The data set, with labels on these galleries' images only."""
+        labels = self.dataset.labels
+        person = np.where(np.isin(self.gallery_ids, gallery_ids), labels.person, UNKNOWN)
+        return replace(self.dataset, labels=replace(labels, person=person))
 
 
 @contextmanager
 def labelled_images(
-    context: Context, gallery_ids: Sequence[int], shared_identities: bool = False
+    context: Context,
+    gallery_ids: Sequence[int],
+    shared_identities: bool = False,
+    also: Sequence[int] = (),
 ) -> Iterator[Labelled]:
-    """The images as they are now, whatever is relabelled or deleted while the block runs."""
+    """The images as they are now, whatever is relabelled or deleted while the block runs.
+
+    The galleries in `also` are read too, and need not exist any more.
+    """
     with context.database.reading() as connection:
         name = ", ".join(_gallery_name(connection, gallery_id) for gallery_id in gallery_ids)
-        records = images.labelled(connection, gallery_ids)
+        records = images.labelled(connection, [*gallery_ids, *also])
         labels = _labels(records, shared_identities)
         identity_ids = defaultdict(set)
         for person, image in zip(labels.person.tolist(), records, strict=True):
             if image.identity_id is not None:
                 identity_ids[person].add(image.identity_id)
         crops = _StoredCrops(connection, [image.id for image in records])
-        yield Labelled(Dataset(name, crops, labels), dict(identity_ids))
+        owners = np.array([image.gallery_id for image in records], np.int64)
+        yield Labelled(Dataset(name, crops, labels), dict(identity_ids), owners)
 
 
 def _gallery_name(connection: sa.Connection, gallery_id: int) -> str:

@@ -54,7 +54,7 @@ def import_model(context: Context, file: IO[bytes]) -> Model:
     """Store a model that has shown that it can rank. The same file always gets the same id."""
     card, saved = _read(context, file)
     matcher = _tried(context, saved)
-    model_id = f"imported-{card.sha256[:12]}"
+    model_id = f"{models.IMPORTED}{card.sha256[:12]}"
     with context.database.writing() as connection:
         if models.by_id(connection, model_id) is None:
             models.add(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,18 +11,18 @@ from numpy.typing import NDArray
 from reidserve.arrays import Halves, Pixels
 from reidserve.datasets.synthetic import draw_person
 from reidserve.errors import BadImageError
+from reidserve.matching.calibration import FALSE_MATCH_RATE
 from reidserve.matching.explanation import Explanation, explain
 from reidserve.matching.matcher import SHORTLIST, SMALL_GALLERY, Matcher
 from reidserve.service import galleries, limits, lookup
 from reidserve.service.context import Context
+from reidserve.service.decisions import AppliedThreshold, Decision, decide
 from reidserve.service.intake import Intake
 from reidserve.service.limits import IncomingFile
 from reidserve.storage import descriptors, images
 from reidserve.storage.gallery_index import GalleryIndex, StaleIndexError
 from reidserve.storage.images import Image
 from reidserve.storage.index import Filters, GroupBy, Selection
-
-Decision = Literal["match", "no_match", "uncalibrated"]
 
 
 @dataclass(frozen=True)
@@ -39,14 +39,8 @@ class Result:
 class Answer:
     model_id: str
     decision: Decision
+    threshold: AppliedThreshold | None
     results: list[Result]
-
-
-@dataclass(frozen=True)
-class _Ranked:
-    image: Image
-    score: float
-    explanation: Explanation | None
 
 
 @dataclass(frozen=True)
@@ -57,6 +51,7 @@ class Query:
     filters: Filters = field(default_factory=Filters)
     group_by: GroupBy | None = None
     explain: bool = False
+    false_match_rate: float = FALSE_MATCH_RATE
 
 
 def search(
@@ -64,8 +59,7 @@ def search(
 ) -> Answer:
     """Rank a gallery for one or more shots of one person. The probe is not stored."""
     limits.check_search(context.settings, len(files), query.top_k)
-    intake = Intake(context.settings)
-    return search_crops(context, gallery_name, [_read_shot(intake, file) for file in files], query)
+    return search_crops(context, gallery_name, read_shots(context, files), query)
 
 
 def search_crops(
@@ -107,7 +101,7 @@ def _search(
         index = context.indexes.of(gallery, matcher.index_dimension)
         shots = describe(matcher)
         with suppress(StaleIndexError):
-            return _decide(gallery.model_id, _rank(index, matcher, shots, selection, query.explain))
+            return _rank(index, matcher, shots, selection, query)
 
 
 def stand_in() -> Pixels:
@@ -127,44 +121,52 @@ def exercise(context: Context, matcher: Matcher) -> list[NDArray[Any]]:
     return [shots, scores, matcher.index_vectors(shots) @ matcher.index_query(shots)]
 
 
-def _read_shot(intake: Intake, file: IncomingFile) -> Pixels:
-    try:
-        return intake.read(file)[2]
-    except BadImageError as error:
-        raise BadImageError(f"{file.name!r} cannot be a probe. {error}") from None
+def read_shots(context: Context, files: Sequence[IncomingFile]) -> list[Pixels]:
+    """Decode probes, or raise why one of them cannot be used."""
+    intake, crops = Intake(context.settings), []
+    for file in files:
+        try:
+            crops.append(intake.read(file)[2])
+        except BadImageError as error:
+            raise BadImageError(f"{file.name!r} cannot be a probe. {error}") from None
+    return crops
 
 
 def _rank(
-    index: GalleryIndex, matcher: Matcher, shots: Halves, selection: Selection, explained: bool
-) -> list[_Ranked]:
-    """The best image of each of the first `top_k` groups, with its score."""
+    index: GalleryIndex, matcher: Matcher, shots: Halves, selection: Selection, query: Query
+) -> Answer:
+    """The best image of each of the first `top_k` groups, with its score and its verdict."""
     with index.search(matcher, matcher.index_query(shots), selection) as (connection, hits):
-        if hits.shortlisted == 0:
-            return []
-        vectors = descriptors.read(connection, matcher.reduction_id, hits.ids.tolist())
+        vectors = np.empty((0, matcher.dimension), np.float16)
+        if hits.shortlisted:
+            vectors = descriptors.read(connection, matcher.reduction_id, hits.ids.tolist())
         shortlist, tail = np.split(vectors, [hits.shortlisted])
         ranking = matcher.rank(shots, shortlist, tail if len(tail) else None)
         _, firsts = np.unique(hits.groups[ranking.order], return_index=True)
         places = np.sort(firsts)[: selection.top_k]
-        ids = hits.ids[ranking.order[places]].tolist()
-        records = images.by_ids(connection, ids)
-    numbers, scores = ranking.order[places], ranking.scores[places].tolist()
+        numbers = ranking.order[places]
+        records = images.by_ids(connection, hits.ids[numbers].tolist())
+    verdict = decide(
+        matcher.calibration,
+        ranking.scores,
+        hits.persons[ranking.order],
+        hits.people,
+        hits.images,
+        query.false_match_rate,
+    )
     reasons = {}
-    if explained:
+    if query.explain and hits.shortlisted:
         which = numbers[numbers < hits.shortlisted]
         reasons = dict(zip(which.tolist(), explain(matcher, shots, shortlist, which), strict=True))
-    return [
-        _Ranked(records[image_id], score, reasons.get(number))
-        for image_id, score, number in zip(ids, scores, numbers.tolist(), strict=True)
-    ]
-
-
-def _decide(model_id: str, ranked: Sequence[_Ranked]) -> Answer:
-    """Someone always comes first, so without a calibration no match is claimed or denied."""
     results = [
         Result(
-            rank, each.image, each.score, probability=None, match=None, explanation=each.explanation
+            rank,
+            records[int(hits.ids[number])],
+            float(ranking.scores[place]),
+            verdict.probabilities[place],
+            verdict.matches[place],
+            reasons.get(number),
         )
-        for rank, each in enumerate(ranked, start=1)
+        for rank, (place, number) in enumerate(zip(places, numbers.tolist(), strict=True), start=1)
     ]
-    return Answer(model_id, "uncalibrated", results)
+    return Answer(index.model_id, verdict.decision, verdict.threshold, results)

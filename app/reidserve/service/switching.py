@@ -34,7 +34,8 @@ def start(context: Context, gallery_name: str, model_id: str) -> Job:
 def switch_galleries(context: Context, job: Job, progress: Progress) -> None:
     """Put the job's galleries on the job's model, and so end the job."""
     assert job.model_id is not None, "set at submission, or by the training step"
-    gallery_ids = job.arguments["activate_on"]
+    kept = {each["gallery_id"] for each in job.activations if not each["switches"]}
+    gallery_ids = [each for each in job.arguments["activate_on"] if each not in kept]
     if gallery_ids:
         search.rehearse(context, job.model_id)
         matcher = context.matcher(job.model_id)

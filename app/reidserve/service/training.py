@@ -1,15 +1,21 @@
 """Training a model as a job."""
 
+import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 
-from reidserve.matching.presets import preset
+from reidserve.datasets.dataset import Dataset
+from reidserve.matching.fine_tuning import train_with_fine_tuning
+from reidserve.matching.presets import Preset, preset
 from reidserve.matching.saving import save
-from reidserve.matching.training import train
-from reidserve.progress import Progress
+from reidserve.matching.training import Trained, train
+from reidserve.progress import Progress, within
 from reidserve.service import jobs, lookup
+from reidserve.service.activation import judge
 from reidserve.service.context import Context
+from reidserve.service.errors import InvalidRequestError
 from reidserve.service.labelled import labelled_images
-from reidserve.storage import models
+from reidserve.storage import galleries, models
 from reidserve.storage.jobs import Job
 
 
@@ -19,7 +25,14 @@ def start(
     preset_name: str = "default",
     activate_on: Sequence[str] = (),
     shared_identities: bool = False,
+    force: bool = False,
+    fine_tune: bool = False,
 ) -> Job:
+    if fine_tune and not context.settings.research_weights:
+        raise InvalidRequestError(
+            "Fine-tuning starts from the fusion net, which is for research only, and "
+            "REID_RESEARCH_WEIGHTS is false. Train without fine_tune."
+        )
     with context.database.writing() as connection:
 
         def ids(names: Sequence[str]) -> list[int]:
@@ -30,18 +43,32 @@ def start(
             "preset": preset_name,
             "activate_on": ids(activate_on),
             "shared_identities": shared_identities,
+            "force": force,
+            "fine_tune": fine_tune,
         }
         return jobs.submit(context, connection, "train", arguments)
 
 
 def train_model(context: Context, job: Job, progress: Progress) -> None:
-    """Train the job's model and store it, unless an earlier attempt got that far."""
+    """Train the job's model, judge it and store it, unless an earlier attempt got that far."""
     if job.model_id is not None:
         return
     arguments = job.arguments
-    recipe = preset(arguments["preset"], context.settings.research_weights)
-    with labelled_images(context, arguments["galleries"], arguments["shared_identities"]) as read:
-        trained = train(read.dataset, recipe, context.extractor, progress)
+    recipe = preset(arguments["preset"], context.settings.sources)
+    sources, targets = arguments["galleries"], arguments["activate_on"]
+    with labelled_images(context, sources, arguments["shared_identities"], targets) as read:
+        if arguments["fine_tune"]:
+            recipe = replace(recipe, name=f"{recipe.name}, fine-tuned")
+            trained = _fine_tune(context, job, read.of(sources), recipe, within(progress, 0, 0.9))
+        else:
+            trained = train(read.of(sources), recipe, context.extractor, within(progress, 0, 0.9))
+        with context.database.reading() as connection:
+            present = list(filter(None, (galleries.by_id(connection, each) for each in targets)))
+        activations = []
+        for done, gallery in enumerate(present):
+            own = within(within(progress, 0.9, 1), done / len(present), (done + 1) / len(present))
+            judged = judge(context, gallery, trained, read, arguments["force"], own)
+            activations.append(judged.model_dump(mode="json") | {"gallery_id": gallery.id})
 
     progress("saving", 1)
     model_id, matcher = f"trained-{job.id}", trained.matcher
@@ -59,4 +86,17 @@ def train_model(context: Context, job: Job, progress: Progress) -> None:
         )
         models.add_files(connection, model_id, reduction_id, saved)
         models.add_people(connection, model_id, identity_ids)
-        jobs.advance(connection, job.id, model_id=model_id)
+        jobs.advance(connection, job.id, model_id=model_id, activations=activations)
+
+
+def _fine_tune(
+    context: Context, job: Job, dataset: Dataset, recipe: Preset, progress: Progress
+) -> Trained:
+    """Only a crash leaves the checkpoint behind, and the job then resumes from it."""
+    folder = context.settings.data_dir / "checkpoints"
+    folder.mkdir(exist_ok=True)
+    try:
+        checkpoint = folder / f"{job.id}.pt"
+        return train_with_fine_tuning(dataset, recipe, context.extractor, checkpoint, progress)
+    finally:
+        shutil.rmtree(folder)

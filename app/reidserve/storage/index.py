@@ -17,6 +17,7 @@ _ROW = np.dtype(
     [
         ("id", np.int64),
         ("identity", np.int64),
+        ("person", np.int64),
         ("seconds", np.float64),
         ("camera", np.int32),
         ("track", np.int32),
@@ -74,6 +75,11 @@ class Hits:
     groups: Ints
     """Equal for images that count as one result."""
     shortlisted: int
+    persons: Ints
+    """Equal for images of one identity, or else of one track."""
+    people: int
+    images: int
+    """How many of each were searched."""
 
 
 class VectorIndex:
@@ -133,7 +139,10 @@ class VectorIndex:
                 tail = self._tail(query, eligible, found, selection)
         positions = np.concatenate([np.sort(shortlist), np.sort(tail)])
         groups = self._groups(positions, selection.group_by)
-        return Hits(self._rows["id"][positions], groups, len(shortlist))
+        persons = self._rows["person"]
+        people, images = len(np.unique(persons[eligible])), int(np.count_nonzero(eligible))
+        ids = self._rows["id"][positions]
+        return Hits(ids, groups, len(shortlist), persons[positions], people, images)
 
     def _tail(self, query: Floats, eligible: Bools, found: Ints, selection: Selection) -> Ints:
         """The best image of each further group, from a scan widened until there are enough."""
@@ -187,15 +196,18 @@ class VectorIndex:
         held = position < len(rows) and rows["id"][position] == image_id
         return position if held and rows["alive"][position] else None
 
-    def _row(self, entry: Entry) -> tuple[int, int, float, int, int, bool]:
+    def _row(self, entry: Entry) -> tuple[int, int, int, float, int, int, bool]:
         # Each camera's tracker counts by itself, so a track is known by both names.
-        track = None if entry.track_id is None else (entry.camera, entry.track_id)
+        track = _code(self._tracks, entry.track_id and (entry.camera, entry.track_id))
+        # An image is of its identity, or else of its track, or else of somebody by themselves.
+        person = entry.identity_id or -(2 * track or 2 * entry.id + 1)
         return (
             entry.id,
             entry.identity_id or _UNKNOWN,
+            person,
             entry.captured_at.timestamp() if entry.captured_at else np.nan,
             _code(self._cameras, entry.camera),
-            _code(self._tracks, track),
+            track,
             True,
         )
 

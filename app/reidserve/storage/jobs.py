@@ -25,6 +25,7 @@ class Job:
     stage: str
     progress: float
     model_id: str | None
+    activations: list[dict[str, Any]]
     error: str | None
     finished_at: datetime | None
     created_at: datetime
@@ -46,6 +47,7 @@ def add(
         state="queued",
         stage="queued",
         progress=0,
+        activations=[],
     )
     return Job(**connection.execute(statement.returning(jobs)).mappings().one())
 
@@ -65,7 +67,7 @@ def unfinished(connection: sa.Connection) -> list[int]:
     return list(connection.scalars(sa.select(jobs.c.id).where(_UNFINISHED)))
 
 
-def advance(connection: sa.Connection, job_id: int, **columns: str | float) -> bool:
+def advance(connection: sa.Connection, job_id: int, **columns: Any) -> bool:
     """Mark a job as running, and set the given columns. False if it has ended."""
     return _update_unfinished(connection, job_id, {"state": "running", **columns})
 

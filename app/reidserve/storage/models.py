@@ -18,6 +18,9 @@ from reidserve.storage.tables import (
     reductions,
 )
 
+IMPORTED = "imported-"
+"""How the id of a model from another server begins."""
+
 
 @dataclass(frozen=True)
 class Model:
@@ -32,6 +35,10 @@ class Model:
     @property
     def builtin(self) -> bool:
         return self.preset is None
+
+    @property
+    def imported(self) -> bool:
+        return self.id.startswith(IMPORTED)
 
 
 @dataclass(frozen=True)
@@ -102,6 +109,12 @@ def add_people(connection: sa.Connection, model_id: str, identity_ids: Iterable[
     connection.execute(
         model_people.insert().from_select(list(model_people.c), present),
         [{"person": identity_id} for identity_id in identity_ids],
+    )
+
+
+def identity_ids(connection: sa.Connection, model_id: str) -> set[int]:
+    return set(
+        connection.scalars(sa.select(model_people.c.identity_id).filter_by(model_id=model_id))
     )
 
 

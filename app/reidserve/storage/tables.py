@@ -180,6 +180,7 @@ jobs = _numbered(
     sa.Column("stage", sa.Text, nullable=False),
     sa.Column("progress", sa.Float, nullable=False),
     sa.Column("model_id", sa.ForeignKey("models.id")),
+    sa.Column("activations", sa.JSON, nullable=False),
     sa.Column("error", sa.Text),
     sa.Column("finished_at", _Moment),
 )

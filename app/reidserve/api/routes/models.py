@@ -18,7 +18,13 @@ def train_model(context: AppContext, body: Training) -> Accepted:
     """Trains on the galleries' labelled images, then switches those in `activate_on`."""
     return Accepted.of(
         training.start(
-            context, body.galleries, body.preset, body.activate_on, body.shared_identities
+            context,
+            body.galleries,
+            body.preset,
+            body.activate_on,
+            body.shared_identities,
+            body.force,
+            body.fine_tune,
         )
     )
 

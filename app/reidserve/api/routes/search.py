@@ -1,16 +1,17 @@
-"""Search."""
+"""Search and verification."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, File
 
 from reidserve.api.fields import GalleryName
-from reidserve.api.forms import Search
+from reidserve.api.forms import Pair, Search
 from reidserve.api.problems import documented
 from reidserve.api.routing import SearchRoute
-from reidserve.api.schemas import Answer
+from reidserve.api.schemas import Answer, Verification
 from reidserve.api.state import AppState
 from reidserve.service.search import search, search_stored
+from reidserve.service.verification import verify
 
 router = APIRouter(tags=["search"], route_class=SearchRoute, responses=documented(409, 429, 503))
 
@@ -25,5 +26,16 @@ async def search_gallery(
         if form.image_id:
             return Answer.of(search_stored(state.context, gallery, form.image_id, form.query()))
         return Answer.of(search(state.context, gallery, form.incoming(), form.query()))
+
+    return await state.searches.run(work)
+
+
+@router.post("/verify", summary="Say whether two images show one person")
+async def verify_pair(state: AppState, form: Annotated[Pair, File()]) -> Verification:
+    """Neither image is stored."""
+
+    def work() -> Verification:
+        files, rate = form.incoming(), form.false_match_rate
+        return Verification.of(verify(state.context, files, rate, form.gallery, form.model_id))
 
     return await state.searches.run(work)

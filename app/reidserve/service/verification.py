@@ -1,0 +1,45 @@
+"""Whether two images show one person."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from reidserve.matching.builtin import day_one_model
+from reidserve.service import lookup
+from reidserve.service.context import Context
+from reidserve.service.decisions import AppliedThreshold, Decision, decide
+from reidserve.service.limits import IncomingFile
+from reidserve.service.search import read_shots
+
+
+@dataclass(frozen=True)
+class Verification:
+    model_id: str
+    decision: Decision
+    score: float
+    probability: float | None
+    threshold: AppliedThreshold | None
+
+
+def verify(
+    context: Context,
+    files: Sequence[IncomingFile],
+    false_match_rate: float,
+    gallery_name: str | None = None,
+    model_id: str | None = None,
+) -> Verification:
+    """Compare two images under a gallery's model, a named one, or else the built-in one."""
+    with context.database.reading() as connection:
+        if gallery_name:
+            model_id = lookup.gallery(connection, gallery_name).model_id
+        model = lookup.model(
+            connection, model_id or day_one_model(context.settings.research_weights)
+        )
+    matcher = context.matcher(model.id)
+    first, second = matcher.describe(read_shots(context, files), context.extractor)
+    scores = matcher.rank(first[None], second[None]).scores
+    verdict = decide(matcher.calibration, scores, np.zeros(1, np.int64), 1, 1, false_match_rate)
+    return Verification(
+        model.id, verdict.decision, float(scores[0]), verdict.probabilities[0], verdict.threshold
+    )

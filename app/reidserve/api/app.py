@@ -25,6 +25,7 @@ from reidserve.service.context import Context
 from reidserve.service.startup import WarmUp
 from reidserve.service.supervisor import supervised_worker
 from reidserve.settings import find_api_key
+from reidserve.web.console import mount_console
 
 _DESCRIPTION = """
 Upload person crops to a gallery, post a probe, and get the gallery's images ranked. Label a few
@@ -61,6 +62,7 @@ def create_app(context: Context) -> FastAPI:
     app.add_middleware(RequireKey, key=find_api_key(settings))
     handle_errors(app)
 
+    mount_console(app)
     app.include_router(health.router)
     described_key = Depends(HTTPBearer(auto_error=False))  # For OpenAPI. `RequireKey` checks it.
     for routes in (

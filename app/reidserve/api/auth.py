@@ -7,8 +7,13 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from reidserve.api.problems import problem
+from reidserve.web.console import is_console
 
 PUBLIC_PATHS = frozenset({"/healthz", "/readyz", "/docs", "/openapi.json"})
+
+
+def _is_public(path: str) -> bool:
+    return path in PUBLIC_PATHS or is_console(path)
 
 
 class RequireKey:
@@ -22,7 +27,7 @@ class RequireKey:
         self._key = key.encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or scope["path"] in PUBLIC_PATHS or self._has_key(scope):
+        if scope["type"] == "lifespan" or _is_public(scope["path"]) or self._has_key(scope):
             await self._app(scope, receive, send)
             return
         detail = (

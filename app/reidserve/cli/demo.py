@@ -8,15 +8,15 @@ from typing import Annotated
 import typer
 from rich.console import Console
 from rich.progress import track
-from rich.table import Table
 
+from reidserve.cli.answers import print_answer
 from reidserve.cli.progress import progress_bar
 from reidserve.client import Answer, Client
 from reidserve.settings import find_api_key, read_settings
 
 _TRAINING, _WATCHED = "labelled", "lobby"
 _PROBE_CAMERA, _GALLERY_CAMERA = 0, 1
-_ROWS_SHOWN = 5
+_ROWS_SHOWN = 3
 
 
 def demo(
@@ -39,7 +39,7 @@ def demo(
             _tour(console, client, people)
     console.print(
         "\nDrawn figures say nothing of the accuracy on real people. "
-        "For your own images, run [bold]reid serve[/] and open /docs."
+        "For your own images, run [bold]reid serve[/] and then [bold]reid import[/]."
     )
 
 
@@ -65,6 +65,11 @@ def _tour(console: Console, client: Client, people: int) -> None:
 
     console.rule("4. Search again")
     after = _search_all(console, client, watched)
+
+    console.rule("5. Someone always comes first, so ask for the decision")
+    for who, person in (("is enrolled", watched[0]), ("is a stranger", 2 * people)):
+        console.print(f"\n[bold]{_name(person)} {who}.")
+        print_answer(_search(client, person))
     console.print(f"\n[bold]Right at rank 1: {before:.0%} before training, {after:.0%} after.")
 
 
@@ -84,23 +89,16 @@ def _upload(client: Client, gallery: str, people: Sequence[int], camera: int) ->
     client.upload(gallery, _files(people, camera), identity=names, camera=str(camera))
 
 
+def _search(client: Client, person: int) -> Answer:
+    return client.search(_WATCHED, _files([person], _PROBE_CAMERA), top_k=_ROWS_SHOWN)
+
+
 def _search_all(console: Console, client: Client, people: Sequence[int]) -> float:
-    """Probe with each person, show the first answer, and return the share that ranked first."""
+    """Probe with each person, and return the share that ranked first."""
     console.print(f"POST /v1/galleries/{_WATCHED}/search", style="dim")
-    answers = {
-        _name(person): client.search(_WATCHED, _files([person], _PROBE_CAMERA), top_k=_ROWS_SHOWN)
+    right = sum(
+        _search(client, person).results[0].identity == _name(person)
         for person in track(people, "Searching", console=console, transient=True)
-    }
-    console.print(_table(*next(iter(answers.items()))))
-    right = sum(answer.results[0].identity == name for name, answer in answers.items())
+    )
     console.print(f"{right} of {len(people)} probes found their person first.")
     return right / len(people)
-
-
-def _table(probe: str, answer: Answer) -> Table:
-    title = f"Probe {probe}, model {answer.model_id}: {answer.decision}"
-    table = Table("rank", "identity", "score", title=title, min_width=len(title))
-    for result in answer.results:
-        style = "green" if result.identity == probe else None
-        table.add_row(str(result.rank), result.identity, f"{result.score:.3f}", style=style)
-    return table

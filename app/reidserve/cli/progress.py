@@ -7,6 +7,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.markup import escape
 
+from reidserve.cli.output import plain
 from reidserve.progress import Progress
 
 
@@ -21,9 +22,10 @@ def progress_bar() -> Iterator[Progress]:
 
         def report(stage: str, done: float) -> None:
             nonlocal logged
+            stage = plain(stage)
             bar.update(task, description=escape(stage), completed=done)
             if not console.is_terminal and int(done * 10) > logged:
                 logged = int(done * 10)
-                console.out(f"{done:4.0%} {stage}")
+                console.out(f"{done:4.0%} {stage}", highlight=False)
 
         yield report

@@ -1,0 +1,91 @@
+"""A probe and its results as one picture."""
+
+import io
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from reidserve.cli.answers import decision_of
+from reidserve.cli.output import percent, plain
+from reidserve.client import Answer, Client
+from reidserve.imaging.decode import Frame, thumbnail
+
+_PICTURE = (112, 224)
+_GAP, _LINE, _BORDER = 12, 17, 3
+_CELL = (_PICTURE[0] + _GAP, _PICTURE[1] + 4 * _LINE + 2 * _GAP)
+_FEWEST_COLUMNS, _MOST_COLUMNS = 7, 11
+_INK, _PROBE, _MATCH, _OTHER = "#1c2430", "#2563eb", "#16a34a", "#cbd2dc"
+
+
+@dataclass(frozen=True)
+class _Tile:
+    thumbnail: bytes
+    caption: Sequence[str]
+    colour: str
+
+
+def probe_thumbnails(files: Sequence[Path], boxes: Sequence[Sequence[float]]) -> list[bytes]:
+    """The shots as the server cut them: one box serves every file, and one file every box."""
+    contents = [file.read_bytes() for file in files]
+    if not boxes:
+        return [thumbnail(content) for content in contents]
+    crops = []
+    for place in range(max(len(files), len(boxes))):
+        left, top, right, bottom = boxes[place % len(boxes)]
+        crops.append(Frame(contents[place % len(files)]).crop((left, top, right, bottom)))
+    return [thumbnail(crop) for crop in crops]
+
+
+def contact_sheet(
+    client: Client, gallery: str, probes: Sequence[bytes], answer: Answer
+) -> Image.Image:
+    """The probe's shots in blue, then the results, with matches in green."""
+    tiles = [_Tile(probe, ["probe"], _PROBE) for probe in probes]
+    for result in answer.results:
+        figures = filter(None, (f"{result.score:.2f}", percent(result.probability)))
+        caption = [
+            f"#{result.rank}{' match' if result.match else ''}",
+            result.identity or "unlabelled",
+            f"image {result.image_id}",
+            "   ".join(figures),
+        ]
+        picture = client.thumbnail(gallery, result.image_id)
+        tiles.append(_Tile(picture, caption, _MATCH if result.match else _OTHER))
+    return _draw(f"Decision: {decision_of(answer)}", tiles)
+
+
+def _draw(title: str, tiles: Sequence[_Tile]) -> Image.Image:
+    columns = min(max(len(tiles), _FEWEST_COLUMNS), _MOST_COLUMNS)
+    head = _LINE + 2 * _GAP
+    size = (_GAP + columns * _CELL[0], head + math.ceil(len(tiles) / columns) * _CELL[1])
+    sheet = Image.new("RGB", size, "white")
+    pen, font = ImageDraw.Draw(sheet), _font()
+    pen.text((_GAP, _GAP), _fitted(title, font, size[0] - 2 * _GAP), _INK, font)
+    for place, tile in enumerate(tiles):
+        row, column = divmod(place, columns)
+        left, top = _GAP + column * _CELL[0], head + row * _CELL[1]
+        right, bottom = left + _PICTURE[0], top + _PICTURE[1]
+        with Image.open(io.BytesIO(tile.thumbnail)) as picture:
+            sheet.paste(ImageOps.pad(picture, _PICTURE, color="white"), (left, top))
+        pen.rectangle((left, top, right, bottom), outline=tile.colour, width=_BORDER)
+        for line, text in enumerate(tile.caption):
+            corner = (left, bottom + _GAP // 2 + line * _LINE)
+            pen.text(corner, _fitted(text, font, _PICTURE[0]), _INK, font)
+    return sheet
+
+
+def _font() -> ImageFont.FreeTypeFont:
+    """Pillow's own font has no accented letters, and matplotlib ships one that does."""
+    import matplotlib
+
+    return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 13)
+
+
+def _fitted(text: str, font: ImageFont.FreeTypeFont, width: int) -> str:
+    text = plain(text)
+    while font.getlength(text) > width:
+        text = f"{text[:-2]}…"
+    return text

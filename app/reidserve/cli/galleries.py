@@ -1,0 +1,100 @@
+"""`reid galleries`."""
+
+from itertools import islice
+from typing import Annotated
+
+import typer
+
+from reidserve.cli.options import AsJson, GalleryName, Limit, Yes, ask, connected
+from reidserve.cli.output import counted, print_fields, print_json, print_records, say
+from reidserve.client import Client
+
+galleries = typer.Typer(help="List, create, look into and delete galleries.", no_args_is_help=True)
+
+
+@galleries.command("list")
+@connected
+def list_galleries(client: Client, as_json: AsJson = False) -> None:
+    """List the galleries."""
+    print_records(client.galleries(), ("name", "image_count", "model_id", "created_at"), as_json)
+
+
+@galleries.command()
+@connected
+def create(client: Client, gallery: GalleryName) -> None:
+    """Create a gallery. One that exists is left as it is."""
+    made = client.create_gallery(gallery)
+    say(f"Gallery {made.name} has {counted(made.image_count, 'image')}, on {made.model_id}.")
+
+
+@galleries.command()
+@connected
+def show(client: Client, gallery: GalleryName, as_json: AsJson = False) -> None:
+    """Show a gallery's size, cameras and model."""
+    found, census = client.gallery(gallery), client.census(gallery)
+    if as_json:
+        print_json(dict(found) | dict(census))
+        return
+    cameras = ", ".join(f"{name} ({count:,})" for name, count in census.cameras.items())
+    print_fields(
+        {
+            "gallery": found.name,
+            "images": f"{found.image_count:,}, of which {census.labelled_count:,} labelled",
+            "people": census.identity_count,
+            "cameras": cameras or None,
+            "model": found.model_id,
+            "previous model": found.previous_model_id,
+            "created": found.created_at,
+        }
+    )
+
+
+@galleries.command()
+@connected
+def people(
+    client: Client,
+    gallery: GalleryName,
+    contains: Annotated[str | None, typer.Option(help="Only names with this text.")] = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """List a gallery's people."""
+    found = islice(client.identities(gallery, contains=contains), limit)
+    print_records(found, ("name", "image_count", "cover_image_id"), as_json)
+
+
+@galleries.command()
+@connected
+def images(
+    client: Client,
+    gallery: GalleryName,
+    identity: Annotated[str | None, typer.Option(help="Only this person's.")] = None,
+    camera: Annotated[str | None, typer.Option(help="Only this camera's.")] = None,
+    unlabelled: Annotated[bool, typer.Option("--unlabelled", help="Only nobody's.")] = False,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """List a gallery's images."""
+    found = client.images(gallery, identity=identity, camera=camera, unlabelled=unlabelled)
+    columns = ("id", "filename", "identity", "camera", "track_id", "captured_at")
+    print_records(islice(found, limit), columns, as_json)
+
+
+@galleries.command()
+@connected
+def confirmations(
+    client: Client, gallery: GalleryName, limit: Limit = None, as_json: AsJson = False
+) -> None:
+    """List a gallery's confirmed matches, newest first."""
+    found = islice(client.confirmations(gallery, newest_first=True), limit)
+    print_records(found, ("id", "probe_id", "result_id", "identity", "created_at"), as_json)
+
+
+@galleries.command()
+@connected
+def delete(client: Client, gallery: GalleryName, yes: Yes = False) -> None:
+    """Delete a gallery with its images."""
+    images = counted(client.gallery(gallery).image_count, "image")
+    ask(f"Delete gallery {gallery} and its {images}?", yes)
+    client.delete_gallery(gallery)
+    say(f"Deleted gallery {gallery} and its {images}.")

@@ -1,0 +1,69 @@
+"""`reid jobs`."""
+
+from itertools import islice
+from typing import Annotated, Literal
+
+import typer
+
+from reidserve.cli.options import AsJson, Limit, connected
+from reidserve.cli.outcomes import follow, print_activations
+from reidserve.cli.output import print_fields, print_json, print_records, say
+from reidserve.client import Client
+from reidserve.client.results import JobState
+
+jobs = typer.Typer(help="List, wait for and cancel jobs.", no_args_is_help=True)
+
+JobId = Annotated[str, typer.Argument(help="The job's id.")]
+
+
+@jobs.command("list")
+@connected
+def list_jobs(
+    client: Client,
+    state: Annotated[JobState | None, typer.Option(help="Only those in this state.")] = None,
+    kind: Annotated[
+        Literal["train", "switch", "evaluate", "import"] | None,
+        typer.Option(help="Only those of this kind."),
+    ] = None,
+    limit: Limit = None,
+    as_json: AsJson = False,
+) -> None:
+    """List jobs, newest first."""
+    found = islice(client.jobs(state=state, kind=kind, newest_first=True), limit)
+    print_records(found, ("id", "kind", "state", "stage", "model_id", "created_at"), as_json)
+
+
+@jobs.command()
+@connected
+def show(client: Client, job_id: JobId, as_json: AsJson = False) -> None:
+    """Show a job's progress or outcome."""
+    job = client.job(job_id)
+    if as_json:
+        print_json(job)
+        return
+    print_fields(
+        {
+            "job": f"{job.id} ({job.kind})",
+            "state": job.state,
+            "stage": f"{job.stage}, {job.progress:.0%}",
+            "model": job.model_id,
+            "error": job.error,
+            "created": job.created_at,
+            "finished": job.finished_at,
+        }
+    )
+    print_activations(job)
+
+
+@jobs.command()
+@connected
+def wait(client: Client, job_id: JobId, as_json: AsJson = False) -> None:
+    """Follow a job to its end. The exit status is 0 only if it succeeds."""
+    follow(client, job_id, True, as_json)
+
+
+@jobs.command()
+@connected
+def cancel(client: Client, job_id: JobId) -> None:
+    """Stop a job. It then switches no gallery."""
+    say(f"Cancelled job {client.cancel(job_id).id}.")

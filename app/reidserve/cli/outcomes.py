@@ -1,0 +1,63 @@
+"""Following a job, and saying what came of it."""
+
+import sys
+
+from reidserve.cli.output import percent, plain, print_json, print_table, say
+from reidserve.cli.progress import progress_bar
+from reidserve.client import Client, Job
+from reidserve.client.results import Model
+
+_RANKS = (1, 5, 10, 20)
+
+
+def follow(client: Client, job_id: str, wait: bool, as_json: bool) -> None:
+    """Show a job's progress and then its outcome, or without `wait` only its id."""
+    if not wait:
+        if as_json:
+            print_json({"job_id": job_id})
+        else:
+            say(job_id)
+        return
+    try:
+        with progress_bar() as progress:
+            job = client.wait(job_id, progress)
+    except KeyboardInterrupt:
+        print(plain(f"The job goes on. `reid jobs cancel {job_id}` stops it."), file=sys.stderr)
+        raise
+    model = client.model(job.model_id) if job.kind == "train" and job.model_id else None
+    if as_json:
+        print_json(dict(job) | {"validation": model.validation if model else None})
+    elif model:
+        say(f"Trained {model.id} on {model.people_count:,} people.")
+        print_validation(model)
+        print_activations(job)
+    elif job.kind == "switch":
+        say(f"Switched to {job.model_id}.")
+    else:
+        say(f"Job {job.id} ({job.kind}) succeeded.")
+
+
+def print_validation(model: Model) -> None:
+    if not (validation := model.validation):
+        if not model.builtin:
+            say(
+                "It is not validated or calibrated: too few people were seen by two cameras, "
+                "on two tracks or a minute apart."
+            )
+        return
+    say(f"Validated on {validation.people} held-out people, across {validation.separation}:")
+    ranks = [rank for rank in _RANKS if rank < validation.people and rank <= len(validation.cmc)]
+    figures = [*(validation.cmc[rank - 1] for rank in ranks), validation.mean_average_precision]
+    print_table([*(f"rank {rank}" for rank in ranks), "mAP"], [[*map(percent, figures)]])
+    if validation.calibrated:
+        say("It is calibrated: searches give a decision and probabilities.")
+    else:
+        say("It is not calibrated: decisions and probabilities take more labelled people.")
+
+
+def print_activations(job: Job) -> None:
+    for each in job.activations:
+        if each.switches and job.state == "succeeded":
+            say(f"Gallery {each.gallery} switched to {job.model_id}. {each.reason}")
+        else:
+            say(f"Gallery {each.gallery} has not switched. {each.reason}")

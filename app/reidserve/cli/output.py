@@ -1,0 +1,70 @@
+"""What commands print. Text is shown as it is, never as markup or as terminal escapes."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from pydantic_core import to_jsonable_python
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+"""Control characters, line breaks, changes of direction, and bytes that are not UTF-8."""
+
+_UNBOUNDED = 10_000
+
+
+def plain(text: object) -> str:
+    """One line, with whatever could steer a terminal spelt out."""
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def say(text: str) -> None:
+    print(plain(text), flush=True)
+
+
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or one + 's'}"
+
+
+def percent(share: float | None) -> str | None:
+    return None if share is None else f"{share:.1%}"
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(to_jsonable_python(value), indent=2))
+
+
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """No cell is cut short, and in a pipe each row is one line."""
+    columns = (Column(header, overflow="fold") for header in headers)
+    table = Table(*columns, box=None, pad_edge=False, show_header=any(headers))
+    for row in rows:
+        table.add_row(*(Text(_cell(value)) for value in row))
+    console = Console()
+    if not console.is_terminal:
+        console.width = _UNBOUNDED
+    console.print(table)
+
+
+def print_records(records: Iterable[object], fields: Sequence[str], as_json: bool) -> None:
+    """Some of the fields as a table, or all as JSON."""
+    if as_json:
+        print_json(list(records))
+    else:
+        rows = ([getattr(record, field) for field in fields] for record in records)
+        print_table([field.replace("_", " ") for field in fields], rows)
+
+
+def print_fields(fields: dict[str, object]) -> None:
+    print_table(("", ""), fields.items())
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M:%S}Z"
+    return "-" if value is None else plain(value)

@@ -1,0 +1,9 @@
+"""A typed client for a running service. It loads none of the heavy libraries."""
+
+from reidserve.client.calls import Client
+from reidserve.client.connection import ServiceError
+from reidserve.client.discovery import connect
+from reidserve.client.importing import import_path
+from reidserve.client.results import Answer, Job
+
+__all__ = ["Answer", "Client", "Job", "ServiceError", "connect", "import_path"]

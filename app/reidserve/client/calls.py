@@ -1,0 +1,387 @@
+"""One method for each call of the API."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self, TypeVar, Unpack
+from uuid import uuid4
+
+import httpx
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_jsonable_python
+
+from reidserve.client import results
+from reidserve.client.connection import Connection, ServiceError, escaped, route
+from reidserve.client.forms import (
+    Box,
+    Labels,
+    Picture,
+    Pictures,
+    SearchOptions,
+    UploadLabels,
+    file_parts,
+    form_fields,
+)
+from reidserve.client.saving import new_file
+from reidserve.datasets.importing import LabelSource, Summary
+from reidserve.errors import ReidError
+from reidserve.progress import Progress, silent
+
+Shape = TypeVar("Shape")
+FilePath = str | PathLike[str]
+
+_POLL_SECONDS = 0.2
+_PAGE = 1000
+"""The most items that a page holds, and the most keys that a lookup takes."""
+
+
+class Client:
+    """A connection to one server, which threads may share.
+
+    A call is sent again up to `retries` times if the connection fails and repeating it is safe,
+    and for up to `busy_seconds` while the server's queue is full.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        api_key: str,
+        *,
+        retries: int = 3,
+        busy_seconds: float = 300,
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        connection = Connection(url, api_key, retries, busy_seconds, transport)
+        self._send = connection.send
+        self.http = connection.http
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.http.close()
+
+    def check_health(self) -> None:
+        """Raise unless the server is running."""
+        self._send("GET", "/healthz")
+
+    def check_ready(self) -> None:
+        """Raise the reason why searches do not run at full speed yet, if there is one."""
+        self._send("GET", "/readyz")
+
+    # Galleries
+
+    def galleries(self, *, newest_first: bool = False) -> Iterator[results.Gallery]:
+        return self._list(results.Page[results.Gallery], route("galleries"), newest_first)
+
+    def create_gallery(self, name: str) -> results.Gallery:
+        """A gallery that exists is returned unchanged."""
+        return self._call(results.Gallery, "PUT", _in(name))
+
+    def gallery(self, name: str) -> results.Gallery:
+        return self._call(results.Gallery, "GET", _in(name))
+
+    def census(self, gallery: str) -> results.Census:
+        return self._call(results.Census, "GET", _in(gallery, "census"))
+
+    def delete_gallery(self, name: str) -> None:
+        self._send("DELETE", _in(name))
+
+    # Images
+
+    def upload(
+        self,
+        gallery: str,
+        pictures: Pictures,
+        *,
+        boxes: Sequence[Box | None] = (),
+        upload_key: str | Sequence[str | None] | None = None,
+        **labels: Unpack[UploadLabels],
+    ) -> list[results.Receipt]:
+        """Add images in one request. A crop without a key gets a random one, for the retries."""
+        files = file_parts(pictures)
+        if upload_key is None:
+            upload_key = [None] * max(len(files), len(boxes))
+        given = [upload_key] if isinstance(upload_key, str) else upload_key
+        data = form_fields(boxes, upload_key=[key or uuid4().hex for key in given], **labels)
+        path = _in(gallery, "images")
+        return self._call(results.Receipts, "POST", path, files=files, data=data).items
+
+    def stored_ids(self, gallery: str, upload_keys: Iterable[str]) -> dict[str, str]:
+        """The image of each key that the gallery holds."""
+        path, keys, ids = _in(gallery, "images", "lookup"), iter(upload_keys), {}
+        while some := list(islice(keys, _PAGE)):
+            ids.update(self._call(results.StoredKeys, "POST", path, json={"upload_keys": some}).ids)
+        return ids
+
+    def images(
+        self,
+        gallery: str,
+        *,
+        identity: str | None = None,
+        camera: str | None = None,
+        external_id: str | None = None,
+        unlabelled: bool = False,
+        newest_first: bool = False,
+    ) -> Iterator[results.Image]:
+        return self._list(
+            results.Page[results.Image],
+            _in(gallery, "images"),
+            newest_first,
+            identity=identity,
+            camera=camera,
+            external_id=external_id,
+            unlabelled=unlabelled,
+        )
+
+    def image(self, gallery: str, image_id: str) -> results.Image:
+        return self._call(results.Image, "GET", _in(gallery, "images", image_id))
+
+    def content(self, gallery: str, image_id: str) -> bytes:
+        """The file as it was uploaded."""
+        return self._send("GET", _in(gallery, "images", image_id, "content")).content
+
+    def thumbnail(self, gallery: str, image_id: str) -> bytes:
+        """A small upright JPEG file."""
+        return self._send("GET", _in(gallery, "images", image_id, "thumbnail")).content
+
+    def relabel(self, gallery: str, image_id: str, **labels: Unpack[Labels]) -> results.Image:
+        """A label that is left out stays, and None clears one."""
+        path = _in(gallery, "images", image_id)
+        return self._call(results.Image, "PATCH", path, json=to_jsonable_python(labels))
+
+    def delete_image(self, gallery: str, image_id: str) -> None:
+        self._send("DELETE", _in(gallery, "images", image_id))
+
+    # People
+
+    def identities(
+        self, gallery: str, *, contains: str | None = None, newest_first: bool = False
+    ) -> Iterator[results.Identity]:
+        path = _in(gallery, "identities")
+        return self._list(results.Page[results.Identity], path, newest_first, contains=contains)
+
+    def identity(self, gallery: str, name: str) -> results.Identity:
+        return self._call(results.Identity, "GET", _person(gallery, name))
+
+    def rename_identity(self, gallery: str, name: str, new_name: str) -> results.Identity:
+        """If the new name is taken, the two people merge."""
+        path, body = _person(gallery, name), {"name": new_name}
+        return self._call(results.Identity, "PATCH", path, json=body, repeatable=False)
+
+    def erase_identity(self, gallery: str, name: str) -> None:
+        """Delete a person with their images."""
+        self._send("DELETE", _person(gallery, name))
+
+    # Search and feedback
+
+    def search(
+        self,
+        gallery: str,
+        shots: "Pictures | None" = None,
+        *,
+        image_id: str | None = None,
+        boxes: Sequence[Box | None] = (),
+        **options: Unpack[SearchOptions],
+    ) -> results.Answer:
+        """Rank a gallery for shots of one person, or for a stored image."""
+        files, data = file_parts(shots), form_fields(boxes, image_id=image_id, **options)
+        return self._call(results.Answer, "POST", _in(gallery, "search"), files=files, data=data)
+
+    def verify(
+        self,
+        *pictures: Picture,
+        boxes: Sequence[Box | None] = (),
+        gallery: str | None = None,
+        model_id: str | None = None,
+        false_match_rate: float | None = None,
+    ) -> results.Verification:
+        """Say whether two pictures, or two boxes of one frame, show one person."""
+        data = form_fields(
+            boxes, gallery=gallery, model_id=model_id, false_match_rate=false_match_rate
+        )
+        files = file_parts(pictures)
+        return self._call(results.Verification, "POST", route("verify"), files=files, data=data)
+
+    def confirm(
+        self,
+        gallery: str,
+        result_id: str,
+        probe: "Picture | None" = None,
+        *,
+        image_id: str | None = None,
+        box: Box | None = None,
+        move: bool = False,
+        upload_key: str | None = None,
+        **labels: Unpack[Labels],
+    ) -> results.Confirmation:
+        """Store the probe, or take a stored one, and give it and the result one identity."""
+        if files := file_parts(probe):
+            upload_key = upload_key or uuid4().hex
+        claim = {"result_id": result_id, "image_id": image_id, "move": move}
+        data = form_fields([] if box is None else [box], upload_key=upload_key, **claim, **labels)
+        path = _in(gallery, "confirmations")
+        return self._call(results.Confirmation, "POST", path, files=files, data=data)
+
+    def confirmations(
+        self, gallery: str, *, newest_first: bool = False
+    ) -> Iterator[results.Confirmation]:
+        path = _in(gallery, "confirmations")
+        return self._list(results.Page[results.Confirmation], path, newest_first)
+
+    def undo(self, gallery: str, confirmation_id: str) -> None:
+        self._send("DELETE", _in(gallery, "confirmations", confirmation_id))
+
+    # Models
+
+    def train(
+        self,
+        galleries: str | Sequence[str],
+        preset: str = "default",
+        activate_on: str | Sequence[str] = (),
+        *,
+        shared_identities: bool = False,
+        force: bool = False,
+        fine_tune: bool = False,
+    ) -> str:
+        """Start training, and return the job's id."""
+        body = {
+            "galleries": [galleries] if isinstance(galleries, str) else galleries,
+            "preset": preset,
+            "activate_on": [activate_on] if isinstance(activate_on, str) else activate_on,
+            "shared_identities": shared_identities,
+            "force": force,
+            "fine_tune": fine_tune,
+        }
+        return self._start("POST", route("models"), json=body)
+
+    def models(self, *, newest_first: bool = False) -> Iterator[results.Model]:
+        return self._list(results.Page[results.Model], route("models"), newest_first)
+
+    def model(self, model_id: str) -> results.ModelWithPeople:
+        return self._call(results.ModelWithPeople, "GET", route("models", model_id))
+
+    def switch(self, gallery: str, model_id: str) -> str:
+        """Start moving a gallery to a model, and return the job's id."""
+        return self._start("PUT", _in(gallery, "model"), json={"model_id": model_id})
+
+    def rollback(self, gallery: str) -> str:
+        """Start moving a gallery to the model that it last left, and return the job's id."""
+        if previous := self.gallery(gallery).previous_model_id:
+            return self.switch(gallery, previous)
+        raise ReidError(f"Gallery {gallery!r} has never switched, so it has no model to return to.")
+
+    def evaluate(self, gallery: str, preset: str = "default", splits: int = 10) -> str:
+        """Start an evaluation, and return the job's id."""
+        body = {"gallery": gallery, "preset": preset, "splits": splits}
+        return self._start("POST", route("evaluations"), json=body)
+
+    def evaluation(self, job_id: str) -> results.Report:
+        return self._call(results.Report, "GET", route("evaluations", job_id))
+
+    def evaluation_html(self, job_id: str) -> str:
+        return self._send("GET", route("evaluations", job_id, "report.html")).text
+
+    # Archives
+
+    def import_archive(
+        self,
+        gallery: str,
+        path: FilePath,
+        labels: LabelSource = "auto",
+        time_format: str | None = None,
+    ) -> str:
+        """Hand a zip or tar to the server to import, and return the job's id."""
+        data = form_fields(labels=labels, time_format=time_format)
+        with Path(path).open("rb") as file:
+            files = {"file": ("archive", file)}
+            return self._start("POST", _in(gallery, "imports"), files=files, data=data)
+
+    def import_summary(self, gallery: str, job_id: str) -> Summary:
+        return self._call(Summary, "GET", _in(gallery, "imports", job_id))
+
+    def export_gallery(self, gallery: str, path: FilePath, *, overwrite: bool = False) -> None:
+        """Write a tar that an import reads back whole."""
+        with new_file(Path(path), overwrite) as file:
+            self._send("GET", _in(gallery, "export"), sink=file)
+
+    def export_model(self, model_id: str, path: FilePath, *, overwrite: bool = False) -> None:
+        with new_file(Path(path), overwrite) as file:
+            self._send("GET", route("models", model_id, "export"), sink=file)
+
+    def import_model(self, path: FilePath) -> results.Model:
+        """The same file always gets the same id. No gallery is switched."""
+        with Path(path).open("rb") as file:
+            files = {"file": ("model.zip", file)}
+            return self._call(results.Model, "POST", route("models", "imports"), files=files)
+
+    # Jobs
+
+    def jobs(
+        self,
+        *,
+        state: results.JobState | None = None,
+        kind: str | None = None,
+        newest_first: bool = False,
+    ) -> Iterator[results.Job]:
+        page = results.Page[results.Job]
+        return self._list(page, route("jobs"), newest_first, state=state, kind=kind)
+
+    def job(self, job_id: str) -> results.Job:
+        return self._call(results.Job, "GET", route("jobs", job_id))
+
+    def cancel(self, job_id: str) -> results.Job:
+        return self._call(results.Job, "POST", route("jobs", job_id, "cancel"))
+
+    def wait(
+        self, job_id: str, progress: Progress = silent, timeout: float | None = None
+    ) -> results.Job:
+        """Wait for a job to succeed. Raise if it fails, is cancelled or outlasts `timeout`."""
+        start = time.monotonic()
+        while (job := self.job(job_id)).state in ("queued", "running"):
+            progress(job.stage, job.progress)
+            if timeout is not None and time.monotonic() - start >= timeout:
+                raise ServiceError(f"Job {job_id} is still {job.state} after {timeout:g} seconds.")
+            time.sleep(_POLL_SECONDS)
+        if job.state != "succeeded":
+            raise ServiceError(job.error or f"Job {job_id} was {job.state}.")
+        return job
+
+    def _call(self, shape: type[Shape], method: str, path: str, **options: Any) -> Shape:
+        response = self._send(method, path, **options)
+        try:
+            return TypeAdapter(shape).validate_json(response.content)
+        except ValidationError as error:
+            raise ServiceError(
+                f"{response.url} did not answer as reidserve does. "
+                "Check the address, and that client and server are of one release."
+            ) from error
+
+    def _start(self, method: str, path: str, **options: Any) -> str:
+        """A job has no key, so a request that may have arrived is never sent again."""
+        return self._call(results.Accepted, method, path, repeatable=False, **options).job_id
+
+    def _list(
+        self, shape: type[results.Page[Shape]], path: str, newest_first: bool, **filters: object
+    ) -> Iterator[Shape]:
+        params = {name: value for name, value in filters.items() if value is not None}
+        params |= {"limit": _PAGE, "order": "newest" if newest_first else "oldest"}
+        while True:
+            page = self._call(shape, "GET", path, params=params)
+            yield from page.items
+            if page.next_cursor is None:
+                return
+            params["cursor"] = page.next_cursor
+
+
+def _in(gallery: str, *rest: str) -> str:
+    return route("galleries", gallery, *rest)
+
+
+def _person(gallery: str, name: str) -> str:
+    return f"{_in(gallery, 'identities')}/{escaped(name)}"

@@ -1,0 +1,146 @@
+"""Requests to one server: their paths, their retries and their errors."""
+
+import ipaddress
+import time
+from typing import IO, Any
+from urllib.parse import quote
+
+import httpx
+
+from reidserve.errors import ReidError
+
+_FIRST_PAUSE_SECONDS = 0.5
+_KEEP_ALIVE_SECONDS = 2
+"""Below the server's five, so that no request is sent on a connection that it is closing."""
+
+_NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
+
+
+class ServiceError(ReidError):
+    """The service could not be reached, refused a call, or did not complete a job."""
+
+    def __init__(self, message: str, status: int | None = None, kind: str | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+        """The HTTP status, if the server refused."""
+        self.kind = kind
+        """The end of the problem's `type`, such as `not-found`."""
+
+
+def parse_url(url: str) -> httpx.URL:
+    try:
+        parsed = httpx.URL(url)
+    except httpx.InvalidURL:
+        parsed = httpx.URL()
+    if parsed.scheme not in ("http", "https") or not parsed.host:
+        raise ReidError(f"{url!r} is no server's address. Write it as http://HOST:PORT.")
+    return parsed
+
+
+def is_loopback(url: httpx.URL) -> bool:
+    try:
+        return ipaddress.ip_address(url.host).is_loopback
+    except ValueError:
+        return url.host == "localhost"
+
+
+def escaped(name: str) -> str:
+    """A name as the end of a path, where it can be neither a step up nor a query."""
+    if not name:
+        raise ReidError("A name or an id is empty. Give one.")
+    return quote(name, safe="").replace(".", "%2E")
+
+
+def route(*segments: str) -> str:
+    """A path of the API. The server decodes a path before routing it, so `/` cannot be escaped."""
+    for segment in segments:
+        if "/" in segment:
+            raise ReidError(f"{segment!r} holds '/', which no gallery's name or id can. Check it.")
+    return "/".join(["/v1", *map(escaped, segments)])
+
+
+class Connection:
+    """Sends a request again only where that cannot do its work twice."""
+
+    def __init__(
+        self,
+        url: str,
+        api_key: str,
+        retries: int,
+        busy_seconds: float,
+        transport: httpx.BaseTransport | None,
+    ) -> None:
+        if not api_key or not api_key.isprintable() or api_key != api_key.strip():
+            raise ReidError("The API key is empty, or has a line break or spaces around it.")
+        address = parse_url(url)
+        self._retries, self._busy_seconds = retries, busy_seconds
+        self.http = httpx.Client(
+            base_url=address,
+            headers={b"Authorization": f"Bearer {api_key}".encode()},
+            # An upload or a first search takes as long as it takes, so only connecting is timed.
+            timeout=httpx.Timeout(None, connect=10),
+            limits=httpx.Limits(keepalive_expiry=_KEEP_ALIVE_SECONDS),
+            trust_env=not is_loopback(address),  # HTTP_PROXY would take a local key elsewhere.
+            transport=transport,
+        )
+
+    def send(
+        self,
+        method: str,
+        path: str,
+        *,
+        repeatable: bool = True,
+        sink: IO[bytes] | None = None,
+        **options: Any,
+    ) -> httpx.Response:
+        """The successful response. With a `sink`, its body is streamed there."""
+        failures, waited, may_be_done = 0, 0.0, False
+        while True:
+            try:
+                response = self._attempt(method, path, sink, options)
+            except httpx.TransportError as error:
+                may_be_done |= not isinstance(error, _NEVER_SENT)
+                if may_be_done and not repeatable:
+                    raise self._unanswered(error, "Check whether the call took effect.") from error
+                if failures == self._retries:
+                    raise self._unanswered(error, "Is `reid serve` running there?") from error
+                time.sleep(_FIRST_PAUSE_SECONDS * 2**failures)
+                failures += 1
+                continue
+            deleted_before = may_be_done and method == "DELETE" and response.status_code == 404
+            if response.is_success or deleted_before:
+                return response
+            pause = _retry_after(response)
+            if response.status_code != 429 or waited + pause > self._busy_seconds:
+                raise _refusal(response)
+            time.sleep(pause)
+            waited += pause
+
+    def _attempt(
+        self, method: str, path: str, sink: IO[bytes] | None, options: dict[str, Any]
+    ) -> httpx.Response:
+        with self.http.stream(method, path, **options) as response:
+            if sink and response.is_success:
+                sink.seek(0)
+                sink.truncate()
+                sink.writelines(response.iter_bytes())
+            else:
+                response.read()
+        return response
+
+    def _unanswered(self, error: httpx.TransportError, remedy: str) -> ServiceError:
+        cause = str(error).rstrip(".") or type(error).__name__
+        return ServiceError(f"{self.http.base_url} did not answer ({cause}). {remedy}")
+
+
+def _retry_after(response: httpx.Response) -> int:
+    seconds = response.headers.get("retry-after", "")
+    return max(1, int(seconds)) if seconds.isdecimal() else 1
+
+
+def _refusal(response: httpx.Response) -> ServiceError:
+    status = response.status_code
+    if response.headers.get("content-type") != "application/problem+json":
+        return ServiceError(f"{response.url} answered {status}. Check the address.", status)
+    problem = response.json()
+    return ServiceError(problem["detail"], status, problem["type"].rpartition(":")[2])

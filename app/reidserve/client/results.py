@@ -1,0 +1,208 @@
+"""What the service answers. docs/api.md explains each field; unknown ones are ignored."""
+
+from datetime import datetime
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+Item = TypeVar("Item")
+
+Decision = Literal["match", "no_match", "uncalibrated"]
+JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+
+
+class Reply(BaseModel):
+    # Validators are built on first use, so that a command pays only for those that it needs.
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Page(Reply, Generic[Item]):
+    items: list[Item]
+    next_cursor: str | None
+
+
+class Gallery(Reply):
+    name: str
+    image_count: int
+    model_id: str
+    previous_model_id: str | None
+    created_at: datetime
+
+
+class Census(Reply):
+    identity_count: int
+    labelled_count: int
+    cameras: dict[str, int]
+
+
+class _Labelled(Reply):
+    identity: str | None
+    camera: str | None
+    track_id: str | None
+    captured_at: datetime | None
+    external_id: str | None
+
+
+class Image(_Labelled):
+    id: str
+    filename: str
+    media_type: str
+    metadata: dict[str, Any] | None
+    created_at: datetime
+
+
+class Receipt(Reply):
+    """What became of one file. It has either an `id` or an `error`."""
+
+    filename: str
+    id: str | None = None
+    error: str | None = None
+    existing: bool = False
+
+
+class Receipts(Reply):
+    items: list[Receipt]
+
+
+class StoredKeys(Reply):
+    ids: dict[str, str]
+
+
+class Identity(Reply):
+    name: str
+    image_count: int
+    cover_image_id: str
+    created_at: datetime
+
+
+class Confirmation(Reply):
+    id: str
+    probe_id: str
+    result_id: str
+    identity: str | None
+    stored_probe: bool
+    created_at: datetime
+
+
+class Explanation(Reply):
+    ranks: dict[str, tuple[int, int]]
+    regions: dict[str, float]
+
+
+class Result(_Labelled):
+    rank: int
+    image_id: str
+    score: float
+    probability: float | None
+    match: bool | None
+    explanation: Explanation | None
+
+
+class Threshold(Reply):
+    score: float
+    false_match_rate: float
+    people: int
+    extrapolated: bool
+
+
+class Decided(Reply):
+    model_id: str
+    decision: Decision
+    threshold: Threshold | None
+
+
+class Answer(Decided):
+    results: list[Result]
+
+
+class Verification(Decided):
+    score: float
+    probability: float | None
+
+
+class Figures(Reply):
+    cmc: list[float]
+    mean_average_precision: float
+
+
+class Validation(Figures):
+    separation: str
+    people: int
+    rank1: float
+    rank1_by_representation: dict[str, float]
+    representations: list[str]
+    calibrated: bool
+    dcia_weight: float
+    weights: dict[str, float]
+
+
+class Model(Reply):
+    id: str
+    builtin: bool
+    preset: str | None
+    people_count: int
+    validation: Validation | None
+    provenance: dict[str, Any]
+    created_at: datetime
+
+
+class Person(Reply):
+    gallery: str
+    identity: str
+
+
+class ModelWithPeople(Model):
+    people: list[Person]
+
+
+class Comparison(Reply):
+    people: int
+    rank1_new: float
+    rank1_current: float
+    clearly_worse: bool
+    by_trial: bool
+
+
+class Activation(Reply):
+    gallery: str
+    switches: bool
+    reason: str
+    comparison: Comparison | None
+
+
+class Accepted(Reply):
+    job_id: str
+
+
+class Job(Reply):
+    id: str
+    kind: str
+    state: JobState
+    stage: str
+    progress: float
+    model_id: str | None
+    activations: list[Activation]
+    error: str | None
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class Summary(Reply):
+    """An evaluation's figures over its splits."""
+
+    mean: Figures
+    deviation: Figures
+    splits: list[Figures]
+
+
+class Report(Reply):
+    dataset: str
+    method: str
+    protocol: str
+    images: int
+    people: int
+    cameras: int
+    probes: int
+    gallery: int
+    results: dict[str, Summary]
+    skipped: list[str]

@@ -1,40 +1,226 @@
-"""What the client does when things go wrong. The API's tests use it against a real server."""
+"""The client against mocks. tests/cli/test_client_calls.py uses it against a real server."""
+
+import io
+import re
+import subprocess
+import sys
 
 import httpx
+import numpy as np
 import pytest
+from PIL import Image
 
-from reidserve.client import Client, ServiceError
+from reidserve.api import schemas
+from reidserve.client import Client, ServiceError, results
+from reidserve.client.discovery import find_access
+from reidserve.client.forms import file_parts
+from reidserve.errors import ReidError
 
-
-def client_of(answer):
-    client = Client("http://127.0.0.1", "key")
-    client.http.close()
-    client.http = httpx.Client(base_url="http://127.0.0.1", transport=httpx.MockTransport(answer))
-    return client
-
-
-def test_a_server_that_is_not_there():
-    def refuse(request):
-        raise httpx.ConnectError("refused")
-
-    with client_of(refuse) as client, pytest.raises(ServiceError, match="reid serve"):
-        client.gallery("lobby")
-
-
-def test_an_error_that_is_not_the_services_own():
-    with (
-        client_of(lambda _: httpx.Response(502, html="<h1>Bad gateway</h1>")) as client,
-        pytest.raises(ServiceError, match=r"/v1/galleries/a%3Fb answered 502"),
-    ):
-        client.gallery("a?b")
+JOB = {
+    "id": "1",
+    "kind": "train",
+    "stage": "training",
+    "progress": 0.5,
+    "activations": [],
+    "model_id": None,
+    "error": None,
+    "created_at": "2026-01-01T00:00:00Z",
+    "finished_at": None,
+}
+ACCEPTED = httpx.Response(202, json={"job_id": "7"})
+DROPPED, REFUSED = httpx.ReadError("reset"), httpx.ConnectError("refused")
 
 
-def test_waiting_reports_progress_and_raises_on_a_cancellation():
-    states, reports = iter(["running", "cancelled"]), []
-    job = {"id": "1", "stage": "training", "progress": 0.5, "model_id": None, "error": None}
-    with (
-        client_of(lambda _: httpx.Response(200, json=job | {"state": next(states)})) as client,
-        pytest.raises(ServiceError, match="Job 1 was cancelled"),
-    ):
-        client.wait("1", lambda *report: reports.append(report))
+def problem(status, kind, **headers):
+    body = {"type": f"urn:reidserve:problem:{kind}", "detail": f"It is {kind}."}
+    headers = {"content-type": "application/problem+json", **headers}
+    return httpx.Response(status, json=body, headers=headers)
+
+
+BUSY = problem(429, "busy", **{"retry-after": "2"})
+
+
+def scripted(*replies, **options):
+    """A client whose server gives these replies and then repeats the last, and its requests."""
+    requests = []
+
+    def answer(request):
+        reply = replies[min(len(requests), len(replies) - 1)]
+        requests.append(request)
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+    transport = httpx.MockTransport(answer)
+    return Client("http://127.0.0.1", "key", transport=transport, **options), requests
+
+
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    pauses = []
+    clock = type("Clock", (), {"sleep": pauses.append, "monotonic": lambda: sum(pauses)})
+    for module in ("connection", "calls"):
+        monkeypatch.setattr(f"reidserve.client.{module}.time", clock)
+    return pauses
+
+
+def test_it_loads_nothing_heavy():
+    script = "import sys, reidserve.client; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "httpx" in loaded
+    assert not {"faiss", "numba", "numpy", "sqlalchemy", "torch"} & set(loaded)
+
+
+def test_results_have_the_fields_that_the_server_sends():
+    shared = [name for name in vars(results) if hasattr(getattr(schemas, name, 0), "model_fields")]
+    assert {"Answer", "Job", "Validation", "Activation"} <= set(shared)
+    for name in shared:
+        ours, theirs = (getattr(module, name).model_fields.keys() for module in (results, schemas))
+        assert ours == theirs, name
+
+
+def test_a_server_that_is_not_there(pauses):
+    with pytest.raises(ServiceError, match="reid serve"):
+        scripted(REFUSED)[0].gallery("lobby")
+    assert pauses == [0.5, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("status", "message"), [(502, "a%3Fb answered 502"), (200, "did not answer as reidserve")]
+)
+def test_an_answer_that_is_not_the_services_own(status, message):
+    with pytest.raises(ServiceError, match=message):
+        scripted(httpx.Response(status, html="<h1>Hello</h1>"))[0].gallery("a?b")
+
+
+@pytest.mark.parametrize("name", ["", "lobby/images/17"])
+def test_a_name_that_would_reach_another_route_is_not_sent(name):
+    client, requests = scripted(httpx.Response(204))
+    with pytest.raises(ReidError, match="name"):
+        client.delete_gallery(name)
+    assert requests == []
+
+
+def test_an_upload_is_repeated_under_the_same_keys(pauses):
+    client, requests = scripted(DROPPED, BUSY, httpx.Response(200, json={"items": []}))
+    client.upload("lobby", [b"one", b"two"])
+    keys = [re.findall(rb'"upload_key"\r\n\r\n(\w+)', request.content) for request in requests]
+    assert keys == [keys[0]] * 3
+    assert len(set(keys[0])) == 2
+    assert pauses == [0.5, 2]
+
+
+def test_a_full_queue_is_not_waited_on_for_ever(pauses):
+    with pytest.raises(ServiceError) as caught:
+        scripted(BUSY, busy_seconds=5)[0].gallery("lobby")
+    assert (caught.value.status, caught.value.kind, pauses) == (429, "busy", [2, 2])
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        lambda client: client.train("lobby"),
+        lambda client: client.switch("lobby", "trained-1"),
+        lambda client: client.evaluate("lobby"),
+        lambda client: client.import_archive("lobby", __file__),
+    ],
+)
+def test_a_job_is_asked_for_again_only_if_it_cannot_have_started(start):
+    client, requests = scripted(REFUSED, BUSY, ACCEPTED)
+    assert start(client) == "7"
+    assert len({len(request.content) for request in requests}) == 1
+
+    client, requests = scripted(DROPPED, ACCEPTED)
+    with pytest.raises(ServiceError, match="whether the call took effect"):
+        start(client)
+    assert len(requests) == 1
+
+
+def test_a_deletion_whose_answer_was_lost_is_no_error():
+    scripted(DROPPED, problem(404, "not-found"))[0].delete_image("lobby", "1")
+    with pytest.raises(ServiceError, match="not-found"):
+        scripted(REFUSED, problem(404, "not-found"))[0].delete_image("lobby", "1")
+
+
+def test_a_download_that_is_cut_off_starts_afresh_or_leaves_no_file(tmp_path):
+    def cut_off():
+        yield b"the first half"
+        raise DROPPED
+
+    client, _ = scripted(httpx.Response(200, content=cut_off()), retries=0)
+    with pytest.raises(ServiceError):
+        client.export_gallery("lobby", tmp_path / "a.tar")
+    assert list(tmp_path.iterdir()) == []
+    replies = httpx.Response(200, content=cut_off()), httpx.Response(200, content=b"all")
+    scripted(*replies)[0].export_gallery("lobby", tmp_path / "a.tar")
+    assert (tmp_path / "a.tar").read_bytes() == b"all"
+
+
+def test_lists_follow_the_cursor():
+    pages = [
+        {"items": [JOB | {"id": job_id, "state": "failed"}], "next_cursor": cursor}
+        for job_id, cursor in (("1", "1"), ("2", None))
+    ]
+    client, requests = scripted(*(httpx.Response(200, json=page) for page in pages))
+    assert [job.id for job in client.jobs(state="failed")] == ["1", "2"]
+    assert [request.url.params.get("cursor") for request in requests] == [None, "1"]
+    assert requests[1].url.params["state"] == "failed"
+
+
+def test_waiting_reports_progress_and_raises_on_a_cancellation_or_a_timeout():
+    running, cancelled = (
+        httpx.Response(200, json=JOB | {"state": state}) for state in ("running", "cancelled")
+    )
+    reports = []
+    with pytest.raises(ServiceError, match="Job 1 was cancelled"):
+        scripted(running, cancelled)[0].wait("1", lambda *report: reports.append(report))
     assert reports == [("training", 0.5)]
+    with pytest.raises(ServiceError, match="still running after 1 seconds"):
+        scripted(running)[0].wait("1", timeout=1)
+
+
+def test_arrays_are_sent_without_loss():
+    stack = np.random.default_rng(0).integers(0, 256, (2, 16, 8, 3), np.uint8)
+    for given, expected in [(stack, stack), (stack[0, ..., ::-1], stack[:1, ..., ::-1])]:
+        sent = [np.asarray(Image.open(io.BytesIO(file))) for _, (_, file) in file_parts(given)]
+        np.testing.assert_array_equal(sent, expected)
+    for bad in (stack[0] / 255, stack[0].transpose(2, 0, 1)):
+        with pytest.raises(ReidError, match="uint8"):
+            file_parts(bad)
+
+
+class TestFindingTheServer:
+    """Nothing is sent here: `find_access` only says what would be."""
+
+    @pytest.fixture(autouse=True)
+    def _key_file(self, monkeypatch, tmp_path):
+        for name in ("API_KEY", "URL", "HOST", "PORT"):
+            monkeypatch.delenv(f"REID_{name}", raising=False)
+        monkeypatch.setenv("REID_DATA_DIR", str(tmp_path))
+        (tmp_path / "api-key").write_text("local\n")
+
+    @pytest.mark.parametrize(
+        ("host", "url"), [("0.0.0.0", "http://127.0.0.1:8000"), ("::", "http://[::1]:8000")]
+    )
+    def test_a_server_on_every_address_is_reached_on_loopback(self, monkeypatch, host, url):
+        monkeypatch.setenv("REID_HOST", host)
+        assert (find_access().url, find_access().key) == (url, "local")
+
+    @pytest.mark.parametrize(
+        ("variable", "value"),
+        [
+            ("REID_HOST", "reid.invalid"),
+            ("REID_URL", "http://127.0.0.1.invalid"),
+            ("REID_URL", "http://localhost@reid.invalid"),
+        ],
+    )
+    def test_another_host_gets_only_a_key_that_is_set(self, monkeypatch, variable, value):
+        monkeypatch.setenv(variable, value)
+        with pytest.raises(ReidError, match="Set REID_API_KEY"):
+            find_access()
+        monkeypatch.setenv("REID_API_KEY", "theirs")
+        assert find_access().key == "theirs"
+
+    def test_a_local_key_goes_through_no_proxy(self):
+        with Client(find_access().url, "local") as client:
+            assert not client.http.trust_env

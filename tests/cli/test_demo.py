@@ -18,4 +18,5 @@ def test_the_demo_trains_and_searches_and_leaves_the_users_data_alone(tmp_path):
     assert "Model trained-1 now serves" in result.output
     found = [int(count) for count in re.findall(r"(\d+) of 8 probes", result.output)]
     assert [count > 1 for count in found] == [True, True], "both models beat chance"
+    assert re.search(r"is enrolled.\nDecision: .*is a stranger.\nDecision: ", result.output, re.S)
     assert list(tmp_path.iterdir()) == []

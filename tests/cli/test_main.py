@@ -14,7 +14,7 @@ build_cli()(["--help"], standalone_mode=False)
 print(sorted({"faiss", "numba", "sqlalchemy", "torch"} & sys.modules.keys()))
 """
     output = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert all(command in output for command in ("serve", "demo", "evaluate", "paper"))
+    assert all(command in output for command in ("serve", "demo", "evaluate", "import", "models"))
     assert output.endswith("[]\n")
 
 

@@ -1,6 +1,6 @@
 """A ranking and its decision, in words and as a table."""
 
-from reidserve.cli.output import counted, percent, print_table, say
+from reidserve.cli.output import percent, print_table, say
 from reidserve.client.results import Answer, Decided, Explanation, Result
 
 
@@ -8,11 +8,10 @@ def decision_of(answer: Decided) -> str:
     decided = f"{answer.decision.replace('_', ' ')} (model {answer.model_id}"
     if not (threshold := answer.threshold):
         return f"{decided} gives no probabilities; train on more labelled people)"
-    return (
-        f"{decided}, {'extrapolated ' * threshold.extrapolated}threshold {threshold.score:.3f} "
-        f"for {100 * threshold.false_match_rate:g}% false matches among "
-        f"{counted(threshold.people, 'person', 'people')})"
-    )
+    kind = "extrapolated threshold" if threshold.extrapolated else "threshold"
+    among = f" among {threshold.people:,} people" if threshold.people > 1 else ""
+    rate = f"{100 * threshold.false_match_rate:g}%"
+    return f"{decided}, {kind} {threshold.score:.3f} for {rate} false matches{among})"
 
 
 def print_answer(answer: Answer) -> None:

@@ -16,7 +16,14 @@ def progress_bar() -> Iterator[Progress]:
     """Show stage and progress on standard error, where they leave a command's output alone."""
     columns = (*bars.Progress.get_default_columns()[:3], bars.TimeElapsedColumn())
     console = Console(stderr=True)
-    with bars.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+    bar = bars.Progress(
+        *columns,
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    )
+    with bar:
         task = bar.add_task("starting", total=1)
         logged = -1
 

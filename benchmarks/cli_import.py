@@ -37,7 +37,8 @@ def command_seconds(url: str, key: str, gallery: str, crops: Mapping[str, bytes]
     with tempfile.TemporaryDirectory() as folder:
         for name, content in crops.items():
             Path(folder, name).write_bytes(content)
-        command = [Path(sys.executable).with_name("reid"), "import", gallery, folder, "--url", url]
+        reid = str(Path(sys.executable).with_name("reid"))
+        command = [reid, "import", gallery, folder, "--url", url]
         start = time.perf_counter()
         subprocess.run(
             command, env=os.environ | {"REID_API_KEY": key}, check=True, capture_output=True

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -86,7 +87,8 @@ def run_curl(example, url):
     """Run a block, failing on any refusal. The server is running already."""
     script = DOCUMENTED_URL.sub(url, re.sub(r"(?m)^reid serve.*$", "", example))
     assert set(re.findall(r"https?://[\w.:-]+", script)) == {url}, "an example names another host"
-    strict = 'curl() { command curl --noproxy "*" --fail-with-body "$@"; }\n'
+    strict = f"PATH={shlex.quote(str(Path(sys.executable).parent))}:$PATH\n"
+    strict += 'curl() { command curl --noproxy "*" --fail-with-body "$@"; }\n'
     done = subprocess.run(
         ["bash", "-e", "-o", "pipefail", "-c", strict + script], capture_output=True, text=True
     )

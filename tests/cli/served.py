@@ -1,4 +1,7 @@
-"""A plugin with the one server that the tests of the client, the commands and the docs share."""
+"""A plugin with the one server that the tests of the client, the commands and the docs share.
+
+Tests also import it, before pytest could rewrite its asserts: PYTEST_DONT_REWRITE
+"""
 
 import os
 from dataclasses import dataclass

@@ -10,7 +10,7 @@ import { failure, notice, progress } from "../ui/states.js";
 
 const FILES_A_REQUEST = 8;
 const LABEL_SOURCES = [
-  ["auto", "From a CSV if there is one, else from the paths"],
+  ["auto", "From a CSV, else from the paths"],
   ["paths", "From the paths, ignoring any CSV"],
   ["none", "None: leave every image unlabelled"],
 ];

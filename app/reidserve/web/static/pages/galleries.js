@@ -24,13 +24,18 @@ export function galleriesPage() {
 
 function galleryCard({ name, image_count: images, model_id: model }) {
   const cover = h("div", { class: "cover" });
-  get(galleryPath(name, "images"), { limit: COVER_IMAGES }).then(
-    ({ items }) => fill(cover, items.map((image) => thumbnail(name, image.id))),
+  coverImages(name).then(
+    (pictures) => fill(cover, pictures.length ? pictures : muted("Empty")),
     () => fill(cover, muted("No preview")),
   );
   const href = link(images ? "people" : "add", { gallery: name });
   const facts = row(muted(count(images, "image")), badge(model));
   return h("a", { class: "card", href }, cover, h("h2", {}, name), facts);
+}
+
+async function coverImages(gallery) {
+  const { items } = await get(galleryPath(gallery, "images"), { limit: COVER_IMAGES });
+  return items.map((image) => thumbnail(gallery, image.id));
 }
 
 function create() {

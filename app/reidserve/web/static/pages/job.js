@@ -5,7 +5,7 @@ import { poll } from "../core/poll.js";
 import { button } from "../ui/controls.js";
 import { hasEnded, jobBadge, jobTitle } from "../ui/job-status.js";
 import { card, heading, muted, row } from "../ui/layout.js";
-import { failure, progress } from "../ui/states.js";
+import { failure, loading, progress } from "../ui/states.js";
 import { outcome } from "./outcome.js";
 
 /** `gallery` is the one that an import or a switch was started for, which a job does not say. */
@@ -20,7 +20,8 @@ export async function jobPage({ id, gallery }, signal) {
   const gauge = h("div", { class: "stack" });
   const cancel = button("Cancel job", () => call("POST", `${path}/cancel`), { class: "danger" });
   const note = muted("The job goes on if you leave this page.");
-  const body = h("div", { class: "stack" }, !hasEnded(first) && card(null, gauge, row(cancel, note)));
+  const running = card(null, gauge, row(cancel, note));
+  const body = h("div", { class: "stack" }, hasEnded(first) ? loading() : running);
   const problem = h("div");
 
   async function update() {

@@ -45,7 +45,7 @@ export async function trainPage({ gallery: asked }) {
   const advice = card(
     "How many labels",
     h("ul", { class: "bullets" }, ADVICE.map((line) => h("li", {}, line))),
-    muted("Searches go on meanwhile. A gallery stays on its model if the new one is clearly worse."),
+    muted("Searches go on meanwhile. A gallery keeps its model if the new one is clearly worse."),
   );
   const entry = card(null, form({ fields, action: "Start training", submit }));
   return [title, h("div", { class: "columns" }, entry, advice)];

@@ -11,12 +11,12 @@ export function askToConfirm(gallery, probe, result, done) {
   const own = probe.stored?.identity ?? null;
   const name = result.identity ?? own;
   const differ = own !== null && own !== name;
-  const pair = h("div", { class: "shots" }, probe.pictures()[0], thumbnail(gallery, result.image_id));
-  const storing = probe.stored ? "" : "The probe on the left is stored in the gallery. ";
+  const pair = [probe.pictures()[0], thumbnail(gallery, result.image_id)];
+  const storing = probe.stored ? "" : "The probe on the left will be stored in the gallery. ";
   const move = `The probe is labelled ${own}. Move it to ${name}`;
   ask("Are these the same person?", {
     fields: [
-      pair,
+      h("div", { class: "shots" }, pair),
       h("p", {}, storing, `Both get ${name === null ? "one name" : `the name ${name}`}.`),
       name === null && field("Name", input("identity"), "Left empty, a name is made up."),
       !probe.stored && field("The probe’s camera", input("camera"), "Optional. Training uses it."),
@@ -24,7 +24,8 @@ export function askToConfirm(gallery, probe, result, done) {
     ],
     action: "Confirm match",
     async submit(data) {
-      const form = { ...probe.toConfirm(), result_id: result.image_id, ...Object.fromEntries(data) };
+      const labels = Object.fromEntries(data);
+      const form = { ...probe.toConfirm(), ...labels, result_id: result.image_id };
       const confirmation = await call("POST", galleryPath(gallery, "confirmations"), { form });
       toast(`Confirmed as ${confirmation.identity}`);
       await done(confirmation);

@@ -13,7 +13,7 @@ export function verdict(gallery, { decision, threshold, model_id: model, results
     notice(tone, h("h2", {}, title), lines.map((line) => h("p", {}, line)));
   if (decision === "uncalibrated") {
     return say("", "Ranked, without a decision", [
-      `Someone always comes first, and ${model} is not calibrated to say if it is the same person. `,
+      `Someone always comes first, and ${model} is not calibrated to say if they match. `,
       h("a", { href: link("train", { gallery }) }, "Train a model"),
       " on enough labelled people to get decisions.",
     ]);

@@ -3,7 +3,7 @@
 import { h, svg } from "../core/dom.js";
 import { percent } from "../core/format.js";
 
-const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [480, 270, 46, 468, 12, 226];
+const [WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM] = [480, 270, 54, 468, 12, 226];
 const STYLES = 6;
 
 /** Each curve is a model with validation, and a number that picks its colour and dashes. */
@@ -23,7 +23,7 @@ export function cmcChart(curves) {
   });
   const ticks = Array.from({ length: ranks }, (_, place) => place + 1)
     .filter((rank) => ranks <= 10 || rank === 1 || rank % 5 === 0)
-    .map((rank) => label(rank, x(rank), BOTTOM + 18));
+    .map((rank) => label(rank, x(rank), BOTTOM + 20));
   const lines = curves.map(([{ id, validation }, style]) => {
     const points = validation.cmc.map((share, place) => [x(place + 1), y(share)]);
     const dots = points.map(([cx, cy], place) => {

@@ -7,7 +7,7 @@ from tests.archives import zipped
 from tests.web.console import KEY
 
 MARKUP = "<img src=x onerror=alert(1)>"
-PEOPLE = 45
+PEOPLE = 48
 """The fewest whose model gives decisions."""
 
 
@@ -28,7 +28,7 @@ def test_import_train_search_confirm_and_roll_back(console):
     page = console.page
     console.start_gallery("lobby")
     console.choose("Drop an archive", {"crops.zip": labelled_archive()})
-    counts = {"Images": "90", "People": "45", "Cameras": "2", "Stored before": "0"}
+    counts = {"Images": "96", "People": "48", "Cameras": "2", "Stored before": "0"}
     assert console.figures() == counts
     console.see("notes.txt")
 
@@ -41,7 +41,7 @@ def test_import_train_search_confirm_and_roll_back(console):
     console.follow("Search")
     console.choose("Drop a probe", {"probe.png": figure(0, shot=1)})
     console.see(f"Match: {MARKUP}")
-    console.see("5% of strangers are called a match in a search of 45 people")
+    console.see("5% of strangers are called a match in a search of 48 people")
     first = page.locator(".result").first
     first.locator("img[src^='blob:']").wait_for()
     assert first.get_by_role("heading").inner_text() == MARKUP

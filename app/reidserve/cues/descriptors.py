@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from reidserve.cues import dinov2, fusion_net
+from reidserve.cues import dinov2, fusion_net, gog
 from reidserve.cues.batch import Batch
 from reidserve.cues.colour_histograms import joint_histograms, marginal_histograms
 from reidserve.cues.features import Matrix
@@ -21,8 +21,6 @@ from reidserve.cues.weights import DDN, DINOV2, FUSION_NET, Weights, file_sha256
 from reidserve.imaging.geometry import stack
 
 PATCH_ROWS = 31
-GOG_STRIPS = 7
-GOG_SPACES = ("rgb", "lab", "hsv", "nrng")
 SCNCD_STRIPES = 16
 
 
@@ -42,11 +40,11 @@ def _thumbnails(batch: Batch) -> Matrix:
 
 
 def _gog(space: str) -> Descriptor:
-    return Descriptor(lambda batch: batch.gog[space], GOG_STRIPS)
+    return Descriptor(lambda batch: batch.gog[space], gog.STRIPS)
 
 
 def _gog_foreground(space: str) -> Descriptor:
-    return Descriptor(lambda batch: batch.gog_foreground[space], GOG_STRIPS, (DDN,))
+    return Descriptor(lambda batch: batch.gog_foreground[space], gog.STRIPS, (DDN,))
 
 
 DESCRIPTORS: Mapping[str, Descriptor] = {
@@ -61,8 +59,8 @@ DESCRIPTORS: Mapping[str, Descriptor] = {
     "scncd_image_global": Descriptor(lambda batch: batch.scncd_image[1]),
     "scncd_foreground_local": Descriptor(lambda b: b.scncd_foreground[0], SCNCD_STRIPES, (DDN,)),
     "scncd_foreground_global": Descriptor(lambda b: b.scncd_foreground[1], weights=(DDN,)),
-    **{f"gog_{space}": _gog(space) for space in GOG_SPACES},
-    **{f"gog_foreground_{space}": _gog_foreground(space) for space in GOG_SPACES},
+    **{f"gog_{space}": _gog(space) for space in gog.SPACES},
+    **{f"gog_foreground_{space}": _gog_foreground(space) for space in gog.SPACES},
     "lomo_colour": Descriptor(lambda batch: batch.lomo["colour"]),
     "lomo_siltp3": Descriptor(lambda batch: batch.lomo["siltp3"]),
     "lomo_siltp5": Descriptor(lambda batch: batch.lomo["siltp5"]),

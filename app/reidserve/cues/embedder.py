@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
-import torch
 
 from reidserve.arrays import Floats, Pixels
+from reidserve.cues.onnx_graphs import session
 from reidserve.errors import WeightsUnavailableError
 from reidserve.imaging.geometry import stack
 from reidserve.imaging.tensors import network_input
@@ -20,12 +19,9 @@ class Embedder:
     """Takes (images, 3, height, width) RGB, standardised as for ImageNet, to one vector each."""
 
     def __init__(self, path: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = torch.get_num_threads()
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
             # From bytes, so that no weights come from files beside it, which its hash would miss.
-            self._session = onnxruntime.InferenceSession(path.read_bytes(), options)
+            self._session = session(path.read_bytes())
             (self._input,) = self._session.get_inputs()
             batch, _, *size = (n if isinstance(n, int) else None for n in self._input.shape)
             self._batch = batch

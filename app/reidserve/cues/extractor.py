@@ -1,8 +1,13 @@
 """Computing raw descriptors for any number of crops, a few at a time."""
 
 import copy
+from collections import deque
 from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
+
+import torch
+from threadpoolctl import threadpool_limits
 
 from reidserve.arrays import Pixels
 from reidserve.cues.batch import Batch
@@ -13,14 +18,30 @@ from reidserve.cues.networks import Networks
 from reidserve.cues.weights import Sources
 from reidserve.progress import Progress, silent
 
-BATCH_SIZE = 16
+BATCH_SIZE = 8
+_SLOWEST = ("dinov2", "embedder", "fusion", "gog")
+
+
+def _keep_to_this_thread() -> None:
+    torch.get_num_threads()  # Its first call in a thread would undo the limit.
+    threadpool_limits(1, "openmp")
+
+
+def _compute(batch: Batch, names: Iterable[str]) -> Features:
+    return {name: descriptor(name).compute(batch) for name in names}
 
 
 class Extractor:
-    """Holds the networks, so make one for a process. Safe to share between threads."""
+    """Holds the networks, so make one for a process. Safe to share between threads.
+
+    Small networks use several cores badly. So each cue runs on one thread, and the cues of a batch
+    run side by side, on as many threads as torch would use.
+    """
 
     def __init__(self, sources: Sources) -> None:
         self.networks = Networks(sources)
+        self._threads = torch.get_num_threads()
+        self._pool = ThreadPoolExecutor(self._threads, "cues", _keep_to_this_thread)
 
     def tuned(self, weights: FusionWeights) -> "Extractor":
         """An extractor that shares the networks, but has a fine-tuned fusion net."""
@@ -30,10 +51,19 @@ class Extractor:
 
     def batches(self, crops: Iterable[Pixels], names: Collection[str]) -> Iterator[Features]:
         """The named descriptors, batch by batch. Crops are read only as they are needed."""
+        # Descriptors whose names begin alike share their work. The slow ones are started first.
+        families: dict[str, list[str]] = {}
+        for name in sorted(names, key=lambda name: (not name.startswith(_SLOWEST), name)):
+            families.setdefault(name.partition("_")[0], []).append(name)
         remaining = iter(crops)
-        while some := list(islice(remaining, BATCH_SIZE)):
-            batch = Batch(some, self.networks)
-            yield {name: descriptor(name).compute(batch) for name in names}
+        pending: deque[list[Future[Features]]] = deque()
+        while True:
+            while len(pending) <= self._threads // 2 and (some := [*islice(remaining, BATCH_SIZE)]):
+                batch = Batch(some, self.networks, names)
+                pending.append([self._pool.submit(_compute, batch, f) for f in families.values()])
+            if not pending:
+                return
+            yield {name: m for part in pending.popleft() for name, m in part.result().items()}
 
     def extract(
         self,

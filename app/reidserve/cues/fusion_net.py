@@ -24,6 +24,11 @@ ELF_SIZE = 96
 FUSED_SIZE = 512
 
 
+def best_device() -> torch.device:
+    """CUDA where there is one."""
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
 class _InstanceNorm(nn.InstanceNorm2d):
     """Instance normalisation that keeps the channels-last layout of the convolutions around it."""
 
@@ -114,6 +119,10 @@ class FusionNet(nn.Module):
         self.elf = nn.Sequential(_dense(elf16.SIZE, ELF_SIZE), nn.ReLU(), nn.Dropout(0.5))
         self.fusion = _dense(TRUNK_SIZE + STRIPES * STRIPE_SIZE + ELF_SIZE, FUSED_SIZE)
 
+    @property
+    def device(self) -> torch.device:
+        return self.neck.weight.device
+
     def forward(self, images: Tensor, elf: Tensor) -> Embeddings:
         """Embed standardised images, whose height is a multiple of 64, with their ELF16."""
         return self.heads(self.trunk(images)[-1], elf)
@@ -145,5 +154,5 @@ class FusionWeights:
         """The net, ready to describe images."""
         net = FusionNet()
         net.load_state_dict({name: torch.tensor(w) for name, w in self.tensors.items()})
-        net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        net.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
         return net.eval()

@@ -16,7 +16,7 @@ from torch.nn import functional
 from reidserve.arrays import Ints, Pixels
 from reidserve.cues import fusion_net
 from reidserve.cues.elf16 import elf16
-from reidserve.cues.fusion_net import Embeddings, FusionNet, FusionWeights
+from reidserve.cues.fusion_net import Embeddings, FusionNet, FusionWeights, best_device
 from reidserve.imaging.augmentation import augment
 from reidserve.imaging.geometry import stack
 from reidserve.imaging.tensors import network_input
@@ -28,10 +28,6 @@ SIZE = (fusion_net.HEIGHT, fusion_net.WIDTH)
 
 Read = Callable[[int], Pixels]
 """Gives the crop of an image's number."""
-
-
-def _device() -> torch.device:
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @dataclass(frozen=True)
@@ -49,7 +45,7 @@ class Schedule:
     @classmethod
     def for_fine_tuning(cls, images: int) -> Self:
         """Twelve passes over the images, but at most 1,500 steps on a CPU or 15,000 on a GPU."""
-        steps = 25 if _device().type == "cpu" else 250
+        steps = 25 if best_device().type == "cpu" else 250
         return cls(min(60, max(2, round(12 * images / BATCH / steps))), steps, 2e-4)
 
     def rate(self, rounds_done: float) -> float:
@@ -88,7 +84,7 @@ class Losses(nn.Module):
 
 def embed(net: FusionNet, images: Pixels, bfloat16: bool = False) -> Embeddings:
     """Run the net, wherever it lies, on images that already have their size."""
-    device = next(net.parameters()).device
+    device = net.device
     with torch.autocast(device.type, torch.bfloat16, enabled=bfloat16):
         feature_map = net.trunk(network_input(images).to(device))[-1]
     return net.heads(feature_map, torch.from_numpy(elf16(list(images))).to(device))
@@ -121,7 +117,7 @@ def rounds(
 
     It resumes from the checkpoint, if that was written for the same labels and schedule.
     """
-    device = _device()
+    device = best_device()
     parameters = [*net.to(device).parameters(), *losses.to(device).parameters()]
     optimiser = torch.optim.AdamW(
         [
@@ -173,7 +169,7 @@ def fine_tune(
     progress: Progress,
 ) -> FusionWeights:
     """Go on training a copy of the net on these images."""
-    net = copy.deepcopy(shipped).to(_device())
+    net = copy.deepcopy(shipped)
     _, firsts, classes = np.unique(people, return_index=True, return_inverse=True)
     losses = Losses(len(firsts))
     # Each person's centres start where the net puts one of their images. Random ones would spend

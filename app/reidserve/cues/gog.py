@@ -7,6 +7,9 @@ The patch kernels work on 32 patches at a time, one above another. The 64×24 gr
 thus 48 groups: the upper and lower halves of each of 24 columns. No group spans two images.
 """
 
+from collections.abc import Collection
+from itertools import groupby
+
 import numba
 import numpy as np
 
@@ -31,6 +34,7 @@ _SHARED = 1 + DIRECTIONS
 """Row position and the gradient come first among the features of every colour space."""
 
 _COLOURS = {"rgb": (5, 6, 7), "lab": (8, 9, 10), "hsv": (11, 12, 13), "nrng": (14, 15)}
+SPACES = tuple(_COLOURS)
 _FEATURES = 16
 _MEMBERS = {space: np.array([*range(_SHARED), *own]) for space, own in _COLOURS.items()}
 
@@ -41,17 +45,18 @@ _CENTRED = np.exp(-((np.arange(COLUMNS) - COLUMNS / 2) ** 2) / (2 * (COLUMNS / 4
 """The authors' weight for the patches of each column."""
 
 
-def _pixel_features(image: Pixels) -> Floats:
-    """Row position, four gradient directions and the channels of every colour space."""
-    features = np.empty((_FEATURES, HEIGHT, WIDTH), np.float32)
+def _pixel_features(image: Pixels, spaces: Collection[str]) -> Floats:
+    """Row position, four gradient directions and the channels of these colour spaces."""
+    features = np.zeros((_FEATURES, HEIGHT, WIDTH), np.float32)
     features[0] = np.arange(HEIGHT)[:, None] / HEIGHT
     magnitude, turns = gradients(image[None])
     offset = turns - np.arange(DIRECTIONS, dtype=np.float32)[:, None, None] / DIRECTIONS
     closeness = np.maximum(1 - DIRECTIONS * np.abs(offset - np.rint(offset)), 0)
     features[1:_SHARED] = closeness * (magnitude / 255)
-    spaces = (colour.unit_rgb, colour.unit_lab, colour.unit_hsv, colour.unit_normalised_rgb)
-    for convert, own in zip(spaces, _COLOURS.values(), strict=True):
-        features[own[0] : own[-1] + 1] = convert(image).transpose(2, 0, 1)[: len(own)]
+    converters = (colour.unit_rgb, colour.unit_lab, colour.unit_hsv, colour.unit_normalised_rgb)
+    for convert, (space, own) in zip(converters, _COLOURS.items(), strict=True):
+        if space in spaces:
+            features[own[0] : own[-1] + 1] = convert(image).transpose(2, 0, 1)[: len(own)]
     return features
 
 
@@ -152,17 +157,20 @@ def _embed_strips(spaces: list[Floats], weights: Floats) -> list[Floats]:
     return [strips[start : start + STRIPS].ravel() for start in starts]
 
 
-def _describe(image: Pixels, weights: Floats) -> list[Floats]:
-    features = _by_column(_pixel_features(image))
-    rgb, lab, hsv, nrng = (
-        embed(*_patch_moments(features, _INSIDE, members), LEAST_PATCH_TRACE)
-        for members in _MEMBERS.values()
+def _describe(image: Pixels, weights: Floats, spaces: list[str]) -> list[Floats]:
+    features = _by_column(_pixel_features(image, spaces))
+    patches = (
+        embed(*_patch_moments(features, _INSIDE, _MEMBERS[space]), LEAST_PATCH_TRACE)
+        for space in spaces
     )
-    return _embed_strips([rgb, lab, hsv], weights) + _embed_strips([nrng], weights)
+    alike = groupby(patches, key=lambda each: each.shape[1])
+    return [strips for _, group in alike for strips in _embed_strips(list(group), weights)]
 
 
-def gog(images: Pixels, weights: Floats | None = None) -> dict[str, Floats]:
-    """Describe (images, 128, 48, 3) in each colour space, strip by strip from the top.
+def gog(
+    images: Pixels, weights: Floats | None = None, spaces: Collection[str] = SPACES
+) -> dict[str, Floats]:
+    """Describe (images, 128, 48, 3) in these colour spaces, strip by strip from the top.
 
     "rgb", "lab" and "hsv" are (images, 7·1081), and "nrng" is (images, 7·703). Subtracting the
     training mean and normalising each, as the authors do, is left to the caller.
@@ -171,5 +179,7 @@ def gog(images: Pixels, weights: Floats | None = None) -> dict[str, Floats]:
     """
     require_standard_size(images)
     grid = np.broadcast_to(_CENTRED if weights is None else weights, (len(images), ROWS, COLUMNS))
-    by_space = zip(*map(_describe, images, grid.astype(np.float32, order="C")), strict=True)
-    return {space: np.stack(rows) for space, rows in zip(_COLOURS, by_space, strict=True)}
+    wanted = [space for space in SPACES if space in spaces]
+    each = zip(images, grid.astype(np.float32, order="C"), strict=True)
+    by_space = zip(*(_describe(*one, wanted) for one in each), strict=True)
+    return {space: np.stack(rows) for space, rows in zip(wanted, by_space, strict=True)}

@@ -13,6 +13,8 @@ from pydantic_core import from_json
 def _plain_text(text: str) -> str:
     if any(unicodedata.category(character) == "Cc" for character in text):
         raise ValueError("control characters are not allowed")
+    if text in (".", ".."):
+        raise ValueError("a name cannot be . or .., which a URL reads as a step along its path")
     # macOS writes the ë of a folder's name as two characters, and a keyboard as one.
     return unicodedata.normalize("NFC", text)
 

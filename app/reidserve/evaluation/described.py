@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
-from reidserve.arrays import Halves
+from reidserve.arrays import Halves, Ints
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.features import Features, select
 from reidserve.datasets.dataset import Dataset
@@ -22,6 +22,8 @@ from reidserve.progress import Progress, silent
 class Described:
     """The raw descriptors of a bounded sample: as many images as two trainings would read."""
 
+    images: Ints
+    """Their numbers in the data set."""
     features: Features
     labels: Labels
     pairs: Pairs
@@ -40,7 +42,7 @@ class Described:
         crops = (dataset.crops[image] for image in images.tolist())
         features = extractor.extract(crops, len(images), {"thumbnail", *descriptors}, progress)
         labels = dataset.labels.select(images)
-        return cls(features, labels, find_pairs(labels, features["thumbnail"]))
+        return cls(images, features, labels, find_pairs(labels, features["thumbnail"]))
 
     def split(self, seed: int) -> Split:
         return random_split(self.labels, self.pairs, seed)

@@ -33,7 +33,7 @@ _SEPARATIONS = {
 
 
 @dataclass(frozen=True)
-class _Trial:
+class Trial:
     """One split, ready to be ranked."""
 
     protocol: str
@@ -72,14 +72,9 @@ def evaluate(
 
     A data set with a split of its own is evaluated once, on that.
     """
-    method = BUILTIN[preset]() if isinstance(preset, str) else preset
-    if dataset.fixed_split:
-        trials = _fixed(dataset, dataset.fixed_split, method, extractor, progress)
-    else:
-        trials = _random(dataset, method, extractor, splits, progress)
     figures: dict[str, list[Figures]] = defaultdict(list)
     sizes, post_ranked = [], False
-    for trial, ranking in trials:
+    for trial, ranking in trials(dataset, preset, extractor, splits, progress):
         sizes.append((trial.protocol, len(trial.probes), len(trial.gallery)))
         ranker = trial.matcher.ranker
         served = plain = trial.figures(trial.matcher, within(ranking, 0, 0.6))
@@ -105,13 +100,27 @@ def evaluate(
     )
 
 
+def trials(
+    dataset: Dataset,
+    preset: Preset | str,
+    extractor: Extractor,
+    splits: int,
+    progress: Progress = silent,
+) -> Iterator[tuple[Trial, Progress]]:
+    """Each split with its model and vectors, and the reporter for the ranking that remains."""
+    method = BUILTIN[preset]() if isinstance(preset, str) else preset
+    if dataset.fixed_split:
+        return _fixed(dataset, dataset.fixed_split, method, extractor, progress)
+    return _random(dataset, method, extractor, splits, progress)
+
+
 def _random(
     dataset: Dataset,
     method: Preset | Matcher,
     extractor: Extractor,
     splits: int,
     progress: Progress,
-) -> Iterator[tuple[_Trial, Progress]]:
+) -> Iterator[tuple[Trial, Progress]]:
     descriptors = (method if isinstance(method, Preset) else method.reduction).descriptors
     described = Described.of(dataset, descriptors, extractor, within(progress, 0, 0.3))
     for seed in range(splits):
@@ -127,7 +136,7 @@ def _random(
         )
         people = Labels.of(described.labels.person[split.probes])
         vectors = described.test_vectors(split, matcher)
-        yield _Trial(protocol, matcher, *vectors, people, people), within(own, 0.85, 1)
+        yield Trial(protocol, matcher, *vectors, people, people), within(own, 0.85, 1)
 
 
 def _fixed(
@@ -136,7 +145,7 @@ def _fixed(
     method: Preset | Matcher,
     extractor: Extractor,
     progress: Progress,
-) -> Iterator[tuple[_Trial, Progress]]:
+) -> Iterator[tuple[Trial, Progress]]:
     if isinstance(method, Preset):
         people = np.full(len(dataset.labels), UNKNOWN)
         people[split.train] = dataset.labels.person[split.train]
@@ -153,7 +162,7 @@ def _fixed(
             progress("describing images", start / len(images))
         return np.concatenate(vectors)
 
-    trial = _Trial(
+    trial = Trial(
         "The data set's own split, single query, without same-camera images of the same person.",
         matcher,
         describe(split.probes, within(progress, 0.2, 0.3)),

@@ -52,8 +52,13 @@ class Calibration:
     """The deviates of true matches."""
 
     @classmethod
-    def fit(cls, scores: Floats, probes: Ints, gallery: Ints, matches: Floats) -> Self:
-        """Fit to scores, (probes, gallery), the people on both sides, and true matches' scores."""
+    def fit(
+        cls, scores: Floats, probes: Ints, gallery: Ints, matches: Floats, stretch: float = 1
+    ) -> Self:
+        """Fit to scores, (probes, gallery), the people on both sides, and true matches' scores.
+
+        The strangers' upper tail is taken to be `stretch` times as long as it is here.
+        """
         strangers: Bools = probes[:, None] != gallery
         measured = np.quantile(scores[strangers].astype(np.float64), ndtr(_DEVIATES[1:-1]))
         measured += 1e-6 * _DEVIATES[1:-1]
@@ -61,7 +66,7 @@ class Calibration:
         excess = np.maximum(scores[strangers] - measured[-1], 0)
         body = (measured[-1] - measured[2]) / 2
         slope = (excess.sum() / _TAIL_EXCESS + 20 * body) / (np.count_nonzero(excess) + 20)
-        knots = np.array([measured[0] - 38 * slope, *measured, measured[-1] + 38 * slope])
+        knots = np.array([measured[0] - 38 * slope, *measured, measured[-1] + 38 * slope * stretch])
 
         people = np.unique(gallery)
         rate = min(0.25, 0.3 / len(people))

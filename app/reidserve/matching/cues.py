@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from reidserve.cues.descriptors import GOG_SPACES
+from reidserve.cues.gog import SPACES
 from reidserve.matching.blocks import GAMMA, Block, Part
 
 STRIPES = 4
@@ -43,8 +43,8 @@ def _scncd(pixels: str, weight: float = 1.0) -> tuple[Part, ...]:
     return Part(f"scncd_{pixels}_global", weight=weight), *local
 
 
-def _gog(name: str) -> list[tuple[Part, ...]]:
-    return [_striped(Part(f"{name}_{s}", scaling="centre"), _GOG_STRIPS) for s in GOG_SPACES]
+def _gog(name: str, spaces: Sequence[str] = SPACES) -> list[tuple[Part, ...]]:
+    return [_striped(Part(f"{name}_{s}", scaling="centre"), _GOG_STRIPS) for s in spaces]
 
 
 def _cue(name: str, *descriptors: tuple[Part, ...]) -> Cue:
@@ -81,6 +81,7 @@ _DESCRIPTORS: Mapping[str, Sequence[tuple[Part, ...]]] = {
     "LOMO": _LOMO,
     "fusion rows": [_striped(Part("fusion_rows", scaling="standardise"), _even(12))],
     "GOG": _gog("gog_foreground"),
+    "GOG in LAB": _gog("gog_foreground", ["lab"]),
     "SCNCD": [_striped(Part("scncd_foreground_local", scaling="centre"), _even(16))],
     "DINOv2": [_striped(Part("dinov2", scaling="standardise"), _even(8))],
 }

@@ -27,10 +27,11 @@ class Examples:
         return Examples(self.left[:, blocks], self.right[:, blocks], self.people)
 
     def standardise(self, similarity: Similarity) -> Similarity:
-        """Scale a similarity so that other people's scores deviate by 1."""
+        """Shift and scale a similarity so that other people's scores are 0, give or take 1."""
         scores = similarity.scores(self.left, self.right)
         strangers = np.ma.masked_array(scores, self.people[:, None] == self.people)
-        return similarity.times(1 / max(float(np.sqrt(strangers.var(axis=1).mean())), 1e-6))
+        deviation = max(float(np.sqrt(strangers.var(axis=1).mean())), 1e-3)
+        return similarity.plus(-strangers.mean()).times(1 / deviation)
 
 
 def _learn(preset: Preset, name: str, examples: Examples) -> Similarity:

@@ -1,7 +1,7 @@
 """Presets: tables of representations and settings. All presets share all their code."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -128,7 +128,28 @@ def _default(sources: Sources) -> Preset:
     )
 
 
-_PRESETS: Mapping[str, Callable[[Sources], Preset]] = {"default": _default, "paper": _paper}
+def _fast(sources: Sources) -> Preset:
+    groups = {
+        "GOG": Group(blocks_of("GL", "GOG in LAB")),
+        "SCNCD": Group(blocks_of("G", "SCNCD"), 0.5),
+        "C2": Group(blocks_of("L", "C2"), 0.5),
+    }
+    return replace(
+        _default(sources),
+        name="fast",
+        groups=groups,
+        representations={"all": tuple(groups)},
+        dcia_weights=(0.0,),
+        dimension=80,
+        prior=None,
+    )
+
+
+_PRESETS: Mapping[str, Callable[[Sources], Preset]] = {
+    "default": _default,
+    "paper": _paper,
+    "fast": _fast,
+}
 PRESET_NAMES = tuple(_PRESETS)
 
 

@@ -44,6 +44,12 @@ class Similarity:
     def times(self, factor: float) -> "Similarity":
         return Similarity(self.cross * factor, self.own * factor)
 
+    def plus(self, constant: float) -> "Similarity":
+        """The score with a constant added, which unit blocks let it fold into W_M."""
+        blocks, dimension, _ = self.own.shape
+        identity = np.eye(dimension, dtype=np.float32)
+        return Similarity(self.cross, self.own + identity * np.float32(constant / (2 * blocks)))
+
     def padded(self, dimension: int) -> "Similarity":
         """The same score, for vectors whose blocks are filled up with zeros to `dimension`."""
         more = (0, dimension - self.cross.shape[1])

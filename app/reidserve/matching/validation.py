@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from reidserve.arrays import Doubles, Floats, Ints
 from reidserve.cues.features import Features, select
-from reidserve.matching.calibration import Calibration
+from reidserve.matching.calibration import FALSE_MATCH_RATE, Calibration
 from reidserve.matching.pairs import Pairs, Separation
 from reidserve.matching.ranker import Aggregation, Ranker, RankingList, aggregate
 from reidserve.matching.reduction import Reduction
@@ -18,8 +18,11 @@ from reidserve.matching.weighing import weigh
 FEWEST_PEOPLE = 16
 """With fewer people than this to divide, nothing is held out."""
 
-FEWEST_TO_CALIBRATE = 15
+FEWEST_TO_CALIBRATE = 16
 """Fewer held-out people say too little of how strangers score."""
+
+FINAL_TAIL = 1.05
+"""Trained on everyone, the final model gives look-alikes slightly higher scores than the trial."""
 
 MOST_HELD_OUT = 400
 MOST_HELD_OUT_PAIRS = 1200
@@ -95,16 +98,11 @@ class HeldOut:
         vectors = reduction.transform(select(features, images))
         return cls(Pairs(left, right, pairs.person, pairs.separation), vectors)
 
-    def _side(self, images: Ints) -> tuple[Floats, Ints]:
-        """The vectors and people of the different images on one side of the pairs."""
-        different, firsts = np.unique(images, return_index=True)
-        return self.vectors[different], self.pairs.person[firsts]
-
     def weigh(self, trial: Ranker, weights: Mapping[str, float]) -> dict[str, float]:
         """Adjust the members' weights, with each pair's left image probing all right images."""
         pairs = self.pairs
-        gallery, people = self._side(pairs.right)
-        rows, own = np.arange(len(pairs)), np.searchsorted(np.unique(pairs.right), pairs.right)
+        images, firsts, own = np.unique(pairs.right, return_index=True, return_inverse=True)
+        gallery, people, rows = self.vectors[images], pairs.person[firsts], np.arange(len(pairs))
         scores = {}
         for name, member in trial.members.items():
             probes = self.vectors[pairs.left][:, member.blocks]
@@ -115,18 +113,28 @@ class HeldOut:
         return weigh(weights, scores, shown, shares)
 
     def calibrate(self, trial: Ranker) -> Calibration | None:
-        """Measure how strangers and true matches score."""
-        if len(np.unique(self.pairs.person)) < FEWEST_TO_CALIBRATE:
+        """Measure how strangers and true matches score.
+
+        A search does not say which camera took the probe, and strangers under one camera may look
+        more alike. So strangers are measured across the pairs and among all images, and the
+        stricter result stands.
+        """
+        pairs = self.pairs
+        if len(np.unique(pairs.person)) < FEWEST_TO_CALIBRATE:
             return None
-        (probes, probing), (gallery, enrolled) = map(
-            self._side, (self.pairs.left, self.pairs.right)
-        )
         blocks, components = self.vectors.shape[1:]
-        scores = trial.mean_similarity((blocks, components)).scores(probes, gallery)
-        rows, columns = (
-            np.unique(side, return_inverse=True)[1] for side in (self.pairs.left, self.pairs.right)
-        )
-        return Calibration.fit(scores, probing, enrolled, scores[rows, columns])
+        scores = trial.mean_similarity((blocks, components)).scores(self.vectors, self.vectors)
+        people = np.empty(len(scores), np.int64)
+        people[pairs.left] = people[pairs.right] = pairs.person
+        matches = scores[pairs.left, pairs.right]
+
+        def fit(probes: Ints, gallery: Ints) -> Calibration:
+            among = scores[np.ix_(probes, gallery)]
+            return Calibration.fit(among, people[probes], people[gallery], matches, FINAL_TAIL)
+
+        everyone = np.arange(len(scores))
+        both = fit(np.unique(pairs.left), np.unique(pairs.right)), fit(everyone, everyone)
+        return max(both, key=lambda each: each.threshold(FALSE_MATCH_RATE, 100, 100).score)
 
     def validate(
         self, trial: Ranker, dcia_weights: Sequence[float]

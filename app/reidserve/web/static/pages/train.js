@@ -14,7 +14,7 @@ const SWITCHES = [
 const ADVICE = [
   "Training needs four people who each have two different images.",
   "With 16 people seen by two cameras, it measures itself on people it has held out.",
-  "With 45, the default preset also says whether a result is a match.",
+  "With 48, the default preset also says whether a result is a match.",
   "A few hundred give good results.",
 ];
 

@@ -1,0 +1,28 @@
+"""Rank-1 and mAP of the fusion net alone, by the cosine of its feature, on Market-1501's test set.
+
+python -m benchmarks.fusion_net market1501
+"""
+
+from benchmarks.common import from_command_line
+from reidserve.arrays import Floats
+from reidserve.datasets.labels import Labels
+from reidserve.evaluation.metrics import Figures, match_places
+from reidserve.matching.ranker import best_first
+
+
+def measure(probes: Floats, gallery: Floats, probing: Labels, enrolled: Labels) -> None:
+    each = zip(probes @ gallery.T, probing.person, probing.camera, strict=True)
+    figures = Figures.of([match_places(best_first(row), enrolled, *who) for row, *who in each])
+    print(f"Rank-1 {figures.cmc[0]:.1%}, mAP {figures.mean_average_precision:.1%}")
+
+
+if __name__ == "__main__":
+    with from_command_line(__doc__) as (dataset, extractor, _):
+        if dataset.fixed_split is None:
+            raise SystemExit("This needs a data set with a split of its own, such as Market-1501.")
+        sides = dataset.fixed_split.probes, dataset.fixed_split.gallery
+        features = (
+            extractor.extract((dataset.crops[i] for i in side), len(side), ["fusion"])["fusion"]
+            for side in sides
+        )
+        measure(*features, *map(dataset.labels.select, sides))

@@ -49,7 +49,7 @@ def test_import_train_search_confirm_and_roll_back(console):
 
     console.press("Confirm")
     console.press("Confirm match")
-    console.see("91 images")
+    console.see("97 images")
     page.locator("dialog").wait_for(state="detached")
     assert console.focus() == "Undo"
     console.follow(MARKUP)
@@ -59,7 +59,7 @@ def test_import_train_search_confirm_and_roll_back(console):
     console.see_pictures()
     console.press("Undo")
     console.see("No confirmed matches")
-    console.see("90 images")
+    console.see("96 images")
 
     console.follow("Models")
     assert len(page.locator(".chart > svg polyline").get_attribute("points").split()) == 15

@@ -84,22 +84,19 @@ class Batch:
         return scncd.region_descriptors(scncd.scncd(self.images, self.masks.numpy()))
 
     @_Once
-    @torch.inference_mode()
     def fusion_maps(self) -> list[torch.Tensor]:
         images = stack(self.crops, fusion_net.HEIGHT, fusion_net.WIDTH)
-        net = self.networks.fusion_net()
-        return net.trunk.forward(network_input(images).to(net.device))
+        return self.networks.fusion().trunk(network_input(images))
 
     @_Once
-    @torch.inference_mode()
+    @torch.no_grad()
     def fusion(self) -> Floats:
-        net = self.networks.fusion_net()
-        elf = torch.from_numpy(elf16(self.crops)).to(net.device)
-        return net.heads(self.fusion_maps[-1], elf).feature().cpu().numpy()
+        elf = torch.from_numpy(elf16(self.crops))
+        return self.networks.fusion().net.heads(self.fusion_maps[-1], elf).feature().numpy()
 
     @_Once
     def fusion_rows(self) -> Floats:
         """Every stage of the fusion net, averaged over the person in each row of the last."""
-        cells = (stage.permute(0, 2, 3, 1).cpu() for stage in self.fusion_maps)
+        cells = (stage.permute(0, 2, 3, 1) for stage in self.fusion_maps)
         pooled = [pool_bands(stage, self.masks, fusion_net.ROWS) for stage in cells]
         return torch.cat(pooled, dim=2).flatten(1).numpy()

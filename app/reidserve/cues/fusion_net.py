@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from reidserve.cues import elf16
+from reidserve.cues.onnx_graphs import Compiled, compiled
 
 HEIGHT, WIDTH = 192, 96
 ROWS = HEIGHT // 16
@@ -22,11 +23,6 @@ TRUNK_SIZE = 512
 STRIPE_SIZE = 128
 ELF_SIZE = 96
 FUSED_SIZE = 512
-
-
-def best_device() -> torch.device:
-    """CUDA where there is one."""
-    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 class _InstanceNorm(nn.InstanceNorm2d):
@@ -154,5 +150,9 @@ class FusionWeights:
         """The net, ready to describe images."""
         net = FusionNet()
         net.load_state_dict({name: torch.tensor(w) for name, w in self.tensors.items()})
-        net.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+        net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         return net.eval()
+
+    @cached_property
+    def trunk(self) -> Compiled:
+        return compiled(self.net.trunk, (3, HEIGHT, WIDTH))

@@ -16,7 +16,7 @@ from torch.nn import functional
 from reidserve.arrays import Ints, Pixels
 from reidserve.cues import fusion_net
 from reidserve.cues.elf16 import elf16
-from reidserve.cues.fusion_net import Embeddings, FusionNet, FusionWeights, best_device
+from reidserve.cues.fusion_net import Embeddings, FusionNet, FusionWeights
 from reidserve.imaging.augmentation import augment
 from reidserve.imaging.geometry import stack
 from reidserve.imaging.tensors import network_input
@@ -28,6 +28,11 @@ SIZE = (fusion_net.HEIGHT, fusion_net.WIDTH)
 
 Read = Callable[[int], Pixels]
 """Gives the crop of an image's number."""
+
+
+def best_device() -> torch.device:
+    """CUDA where there is one."""
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @dataclass(frozen=True)
@@ -169,7 +174,7 @@ def fine_tune(
     progress: Progress,
 ) -> FusionWeights:
     """Go on training a copy of the net on these images."""
-    net = copy.deepcopy(shipped)
+    net = copy.deepcopy(shipped).to(best_device())
     _, firsts, classes = np.unique(people, return_index=True, return_inverse=True)
     losses = Losses(len(firsts))
     # Each person's centres start where the net puts one of their images. Random ones would spend

@@ -9,7 +9,8 @@ from safetensors.numpy import load_file
 
 from reidserve.cues.dinov2 import Dinov2
 from reidserve.cues.embedder import Embedder
-from reidserve.cues.fusion_net import FusionNet, FusionWeights
+from reidserve.cues.fusion_net import FusionWeights
+from reidserve.cues.onnx_graphs import Compiled, compiled
 from reidserve.cues.weights import (
     DDN,
     DINOV2,
@@ -20,7 +21,7 @@ from reidserve.cues.weights import (
     file_sha256,
 )
 from reidserve.errors import WeightsUnavailableError
-from reidserve.imaging import foreground
+from reidserve.imaging import cell_hog, foreground
 
 _Network = TypeVar("_Network")
 
@@ -43,14 +44,13 @@ class Networks:
     def dinov2(self) -> Dinov2:
         return self._get(DINOV2, lambda: Dinov2(dinov2_file(self.sources.dinov2_dir)))
 
-    def ddn(self) -> foreground.DDN:
-        return self._get(DDN, foreground.load_ddn)
+    def ddn(self) -> Compiled:
+        shape = (cell_hog.CHANNELS, foreground.ROWS, foreground.COLUMNS)
+        return self._get(DDN, lambda: compiled(foreground.load_ddn(), shape))
 
-    def fusion_net(self) -> FusionNet:
-        shipped = self._get(
-            FUSION_NET, lambda: FusionWeights(load_file(FUSION_NET.shipped_path)).net
-        )
-        return self._tuned.net if self._tuned else shipped
+    def fusion(self) -> FusionWeights:
+        shipped = self._get(FUSION_NET, lambda: FusionWeights(load_file(FUSION_NET.shipped_path)))
+        return self._tuned or shipped
 
     def embedder(self, weights: Weights) -> Embedder:
         path = self.sources.embedder

@@ -1,10 +1,14 @@
 """Building and running networks in ONNX Runtime."""
 
+import io
+import threading
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import onnxruntime
+import torch
 from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
@@ -25,6 +29,28 @@ def session(model: bytes) -> onnxruntime.InferenceSession:
     options.add_session_config_entry("session.x64quantprecision", "1")
     providers = [_CUDA] * _has_cuda() + ["CPUExecutionProvider"]
     return onnxruntime.InferenceSession(model, options, providers)
+
+
+Compiled = Callable[[torch.Tensor], list[torch.Tensor]]
+"""Takes a batch, and gives each of a network's outputs."""
+
+_EXPORTING = threading.Lock()
+
+
+def compiled(net: torch.nn.Module, shape: tuple[int, ...]) -> Compiled:
+    """A torch network for images of this shape, two to five times as fast on a single one."""
+    model = io.BytesIO()
+    # The exporter by tracing keeps global state, and warns that a far slower one is now preferred.
+    with _EXPORTING, warnings.catch_warnings(action="ignore"), torch.inference_mode(False):
+        example = (torch.zeros(1, *shape),)
+        torch.onnx.export(net, example, model, input_names=["input"], dynamo=False)  # type: ignore[arg-type]
+    run = session(model.getvalue()).run
+
+    def forward(images: torch.Tensor) -> list[torch.Tensor]:
+        outputs = [run(None, {"input": image[None]}) for image in images.contiguous().numpy()]
+        return [torch.from_numpy(np.concatenate(each)) for each in zip(*outputs, strict=True)]
+
+    return forward
 
 
 class Graph:

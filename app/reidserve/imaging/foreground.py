@@ -7,6 +7,7 @@ The authors' layers are dense. These are convolutional, with a learned bias for 
 because there are only 800 photos to learn from and 2 MB to hold the result.
 """
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import torch
@@ -99,9 +100,9 @@ def load_ddn() -> DDN:
 
 
 @torch.inference_mode()
-def foreground(net: DDN, images: Pixels) -> Floats:
+def foreground(net: Callable[[Tensor], Sequence[Tensor]], images: Pixels) -> Floats:
     """The probability that each pixel lies in any part of the person: (images, 128, 48)."""
-    parts = net(hog_input(images)).parts
+    *_, parts = net(hog_input(images))
     person = 1 - parts.softmax(dim=1)[:, :1]
     masks: Floats = functional.interpolate(person, (HEIGHT, WIDTH), mode="bilinear")[:, 0].numpy()
     return masks

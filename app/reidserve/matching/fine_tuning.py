@@ -36,7 +36,7 @@ def train_with_fine_tuning(
     images = _tuning_images(dataset.labels, held.person if held else np.empty(0, np.int64))
     people = dataset.labels.person[images]
     weights = fine_tune(
-        extractor.networks.fusion_net(),
+        extractor.networks.fusion().net,
         lambda image: dataset.crops[int(images[image])],
         people,
         schedule or Schedule.for_fine_tuning(len(images)),

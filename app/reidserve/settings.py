@@ -38,13 +38,14 @@ class Settings(BaseSettings):
     max_metadata_bytes: PositiveInt = 16 * _KB
     max_top_k: PositiveInt = 1000
     max_shots: PositiveInt = 64
+    max_batch_results: PositiveInt = 20_000
     max_queued_requests: PositiveInt = 32
     max_queued_jobs: PositiveInt = 100
 
     upload_threads: PositiveInt = 2
     search_threads: PositiveInt = 2
     loaded_models: PositiveInt = 4
-    worker_niceness: int = Field(default=5, ge=0, le=19)
+    worker_niceness: int = Field(default=10, ge=0, le=19)
     max_job_recoveries: PositiveInt = 5
 
     @property

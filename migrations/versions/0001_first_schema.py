@@ -125,6 +125,7 @@ def create_images() -> None:
     )
     index("images", "gallery_id", "id")
     index("images", "gallery_id", "external_id", "id")
+    index("images", "gallery_id", "camera", "id")
     index("images", "identity_id", "gallery_id", "id")
     table(
         "image_files",
@@ -179,9 +180,18 @@ def create_jobs() -> None:
         required("gallery_id", ID),
         required("job_id", ID),
         required("model_id", sa.Text),
+        required("described", sa.Boolean),
         refers("switches", "model_id", "models"),
         key=["gallery_id", "job_id"],
         owners={"gallery_id": "galleries", "job_id": "jobs"},
+    )
+    table(
+        "switch_holds",
+        required("job_id", ID),
+        required("server", sa.Text),
+        required("until", sa.DateTime),
+        key=["job_id", "server"],
+        owners={"job_id": "jobs"},
     )
     table(
         "reports",

@@ -27,6 +27,7 @@ def settings(tmp_path_factory):
         max_metadata_bytes=1000,
         max_top_k=100,
         max_shots=3,
+        max_batch_results=200,
         max_queued_requests=10,
     )
 

@@ -7,7 +7,7 @@ from reidserve.datasets.records import ImageLabels
 from reidserve.service import galleries, search, switching, training, uploads
 from reidserve.service.limits import IncomingFile
 from reidserve.service.verification import verify
-from reidserve.storage.index import Filters
+from reidserve.storage.index.selection import Filters
 from tests.api.helpers import figure
 
 

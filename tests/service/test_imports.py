@@ -3,7 +3,8 @@ import io
 import pytest
 import sqlalchemy as sa
 
-from reidserve.service import galleries, imports, jobs, uploads
+from reidserve.matching.matcher import Matcher
+from reidserve.service import galleries, imports, jobs
 from reidserve.storage.tables import archive_parts
 from tests.api.helpers import figure
 from tests.archives import zipped
@@ -29,7 +30,7 @@ def test_a_job_that_is_cut_short_resumes_without_describing_again(
     with pytest.raises(KeyboardInterrupt):
         imports.import_archive(context, job, die)
     assert parts(context) == 1
-    monkeypatch.delattr(uploads, "describe_files")
+    monkeypatch.delattr(Matcher, "describe")
     assert run(job).state == "succeeded"
     assert galleries.get(context, gallery.name).image_count == 2
     assert parts(context) == 0

@@ -1,11 +1,14 @@
 """A switch, with other work put between its steps."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
-from reidserve.service import galleries, images, jobs, search, switching
-from reidserve.storage import descriptors
+from reidserve.matching.matcher import Matcher
+from reidserve.service import following, galleries, handover, images, jobs, search, switching
+from reidserve.storage import descriptors, switches
+from reidserve.storage.tables import now
 
 
 def found(context, gallery):
@@ -61,6 +64,36 @@ def test_a_rollback_describes_only_the_images_added_since(context, gallery, job,
         assert descriptors.undescribed(connection, [gallery.id], reduction_id) == new
     run(switching.start(context, gallery.name, gallery.model_id))
     assert found(context, gallery) == (gallery.model_id, old + new)
+
+
+def test_a_switch_waits_until_the_server_has_its_index(context, gallery, job, add, monkeypatch):
+    ids = add(gallery, [0, 1])
+    monkeypatch.setattr(switching, "SMALL_GALLERY", 1)
+    steps = [lambda: None, handover.Preparer(context).prepare]
+
+    def meanwhile(stage, done):
+        if stage == "indexing the gallery":
+            assert found(context, gallery) == (gallery.model_id, ids)
+            steps.pop(0)()
+            following.prune(context)
+
+    switching.switch_galleries(context, job, meanwhile)
+    assert not steps
+    following.prune(context)
+    assert context.indexes.held((gallery.id, gallery.model_id)) is None
+    monkeypatch.delattr(Matcher, "index_vectors")
+    assert found(context, gallery) == (job.model_id, ids)
+
+
+def test_a_switch_waits_for_a_hold_until_it_runs_out(context, job):
+    lengths = [timedelta(hours=1), timedelta(hours=1), timedelta(0)]
+
+    def hold(stage, done):
+        with context.database.writing() as connection:
+            switches.hold(connection, job.id, "slow", now() + lengths.pop(0))
+
+    handover.await_servers(context, job.id, hold)
+    assert not lengths
 
 
 def test_a_cancelled_switch_cannot_flip_the_gallery(context, gallery, job, add):

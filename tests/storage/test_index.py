@@ -1,11 +1,15 @@
 import subprocess
 import sys
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from reidserve.storage.index import Entry, Filters, Selection, VectorIndex
+from reidserve.storage.index.codes import Codes
+from reidserve.storage.index.selection import Entry, Filters, Selection
+from reidserve.storage.index.sketch import Sketch
+from reidserve.storage.index.vector_index import VectorIndex
 
 QUERY = np.ones(1, np.float32)
 
@@ -14,7 +18,7 @@ def index_of(entries):
     """An index in which a lower id scores higher."""
     index = VectorIndex(1)
     for entry in entries:
-        index.add([entry], np.array([[-entry.id]], np.float32))
+        index.add([entry], Codes.of(np.array([[-entry.id]], np.float32)))
     return index
 
 
@@ -41,11 +45,10 @@ def test_a_larger_top_k_adds_a_tail_and_keeps_the_shortlist():
     assert found(index_of(map(Entry, range(1, 20))), top_k=4) == ([1, 2, 3], [4, 5])
 
 
-def test_deleted_images_stay_gone_through_compaction():
+def test_deleted_images_stay_gone():
     index = index_of(map(Entry, range(1, 21)))
     for image_id in range(1, 21):
-        index.remove(image_id)
-        index.remove(image_id)
+        index.labels.remove(np.array([image_id, image_id, 99]))
         left = list(range(image_id + 1, 21))
         assert len(index) == len(left)
         assert found(index) == (left if len(left) <= 6 else left[:3], [])
@@ -78,6 +81,62 @@ def test_a_track_belongs_to_its_camera():
     index = index_of([Entry(1, None, "a", "7"), Entry(2, None, "a", "7"), Entry(3, None, "b", "7")])
     first, second, third = index.search(QUERY, Selection(3, 3, 6, 5, group_by="track")).groups
     assert first == second != third
+
+
+def test_people_are_counted_by_identity_or_else_track_or_else_image():
+    tracked = [Entry(3, None, "a", "7"), Entry(4, None, "a", "7"), Entry(5, None, "b", "7")]
+    index = index_of([Entry(1, 9, "a", "7"), Entry(2, 9, "b"), *tracked, Entry(6), Entry(7)])
+
+    def people(**filters):
+        return index.search(QUERY, Selection(3, 3, 6, 5, Filters(**filters))).people
+
+    assert (people(), people(cameras=["a"]), people(excluded_image_id=1)) == (5, 2, 5)
+    index.labels.remove(np.array([5]))
+    assert people() == 4
+    index.labels.relabel(Entry(6, 9))
+    assert people() == 3
+
+
+def test_codes_score_as_their_vectors_do():
+    vectors = np.random.default_rng(0).standard_normal((50, 256), np.float32)
+    vectors[:, -1] += 1000
+    vectors[7] = 0
+    query, rows = np.append(vectors[0, :-1], np.float32(1)), np.arange(50)[::-1].copy()
+    assert Codes.of(vectors).scores(query, rows) == pytest.approx(vectors[rows] @ query, abs=0.5)
+
+
+def sketched(vectors, queries, covered):
+    index = VectorIndex(vectors.shape[1])
+    entries = [Entry(n + 1, camera=str(n % 100)) for n in range(len(vectors))]
+    index.add(entries, Codes.of(vectors))
+    codes = index.codes.select(slice(covered))
+    index.sketch = Sketch.fit(codes, SimpleNamespace(index_query=np.ravel), queries).covering(codes)
+    return index
+
+
+@pytest.mark.parametrize(
+    "filters", [Filters(), Filters(cameras=["3"]), Filters(excluded_cameras=["3", "4"])]
+)
+def test_a_sketch_keeps_the_best_images(filters):
+    rng = np.random.default_rng(0)
+    vectors = (rng.standard_normal((24_050, 48)) / np.arange(1, 49) ** 0.5).astype(np.float32)
+    queries, vectors = vectors[:50], vectors[50:]
+    index = sketched(vectors, queries, covered=22_000)
+    index.labels.remove(np.arange(1, 24_000, 7))
+    selection = Selection(10, 64, 128, 64, filters)
+    eligible = index.labels.eligible(filters, None)
+    for query in queries:
+        best = np.argsort(-np.where(eligible, vectors @ query, -np.inf))[:10] + 1
+        ids = index.search(query, selection).ids
+        assert len(ids) == 64
+        assert eligible[ids - 1].all()
+        assert set(best) <= set(ids)
+
+
+def test_a_sketch_of_identical_images_still_gives_a_shortlist():
+    vectors = np.ones((20_000, 5), np.float32)
+    index = sketched(vectors, vectors[:9], covered=20_000)
+    assert len(set(index.search(vectors[0], Selection(3, 3, 6, 5)).ids)) == 3
 
 
 @pytest.mark.parametrize("modules", ["faiss, torch", "torch, faiss"])

@@ -12,7 +12,7 @@ from reidserve.matching.calibration import FALSE_MATCH_RATE
 from reidserve.service.feedback import Claim
 from reidserve.service.limits import IncomingFile
 from reidserve.service.search import Query
-from reidserve.storage.index import Filters, GroupBy
+from reidserve.storage.index.selection import Filters, GroupBy
 
 Value = TypeVar("Value")
 
@@ -101,8 +101,8 @@ class Upload(_Files):
         return {field: values for field, values in self if field not in ("files", "box") and values}
 
 
-class Search(_Probe):
-    """One or more shots of one person, and what to return."""
+class _Asking(Incoming):
+    """What a search is to return."""
 
     top_k: int = Field(10, ge=1, description="The most results to return.")
     camera: Cameras = Field([], description="Keep only images from these cameras.")
@@ -120,6 +120,16 @@ class Search(_Probe):
         times = self.captured_from, self.captured_before
         filters = Filters(self.camera, self.exclude_camera, *times, self.metadata)
         return Query(self.top_k, filters, self.group_by, self.explain, self.false_match_rate)
+
+
+class Search(_Asking, _Probe):
+    """One or more shots of one person, and what to return."""
+
+
+class BatchSearch(_Asking, _Files):
+    """Each file, or each box, is a probe by itself. The other fields hold for all."""
+
+    files: list[UploadFile] = Field(min_length=1, description="Person crops, or frames with `box`.")
 
 
 class Pair(_Files):

@@ -164,6 +164,18 @@ class Answer(Decided):
     results: list[Result]
 
 
+class Outcome(Outgoing):
+    """What became of one probe. Either `answer` or `error` is null."""
+
+    filename: str = Field(examples=["probe.jpg"])
+    answer: Answer | None
+    error: str | None = Field(examples=[None])
+
+
+class Outcomes(Outgoing):
+    items: list[Outcome] = Field(description="In the order of the files or boxes.")
+
+
 class Verification(Decided):
     score: float
     probability: float | None = Field(

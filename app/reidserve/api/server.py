@@ -10,6 +10,7 @@ from reidserve.api.app import create_app
 from reidserve.errors import ReidError
 from reidserve.service.context import open_context
 from reidserve.service.startup import prepare
+from reidserve.service.threads import single_threaded_libraries
 from reidserve.settings import Settings
 
 
@@ -17,7 +18,7 @@ from reidserve.settings import Settings
 def configured_server(settings: Settings) -> Iterator[uvicorn.Server]:
     """A server on a prepared data folder, ready to be run."""
     prepare(settings)
-    with open_context(settings) as context:
+    with open_context(settings) as context, single_threaded_libraries():
         config = uvicorn.Config(
             create_app(context),
             host=settings.host,

@@ -1,16 +1,18 @@
 """What routes share, and how they ask for it."""
 
+import asyncio
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated, TypeVar, cast
 
-import anyio.to_thread
 from fastapi import Depends, Request
 
 from reidserve.service.context import Context
 from reidserve.service.errors import BusyError
 from reidserve.service.startup import WarmUp
+from reidserve.service.threads import limit_this_thread
 
 Outcome = TypeVar("Outcome")
 
@@ -23,7 +25,7 @@ class Lane:
     """
 
     def __init__(self, threads: int, length: int) -> None:
-        self._threads = anyio.CapacityLimiter(threads)
+        self._threads = ThreadPoolExecutor(threads, "requests", limit_this_thread)
         self._length = length
         self._admitted = 0
 
@@ -42,7 +44,7 @@ class Lane:
             self._admitted -= 1
 
     async def run(self, work: Callable[[], Outcome]) -> Outcome:
-        return await anyio.to_thread.run_sync(work, limiter=self._threads)
+        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from reidserve.service.queue import JobQueue
 from reidserve.settings import Settings
 from reidserve.storage import models
 from reidserve.storage.database import Database
-from reidserve.storage.gallery_index import Indexes
+from reidserve.storage.index.indexes import Indexes
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def open_context(settings: Settings) -> Iterator[Context]:
             database=database,
             extractor=Extractor(settings.sources),
             matcher=lru_cache(settings.loaded_models)(partial(_load_matcher, database)),
-            indexes=Indexes(database),
+            indexes=Indexes(database, settings.data_dir / "indexes"),
             queue=JobQueue(database),
         )
 

@@ -1,7 +1,7 @@
 """Making, showing and deleting galleries."""
 
 from reidserve.matching.builtin import day_one_model
-from reidserve.service import lookup
+from reidserve.service import following, lookup
 from reidserve.service.context import Context
 from reidserve.storage import galleries
 from reidserve.storage.galleries import Census, Gallery
@@ -34,4 +34,4 @@ def delete(context: Context, name: str) -> None:
     with context.database.writing() as connection:
         gallery = lookup.gallery_to_change(connection, name)
         galleries.delete(connection, gallery)
-    context.indexes.drop(gallery)
+    following.prune(context)

@@ -1,10 +1,33 @@
 """From a received file, and perhaps a box in it, to a crop's file that is known to be whole."""
 
+import sys
+from dataclasses import dataclass
+
 from reidserve.arrays import Pixels
 from reidserve.imaging.decode import Frame, decode
 from reidserve.service import limits
 from reidserve.service.limits import IncomingFile
 from reidserve.settings import Settings
+
+_KEPT_BYTES = 32 * 2**20
+"""The most pixels that a request keeps. They can be a hundred times the size of their files."""
+
+
+def decode_accepted(content: bytes) -> Pixels:
+    """Decode a file that has passed the limits, which may have been lowered since."""
+    return decode(content, max_pixels=sys.maxsize)
+
+
+@dataclass(frozen=True)
+class Crop:
+    """A crop's file, which is known to be whole."""
+
+    content: bytes
+    media_type: str
+    kept: Pixels | None
+
+    def pixels(self) -> Pixels:
+        return decode_accepted(self.content) if self.kept is None else self.kept
 
 
 class Intake:
@@ -13,10 +36,9 @@ class Intake:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._frame: tuple[object, Frame] | None = None
-        self._cut_bytes = 0
+        self._cut_bytes = self._decoded_bytes = 0
 
-    def read(self, file: IncomingFile) -> tuple[bytes, str, Pixels]:
-        """The content to keep, its media type, and its pixels."""
+    def read(self, file: IncomingFile) -> Crop:
         settings = self._settings
         if file.box is None:
             content, media_type = limits.read_image(settings, file)
@@ -27,4 +49,6 @@ class Intake:
             content, media_type = self._frame[1].crop(file.box), "image/png"
             self._cut_bytes += len(content)
             limits.check_cut(settings, len(content), self._cut_bytes)
-        return content, media_type, decode(content, settings.max_image_pixels)
+        pixels = decode(content, settings.max_image_pixels)
+        self._decoded_bytes += pixels.nbytes
+        return Crop(content, media_type, pixels if self._decoded_bytes <= _KEPT_BYTES else None)

@@ -13,8 +13,8 @@ from reidserve.arrays import Ints, Pixels
 from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import UNKNOWN, Labels
 from reidserve.service.context import Context
-from reidserve.service.describing import decode_accepted
 from reidserve.service.errors import NotFoundError
+from reidserve.service.intake import decode_accepted
 from reidserve.storage import galleries, images
 from reidserve.storage.images import Image
 

@@ -62,6 +62,15 @@ def check_metadata(settings: Settings, metadata: dict[str, Any] | None) -> None:
         )
 
 
+def check_batch(settings: Settings, probes: int, top_k: int) -> None:
+    check_search(settings, 1, top_k)
+    if probes * top_k > settings.max_batch_results:
+        raise TooLargeError(
+            f"{probes:,} probes with a top_k of {top_k:,} are over the limit of "
+            f"{settings.max_batch_results:,} results (REID_MAX_BATCH_RESULTS). Split the batch."
+        )
+
+
 def check_search(settings: Settings, shots: int, top_k: int) -> None:
     if top_k > settings.max_top_k:
         raise InvalidRequestError(

@@ -14,15 +14,15 @@ from reidserve.errors import BadImageError
 from reidserve.matching.calibration import FALSE_MATCH_RATE
 from reidserve.matching.explanation import Explanation, explain
 from reidserve.matching.matcher import SHORTLIST, SMALL_GALLERY, Matcher
-from reidserve.service import galleries, limits, lookup
+from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.service.decisions import AppliedThreshold, Decision, decide
-from reidserve.service.intake import Intake
+from reidserve.service.intake import Crop, Intake
 from reidserve.service.limits import IncomingFile
 from reidserve.storage import descriptors, images
-from reidserve.storage.gallery_index import GalleryIndex, StaleIndexError
 from reidserve.storage.images import Image
-from reidserve.storage.index import Filters, GroupBy, Selection
+from reidserve.storage.index.gallery_index import GalleryIndex, StaleIndexError
+from reidserve.storage.index.selection import Filters, GroupBy, Selection
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,15 @@ class Answer:
     decision: Decision
     threshold: AppliedThreshold | None
     results: list[Result]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one probe of a batch: it has an answer or an error."""
+
+    filename: str
+    answer: Answer | None = None
+    error: str | None = None
 
 
 @dataclass(frozen=True)
@@ -66,9 +75,33 @@ def search_crops(
     context: Context, gallery_name: str, crops: Sequence[Pixels], query: Query
 ) -> Answer:
     """`search` for decoded shots."""
-    return _search(
-        context, gallery_name, lambda matcher: matcher.describe(crops, context.extractor), query
-    )
+
+    def describe(matcher: Matcher) -> list[Halves]:
+        return [matcher.describe(crops, context.extractor)]
+
+    return _search(context, gallery_name, describe, query)[0]
+
+
+def search_batch(
+    context: Context, gallery_name: str, files: Sequence[IncomingFile], query: Query
+) -> list[Outcome]:
+    """Rank a gallery for each file by itself, all under one model. A bad file fails alone."""
+    limits.check_batch(context.settings, len(files), query.top_k)
+    intake = Intake(context.settings)
+    crops: dict[int, Crop] = {}
+    errors: dict[int, str] = {}
+    for place, file in enumerate(files):
+        try:
+            crops[place] = intake.read(file)
+        except BadImageError as error:
+            errors[place] = str(error)
+
+    def describe(matcher: Matcher) -> list[Halves]:
+        pixels = (crop.pixels() for crop in crops.values())
+        return list(matcher.describe(pixels, context.extractor)[:, None])
+
+    answers = dict(zip(crops, _search(context, gallery_name, describe, query), strict=True))
+    return [Outcome(file.name, answers.get(at), errors.get(at)) for at, file in enumerate(files)]
 
 
 def search_stored(context: Context, gallery_name: str, image_id: str, query: Query) -> Answer:
@@ -77,31 +110,32 @@ def search_stored(context: Context, gallery_name: str, image_id: str, query: Que
     with context.database.reading() as connection:
         probe = lookup.image(connection, lookup.gallery(connection, gallery_name), image_id)
 
-    def stored_vector(matcher: Matcher) -> Halves:
+    def stored_vector(matcher: Matcher) -> list[Halves]:
         with context.database.reading() as connection:
             lookup.image(connection, lookup.gallery(connection, gallery_name), image_id)
-            return descriptors.read(connection, matcher.reduction_id, [probe.id])
+            return [descriptors.read(connection, matcher.reduction_id, [probe.id])]
 
     filters = replace(query.filters, excluded_image_id=probe.id)
-    return _search(context, gallery_name, stored_vector, replace(query, filters=filters))
+    return _search(context, gallery_name, stored_vector, replace(query, filters=filters))[0]
 
 
 def _search(
-    context: Context, gallery_name: str, describe: Callable[[Matcher], Halves], query: Query
-) -> Answer:
-    """If the gallery switches meanwhile, it starts over."""
+    context: Context, gallery_name: str, describe: Callable[[Matcher], list[Halves]], query: Query
+) -> list[Answer]:
+    """Answer each probe whose shots `describe` gives. If the gallery switches, it starts over."""
     limits.check_metadata(context.settings, dict(query.filters.metadata or {}))
     depth = context.settings.max_top_k
     selection = Selection(
         query.top_k, SHORTLIST, SMALL_GALLERY, depth, query.filters, query.group_by
     )
     while True:
-        gallery = galleries.get(context, gallery_name)
+        with context.database.reading() as connection:
+            gallery = lookup.gallery(connection, gallery_name)
         matcher = context.matcher(gallery.model_id)
-        index = context.indexes.of(gallery, matcher.index_dimension)
-        shots = describe(matcher)
+        index = context.indexes.of((gallery.id, gallery.model_id), matcher.index_dimension)
+        probes = describe(matcher)
         with suppress(StaleIndexError):
-            return _rank(index, matcher, shots, selection, query)
+            return [_rank(index, matcher, shots, selection, query) for shots in probes]
 
 
 def stand_in() -> Pixels:
@@ -126,7 +160,7 @@ def read_shots(context: Context, files: Sequence[IncomingFile]) -> list[Pixels]:
     intake, crops = Intake(context.settings), []
     for file in files:
         try:
-            crops.append(intake.read(file)[2])
+            crops.append(intake.read(file).pixels())
         except BadImageError as error:
             raise BadImageError(f"{file.name!r} cannot be a probe. {error}") from None
     return crops

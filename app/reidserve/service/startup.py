@@ -1,9 +1,10 @@
 """From an empty folder to a service that answers at full speed."""
 
+import gc
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import sqlalchemy as sa
 from alembic.util import CommandError
@@ -13,10 +14,14 @@ from reidserve.matching.builtin import BUILTIN, day_one_model
 from reidserve.service import search
 from reidserve.service.context import Context
 from reidserve.service.errors import NotFoundError, NotReadyError
+from reidserve.service.following import Follower
+from reidserve.service.handover import Preparer
 from reidserve.service.queue import migrate_queue
+from reidserve.service.threads import POLL_SECONDS, limit_this_thread, repeating
 from reidserve.settings import Settings, prepare_data_dir
 from reidserve.storage import galleries, models
 from reidserve.storage.database import Database
+from reidserve.storage.index.vector_index import compile_kernels
 
 logger = logging.getLogger(__name__)
 
@@ -47,10 +52,11 @@ def _record_builtin_models(database: Database) -> None:
 
 
 class WarmUp:
-    """Loads the networks, compiles the kernels and fills the indexes."""
+    """Loads the networks, compiles the kernels, fills the indexes and keeps them tended."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
+        self._follower = Follower(context)
         self._obstacle: str | None = "The service is warming up. Try again shortly."
 
     def check(self) -> None:
@@ -79,25 +85,31 @@ class WarmUp:
         stopped = threading.Event()
 
         def persist() -> None:
+            limit_this_thread()
             while not self.attempt() and not stopped.wait(_RETRY_SECONDS):
                 pass
 
         threading.Thread(target=persist, name="warm-up", daemon=True).start()
         try:
-            yield
+            with (
+                repeating(self._follower.follow, POLL_SECONDS),
+                repeating(Preparer(self._context).prepare, POLL_SECONDS),
+            ):
+                yield
         finally:
             stopped.set()
 
     def _warm(self) -> None:
         context = self._context
         search.rehearse(context, day_one_model(context.settings.research_weights))
+        compile_kernels()
+        self._follower.follow()
         with context.database.reading() as connection:
             known = galleries.every(connection)
-        for gallery in sorted(known, key=lambda gallery: gallery.model_id):
-            try:
-                search.search_crops(
-                    context, gallery.name, [search.stand_in()], search.Query(top_k=1)
-                )
-            except (IncompatibleModelError, NotFoundError) as error:
-                # The other galleries can be served, and this one is repaired through the API.
-                logger.warning("Gallery %s cannot be searched: %s", gallery.id, error)
+        for gallery in {gallery.model_id: gallery for gallery in known}.values():
+            # The follower has logged a model that cannot be loaded.
+            with suppress(IncompatibleModelError, NotFoundError):
+                query = search.Query(top_k=1)
+                search.search_crops(context, gallery.name, [search.stand_in()], query)
+        # A full collection would stall a search while it walks all that the imports have made.
+        gc.freeze()

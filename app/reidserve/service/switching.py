@@ -3,7 +3,8 @@
 1. Describe the images that have no vector under the new model's reduction.
 2. Announce the switch. From then on an upload describes its images under both models.
 3. Describe what was uploaded during step 1. However busy the gallery, nothing more can be missing.
-4. Point the galleries at the model and end the job, in one transaction.
+4. Wait while the servers build their indexes under the model.
+5. Point the galleries at the model and end the job, in one transaction.
 
 Each batch is committed, so a job that is restarted goes on where it stopped.
 """
@@ -12,16 +13,17 @@ from collections.abc import Iterator, Sequence
 
 import sqlalchemy as sa
 
-from reidserve.matching.matcher import Matcher
+from reidserve.matching.matcher import SMALL_GALLERY, Matcher
 from reidserve.progress import Progress, within
-from reidserve.service import jobs, lookup, search
+from reidserve.service import handover, jobs, lookup, search
 from reidserve.service.context import Context
-from reidserve.service.describing import BATCH, describe_files
-from reidserve.storage import descriptors, galleries, images
+from reidserve.service.intake import decode_accepted
+from reidserve.storage import descriptors, galleries, images, switches
 from reidserve.storage.galleries import Gallery
 from reidserve.storage.jobs import Job
 
 _STAGE = "describing the gallery"
+_BATCH = 64
 
 
 def start(context: Context, gallery_name: str, model_id: str) -> Job:
@@ -42,9 +44,13 @@ def switch_galleries(context: Context, job: Job, progress: Progress) -> None:
         _describe_missing(context, matcher, gallery_ids, within(progress, 0, 0.95))
         with context.database.writing() as connection:
             jobs.advance(connection, job.id)
-            for gallery in _locked(connection, gallery_ids):
-                galleries.announce_switch(connection, gallery, job.id, job.model_id)
-        _describe_missing(context, matcher, gallery_ids, within(progress, 0.95, 1))
+            announced = list(_locked(connection, gallery_ids))
+            for gallery in announced:
+                switches.announce(connection, gallery, job.id, job.model_id)
+        _describe_missing(context, matcher, gallery_ids, within(progress, 0.95, 0.97))
+        # A search of a small gallery reads every vector in any case.
+        if any(gallery.image_count > SMALL_GALLERY for gallery in announced):
+            handover.await_servers(context, job.id, within(progress, 0.97, 1))
     with context.database.writing() as connection:
         jobs.succeed(connection, job.id)
         for gallery in _locked(connection, gallery_ids):
@@ -61,11 +67,11 @@ def _describe_missing(
 ) -> None:
     with context.database.reading() as connection:
         missing = descriptors.undescribed(connection, gallery_ids, matcher.reduction_id)
-    for start in range(0, len(missing), BATCH):
+    for start in range(0, len(missing), _BATCH):
         progress(_STAGE, start / len(missing))
         with context.database.reading() as connection:
-            files = images.contents(connection, missing[start : start + BATCH])
+            files = images.contents(connection, missing[start : start + _BATCH])
         if files:
-            vectors = describe_files(context, matcher, list(files.values()))
+            vectors = matcher.describe(map(decode_accepted, files.values()), context.extractor)
             with context.database.writing() as connection:
-                descriptors.add(connection, matcher.reduction_id, list(files), vectors)
+                descriptors.add_missing(connection, matcher.reduction_id, list(files), vectors)

@@ -12,14 +12,18 @@ from reidserve.datasets.records import ImageLabels
 from reidserve.errors import BadImageError
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context
-from reidserve.service.describing import describe_files
-from reidserve.service.intake import Intake
+from reidserve.service.intake import Crop, Intake
 from reidserve.service.limits import IncomingFile
-from reidserve.storage import descriptors, galleries, images
+from reidserve.storage import descriptors, images, switches
 from reidserve.storage.galleries import Gallery
 from reidserve.storage.images import NewImage
 
 _KEY_TAKEN = "Its upload_key belongs to an image with other content. Give each image its own key."
+
+
+@dataclass(frozen=True)
+class Accepted(NewImage):
+    crop: Crop
 
 
 @dataclass(frozen=True)
@@ -49,9 +53,10 @@ def upload(
 
     A bad file spoils only its own receipt. A file past a limit refuses the whole request.
     """
-    stored_ids(context, gallery_name, [])  # A wrong name is refused before any work is done.
+    with context.database.reading() as connection:
+        lookup.gallery(connection, gallery_name)  # A wrong name is refused before any work is done.
     intake = Intake(context.settings)
-    usable: dict[int, NewImage] = {}
+    usable: dict[int, Accepted] = {}
     receipts: dict[int, Receipt] = {}
     for place, (file, labels) in enumerate(files):
         try:
@@ -69,15 +74,14 @@ def stored_ids(context: Context, gallery_name: str, keys: Sequence[str]) -> dict
         return images.by_keys(connection, lookup.gallery(connection, gallery_name).id, keys)
 
 
-def accept(context: Context, intake: Intake, file: IncomingFile, labels: ImageLabels) -> NewImage:
-    """Check a file. Its pixels are not kept: they can be a hundred times its size."""
+def accept(context: Context, intake: Intake, file: IncomingFile, labels: ImageLabels) -> Accepted:
     limits.check_metadata(context.settings, labels.metadata)
-    content, media_type, _ = intake.read(file)
-    return NewImage(file.name, media_type, content, labels)
+    crop = intake.read(file)
+    return Accepted(file.name, crop.media_type, crop.content, labels, crop)
 
 
 @contextmanager
-def storing(context: Context, gallery_name: str, new: Sequence[NewImage]) -> Iterator[Stored]:
+def storing(context: Context, gallery_name: str, new: Sequence[Accepted]) -> Iterator[Stored]:
     """Describe and store the images whose keys are new. They are committed with the block.
 
     Describing is slow, so it happens before the transaction, and again for whatever a switch or a
@@ -88,17 +92,18 @@ def storing(context: Context, gallery_name: str, new: Sequence[NewImage]) -> Ite
     while True:
         with context.database.reading() as connection:
             gallery = lookup.gallery(connection, gallery_name)
-            model_ids = galleries.models_needed(connection, gallery)
+            model_ids = switches.models_needed(connection, gallery)
             fresh = _fresh(connection, gallery, new)
         for model_id in model_ids if fresh else ():
             matcher = context.matcher(model_id)
             reduction_id = reduction_of[model_id] = matcher.reduction_id
             if keys := [(reduction_id, at) for at in fresh if (reduction_id, at) not in vectors]:
-                described = describe_files(context, matcher, [new[at].content for _, at in keys])
+                crops = (new[at].crop.pixels() for _, at in keys)
+                described = matcher.describe(crops, context.extractor)
                 vectors.update(zip(keys, described, strict=True))
         with context.database.writing() as connection:
             gallery = lookup.gallery_to_change(connection, gallery_name)
-            needed = galleries.models_needed(connection, gallery)
+            needed = switches.models_needed(connection, gallery)
             described_for, fresh = set(fresh), _fresh(connection, gallery, new)
             if not (needed <= model_ids and described_for.issuperset(fresh)):
                 continue

@@ -9,30 +9,39 @@ from reidserve.arrays import Halves
 from reidserve.storage.tables import descriptors, images
 
 _STORED = np.dtype("<f2")
+_ADD = descriptors.insert()
+_READ = sa.select(descriptors.c.image_id, descriptors.c.vector).where(
+    descriptors.c.reduction_id == sa.bindparam("reduction"),
+    descriptors.c.image_id.in_(sa.bindparam("ids", expanding=True)),
+)
 
 
 def add(
     connection: sa.Connection, reduction_id: str, image_ids: Sequence[int], vectors: Halves
 ) -> None:
-    """Store one vector an image, except for images that have one by now, or are gone."""
-    query = sa.select(images.c.id).where(images.c.id.in_(image_ids), _lacks(reduction_id))
-    wanted = set(connection.scalars(query))
+    """Store a vector for each of at least one image that has none."""
     rows = [
         {"image_id": image_id, "reduction_id": reduction_id, "vector": vector.tobytes()}
         for image_id, vector in zip(image_ids, vectors.astype(_STORED), strict=True)
-        if image_id in wanted
     ]
-    if rows:
-        connection.execute(descriptors.insert(), rows)
+    connection.execute(_ADD, rows)
+
+
+def add_missing(
+    connection: sa.Connection, reduction_id: str, image_ids: Sequence[int], vectors: Halves
+) -> None:
+    """`add`, except for images that have a vector by now, or are gone."""
+    query = sa.select(images.c.id).where(images.c.id.in_(image_ids), _lacks(reduction_id))
+    wanted = np.isin(image_ids, connection.scalars(query).all())
+    if wanted.any():
+        add(connection, reduction_id, np.array(image_ids)[wanted].tolist(), vectors[wanted])
 
 
 def read(connection: sa.Connection, reduction_id: str, image_ids: Sequence[int]) -> Halves:
     """The vectors of at least one image, a row each, in the order asked for."""
-    query = sa.select(descriptors.c.image_id, descriptors.c.vector).where(
-        descriptors.c.reduction_id == reduction_id, descriptors.c.image_id.in_(image_ids)
-    )
-    stored = {row.image_id: row.vector for row in connection.execute(query)}
-    joined = bytearray().join(stored[image_id] for image_id in image_ids)
+    rows = connection.execute(_READ, {"reduction": reduction_id, "ids": image_ids}).all()
+    stored = {row[0]: row[1] for row in rows}
+    joined = bytearray().join([stored[image_id] for image_id in image_ids])
     return np.frombuffer(joined, _STORED).reshape(len(image_ids), -1)
 
 

@@ -1,4 +1,4 @@
-"""Galleries, and the models that they are on or about to be on."""
+"""Galleries, and the models that they are on."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -6,7 +6,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from reidserve.storage.paging import Page, PageRequest, read_page
-from reidserve.storage.tables import galleries, images, switches
+from reidserve.storage.tables import galleries, images
 
 
 @dataclass(frozen=True)
@@ -27,18 +27,29 @@ class Census:
     cameras: dict[str, int]
 
 
+# What every search or upload runs is built once: building costs more than running.
+_BY_NAME = galleries.select().where(galleries.c.name == sa.bindparam("name"))
+_BY_ID = galleries.select().where(galleries.c.id == sa.bindparam("id"))
+_REVISE = (
+    galleries.update()
+    .where(galleries.c.id == sa.bindparam("gallery"))
+    .values(revision=galleries.c.revision + 1)
+    .returning(galleries)
+)
+
+
 def create(connection: sa.Connection, name: str, model_id: str) -> Gallery:
     statement = galleries.insert().values(name=name, model_id=model_id).returning(galleries)
     return Gallery(**connection.execute(statement).mappings().one())
 
 
 def by_name(connection: sa.Connection, name: str) -> Gallery | None:
-    row = connection.execute(galleries.select().where(galleries.c.name == name)).first()
+    row = connection.execute(_BY_NAME, {"name": name}).first()
     return Gallery(*row) if row else None
 
 
 def by_id(connection: sa.Connection, gallery_id: int) -> Gallery | None:
-    row = connection.execute(galleries.select().where(galleries.c.id == gallery_id)).first()
+    row = connection.execute(_BY_ID, {"id": gallery_id}).first()
     return Gallery(*row) if row else None
 
 
@@ -64,35 +75,13 @@ def revise(connection: sa.Connection, gallery_id: int) -> Gallery | None:
     The update locks the row until the commit. So a gallery's revisions, and the ids of its images,
     become visible in rising order, which is what lets an index follow them.
     """
-    statement = (
-        galleries.update()
-        .where(galleries.c.id == gallery_id)
-        .values(revision=galleries.c.revision + 1)
-        .returning(galleries)
-    )
-    row = connection.execute(statement).mappings().first()
+    row = connection.execute(_REVISE, {"gallery": gallery_id}).mappings().first()
     return Gallery(**row) if row else None
 
 
 def delete(connection: sa.Connection, gallery: Gallery) -> None:
     connection.execute(images.delete().where(images.c.gallery_id == gallery.id))
     connection.execute(galleries.delete().where(galleries.c.id == gallery.id))
-
-
-def models_needed(connection: sa.Connection, gallery: Gallery) -> set[str]:
-    """The models under which a new image must be described."""
-    coming = sa.select(switches.c.model_id).where(switches.c.gallery_id == gallery.id)
-    return {gallery.model_id, *connection.scalars(coming)}
-
-
-def announce_switch(
-    connection: sa.Connection, gallery: Gallery, job_id: int, model_id: str
-) -> None:
-    """Add a model to those that the gallery needs, until the job ends."""
-    connection.execute(switches.delete().filter_by(gallery_id=gallery.id, job_id=job_id))
-    connection.execute(
-        switches.insert().values(gallery_id=gallery.id, job_id=job_id, model_id=model_id)
-    )
 
 
 def set_model(connection: sa.Connection, gallery: Gallery, model_id: str) -> None:

@@ -29,6 +29,11 @@ _RECORDS = sa.select(
     .scalar_subquery()
     .label("cover_image_id"),
 )
+_NAMED = sa.select(identities.c.name, identities.c.id).where(
+    identities.c.gallery_id == sa.bindparam("gallery"),
+    identities.c.name.in_(sa.bindparam("names", expanding=True)),
+)
+_ENROL = identities.insert().returning(identities.c.name, identities.c.id)
 
 
 def by_name(connection: sa.Connection, gallery_id: int, name: str) -> Identity | None:
@@ -59,12 +64,13 @@ def name_of(connection: sa.Connection, identity_id: int | None) -> str | None:
 
 def enrol(connection: sa.Connection, gallery_id: int, names: Iterable[str]) -> dict[str, int]:
     """The id of each name, made for those that are new to the gallery."""
-    insert = identities.insert().values(gallery_id=gallery_id).returning(identities.c.id)
-    return {
-        name: id_of(connection, gallery_id, name)
-        or connection.execute(insert.values(name=name)).scalar_one()
-        for name in dict.fromkeys(names)
-    }
+    if not (wanted := list(dict.fromkeys(names))):
+        return {}
+    known = connection.execute(_NAMED, {"gallery": gallery_id, "names": wanted})
+    ids = {row.name: row.id for row in known}
+    if new := [{"gallery_id": gallery_id, "name": name} for name in wanted if name not in ids]:
+        ids |= {row.name: row.id for row in connection.execute(_ENROL, new)}
+    return ids
 
 
 def rename(connection: sa.Connection, identity_id: int, name: str) -> None:

@@ -38,6 +38,18 @@ class NewImage:
 
 
 _RECORDS = sa.select(images, people.c.name.label("identity")).outerjoin_from(images, people)
+_BY_IDS = _RECORDS.where(images.c.id.in_(sa.bindparam("ids", expanding=True)))
+_BY_KEYS = sa.select(images.c.upload_key, images.c.id).where(
+    images.c.gallery_id == sa.bindparam("gallery"),
+    images.c.upload_key.in_(sa.bindparam("keys", expanding=True)),
+)
+_ADD = images.insert().returning(images.c.upload_key, images.c.id)
+_ADD_FILE = image_files.insert()
+_COUNT = (
+    galleries.update()
+    .where(galleries.c.id == sa.bindparam("gallery"))
+    .values(image_count=galleries.c.image_count + sa.bindparam("added"))
+)
 
 
 def add(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage]) -> list[int]:
@@ -50,29 +62,29 @@ def add(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage]) ->
         | {"upload_key": image.labels.upload_key or str(uuid4())}
         for image in new
     ]
-    insert = images.insert().returning(images.c.id, sort_by_parameter_order=True)
-    ids = list(connection.scalars(insert, rows))
+    # Rows may come back in any order. Asking for theirs would cost SQLite a statement each.
+    by_key = {row.upload_key: row.id for row in connection.execute(_ADD, rows)}
+    ids = [by_key[row["upload_key"]] for row in rows]
     files = [
         {"image_id": image_id, "content": image.content}
         for image_id, image in zip(ids, new, strict=True)
     ]
-    connection.execute(image_files.insert(), files)
+    connection.execute(_ADD_FILE, files)
     tags.add(connection, zip(ids, (image.labels.metadata for image in new), strict=True))
     _count(connection, gallery, len(ids))
     return ids
 
 
 def by_ids(connection: sa.Connection, ids: Sequence[int]) -> dict[int, Image]:
-    rows = connection.execute(_RECORDS.where(images.c.id.in_(ids))).mappings()
-    return {row["id"]: Image(**row) for row in rows}
+    result = connection.execute(_BY_IDS, {"ids": ids})
+    names = list(result.keys())
+    return {row[0]: Image(**dict(zip(names, row, strict=True))) for row in result.all()}
 
 
 def by_keys(connection: sa.Connection, gallery_id: int, keys: Sequence[str]) -> dict[str, int]:
     """The ids of the images that were stored under these upload keys."""
-    query = sa.select(images.c.upload_key, images.c.id).where(
-        images.c.gallery_id == gallery_id, images.c.upload_key.in_(keys)
-    )
-    return {row.upload_key: row.id for row in connection.execute(query)}
+    rows = connection.execute(_BY_KEYS, {"gallery": gallery_id, "keys": keys})
+    return {row.upload_key: row.id for row in rows}
 
 
 def page(
@@ -157,5 +169,4 @@ def _log_change(connection: sa.Connection, gallery: Gallery, which: sa.ColumnEle
 
 
 def _count(connection: sa.Connection, gallery: Gallery, added: int) -> None:
-    total = galleries.c.image_count + added
-    connection.execute(galleries.update().filter_by(id=gallery.id).values(image_count=total))
+    connection.execute(_COUNT, {"gallery": gallery.id, "added": added})

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from reidserve.storage.paging import Page, PageRequest, read_page
-from reidserve.storage.tables import archive_parts, jobs, now, reports, switches
+from reidserve.storage.tables import archive_parts, jobs, now, reports, switch_holds, switches
 
 Kind = Literal["train", "switch", "evaluate", "import"]
 Outcome = Literal["succeeded", "failed", "cancelled"]
@@ -79,8 +79,8 @@ def finish(
     columns: dict[str, Any] = {"state": outcome, "error": error, "finished_at": now()}
     if outcome == "succeeded":
         columns |= {"stage": "done", "progress": 1}
-    connection.execute(switches.delete().filter_by(job_id=job_id))
-    connection.execute(archive_parts.delete().filter_by(job_id=job_id))
+    for table in (switches, switch_holds, archive_parts):
+        connection.execute(table.delete().filter_by(job_id=job_id))
     return _update_unfinished(connection, job_id, columns)
 
 

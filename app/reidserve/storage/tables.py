@@ -120,6 +120,7 @@ images = _numbered(
     sa.UniqueConstraint("gallery_id", "upload_key"),
     sa.Index(None, "gallery_id", "id"),
     sa.Index(None, "gallery_id", "external_id", "id"),
+    sa.Index(None, "gallery_id", "camera", "id"),
     sa.Index(None, "identity_id", "gallery_id", "id"),
 )
 
@@ -192,6 +193,16 @@ switches = sa.Table(
     _owner("gallery_id", "galleries.id", primary_key=True),
     _owner("job_id", "jobs.id", primary_key=True),
     sa.Column("model_id", sa.ForeignKey("models.id"), nullable=False),
+    sa.Column("described", sa.Boolean, nullable=False),
+)
+
+# Until when each server asks a switch to wait, while it builds its indexes under the coming model.
+switch_holds = sa.Table(
+    "switch_holds",
+    metadata,
+    _owner("job_id", "jobs.id", primary_key=True),
+    sa.Column("server", sa.Text, primary_key=True),
+    sa.Column("until", _Moment, nullable=False),
 )
 
 reports = sa.Table(

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ def add(connection: sa.Connection, tagged: Iterable[tuple[int, Mapping[str, Any]
     rows = [
         {"image_id": image_id, "digest": digest}
         for image_id, metadata in tagged
-        for digest in _digests(metadata or {})
+        for digest in digests(metadata or {})
     ]
     if rows:
         connection.execute(image_tags.insert(), rows)
@@ -27,21 +27,28 @@ def replace(connection: sa.Connection, image_id: int, metadata: Mapping[str, Any
     add(connection, [(image_id, metadata)])
 
 
-def holders(connection: sa.Connection, entries: Mapping[str, Any]) -> Ints:
-    """The ids of the images, of any gallery, whose metadata holds every one of the entries."""
+def holders(
+    connection: sa.Connection,
+    wanted: Sequence[bytes],
+    after: int = 0,
+    among: sa.Select[Any] | None = None,
+) -> Ints:
+    """The images of any gallery that have every digest: those `among` some, or past an id."""
     query = (
         sa.select(image_tags.c.image_id)
-        .where(image_tags.c.digest.in_(_digests(entries)))
+        .where(image_tags.c.digest.in_(wanted))
+        .where(image_tags.c.image_id > after if among is None else image_tags.c.image_id.in_(among))
         .group_by(image_tags.c.image_id)
-        .having(sa.func.count() == len(entries))
+        .having(sa.func.count() == len(wanted))
     )
     return np.fromiter(connection.scalars(query), np.int64)
 
 
-def _digests(metadata: Mapping[str, Any]) -> list[bytes]:
+def digests(metadata: Mapping[str, Any]) -> tuple[bytes, ...]:
+    """One for each entry."""
     entries = json.loads(json.dumps(metadata), parse_float=_number).items()
     texts = (json.dumps(entry, sort_keys=True) for entry in entries)
-    return [hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts]
+    return tuple(hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts)
 
 
 def _number(text: str) -> float:

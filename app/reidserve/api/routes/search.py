@@ -5,12 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, File
 
 from reidserve.api.fields import GalleryName
-from reidserve.api.forms import Pair, Search
+from reidserve.api.forms import BatchSearch, Pair, Search
 from reidserve.api.problems import documented
 from reidserve.api.routing import SearchRoute
-from reidserve.api.schemas import Answer, Verification
+from reidserve.api.schemas import Answer, Outcomes, Verification
 from reidserve.api.state import AppState
-from reidserve.service.search import search, search_stored
+from reidserve.service.search import search, search_batch, search_stored
 from reidserve.service.verification import verify
 
 router = APIRouter(tags=["search"], route_class=SearchRoute, responses=documented(409, 429, 503))
@@ -26,6 +26,19 @@ async def search_gallery(
         if form.image_id:
             return Answer.of(search_stored(state.context, gallery, form.image_id, form.query()))
         return Answer.of(search(state.context, gallery, form.incoming(), form.query()))
+
+    return await state.searches.run(work)
+
+
+@router.post("/galleries/{gallery}/search/batch", summary="Rank a gallery for each of many probes")
+async def search_gallery_in_batch(
+    state: AppState, gallery: GalleryName, form: Annotated[BatchSearch, File()]
+) -> Outcomes:
+    """The probes are described together, which is faster. A bad file fails by itself."""
+
+    def work() -> Outcomes:
+        outcomes = search_batch(state.context, gallery, form.incoming(), form.query())
+        return Outcomes.of({"items": outcomes})
 
     return await state.searches.run(work)
 

@@ -1,0 +1,62 @@
+"""A server's threads, and its one budget for them.
+
+Requests and cues each have their own pool. A library that spread every call over all cores on top
+of those would only make them wait for each other.
+"""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import cv2
+import faiss
+from threadpoolctl import threadpool_limits
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.25
+"""How often a server looks for what other processes have done."""
+
+_RETRY_SECONDS = 10
+
+
+@contextmanager
+def single_threaded_libraries() -> Iterator[None]:
+    """Limit BLAS and OpenCV, whose settings hold for the whole process."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        cv2.setNumThreads(before)
+
+
+def limit_this_thread() -> None:
+    """OpenMP's setting holds for one thread. torch runs only on the cues' threads, limited so."""
+    faiss.omp_set_num_threads(1)
+
+
+@contextmanager
+def repeating(work: Callable[[], None], seconds: float, wait: bool = False) -> Iterator[None]:
+    """Do something every so often while the block runs. `wait` lets its last round end."""
+    stopped = threading.Event()
+
+    def repeat() -> None:
+        limit_this_thread()
+        while not stopped.wait(seconds):
+            try:
+                work()
+            except Exception:
+                logger.exception("%s failed, and will be tried again", work.__qualname__)
+                stopped.wait(_RETRY_SECONDS)
+
+    thread = threading.Thread(target=repeat, name=work.__name__, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        if wait:
+            thread.join()

@@ -1,0 +1,50 @@
+"""The indexes that a process holds, and the folder of their saved copies."""
+
+import threading
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from reidserve.storage.database import Database
+from reidserve.storage.index.gallery_index import GalleryIndex
+
+Key = tuple[int, str]
+"""A gallery's id and a model's."""
+
+
+class Indexes:
+    def __init__(self, database: Database, folder: Path) -> None:
+        self._database = database
+        self._folder = folder
+        self._held: dict[Key, GalleryIndex] = {}
+        self._lock = threading.Lock()
+
+    def held(self, key: Key) -> GalleryIndex | None:
+        return self._held.get(key)
+
+    def of(self, key: Key, dimension: int) -> GalleryIndex:
+        with self._lock:
+            if key not in self._held:
+                file = self._folder / f"{_stem(key)}.npz"
+                self._held[key] = GalleryIndex(self._database, *key, dimension, file)
+            return self._held[key]
+
+    def prune(self, wanted: Callable[[], Collection[Key]]) -> None:
+        """Drop the indexes and the files that are not wanted.
+
+        `wanted` is asked after they are listed, so one that is made meanwhile is kept.
+        """
+        with self._lock:
+            held = set(self._held)
+        files = list(self._folder.glob("*"))
+        keys = wanted()
+        with self._lock:
+            for key in held.difference(keys):
+                self._held.pop(key, None)
+        stems = {_stem(key) for key in keys}
+        for file in files:
+            if file.stem not in stems:
+                file.unlink(missing_ok=True)
+
+
+def _stem(key: Key) -> str:
+    return "{}-{}".format(*key)

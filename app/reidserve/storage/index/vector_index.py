@@ -1,0 +1,101 @@
+"""Picking a shortlist by inner product, among the images that pass the filters."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from reidserve.arrays import Bools, Floats, Ints
+from reidserve.storage.index.codes import Codes
+from reidserve.storage.index.column import Column
+from reidserve.storage.index.labels import Labels
+from reidserve.storage.index.selection import Entry, Hits, Selection
+from reidserve.storage.index.sketch import Sketch
+
+SCANNED_WHOLE = 12_000
+"""Scoring this many eligible rows costs no more than asking the sketch."""
+
+_WIDENING = 12
+"""How many rows the sketch proposes for each that is wanted."""
+
+
+class VectorIndex:
+    """Images that arrive in the order of their ids.
+
+    Rows that the sketch does not cover are always scored, so it may be missing or behind. Threads
+    may search at once, but not while one changes the index.
+    """
+
+    def __init__(self, dimension: int) -> None:
+        self.labels = Labels()
+        self.sketch: Sketch | None = None
+        self._codes = [Column(part) for part in Codes.of(np.zeros((0, dimension), np.float32))]
+
+    def __len__(self) -> int:
+        return int(np.count_nonzero(self.labels.alive))
+
+    @property
+    def codes(self) -> Codes:
+        return Codes(*(column.values for column in self._codes))
+
+    def add(self, entries: Sequence[Entry], codes: Codes) -> None:
+        for column, part in zip(self._codes, codes, strict=True):
+            column.extend(np.asarray(part))
+        self.labels.add(entries)
+
+    def search(self, query: Floats, selection: Selection, among: Bools | None = None) -> Hits:
+        """`among` narrows the search to some rows."""
+        labels = self.labels
+        eligible = labels.eligible(selection.filters, among)
+        images = int(np.count_nonzero(eligible))
+        tail = np.zeros(0, np.int64)
+        if images <= selection.scored_whole:
+            shortlist = np.flatnonzero(eligible)
+        else:
+            shortlist = self._scan(query, eligible, selection.shortlist)
+            found = np.unique(labels.groups(shortlist, selection.group_by))
+            if len(found) < selection.top_k:
+                tail = self._tail(query, eligible, found, selection)
+        rows = np.concatenate([np.sort(shortlist), np.sort(tail)])
+        groups, persons = labels.groups(rows, selection.group_by), labels.groups(rows, "person")
+        people = labels.people(eligible)
+        return Hits(labels.ids[rows], groups, len(shortlist), persons, people, images)
+
+    def _tail(self, query: Floats, eligible: Bools, found: Ints, selection: Selection) -> Ints:
+        """The best image of each further group, from a scan widened until there are enough."""
+        wanted = selection.depth - len(found)
+        width = selection.depth + selection.shortlist
+        while True:
+            rows = self._scan(query, eligible, width)
+            groups = self.labels.groups(rows, selection.group_by)
+            groups, firsts = np.unique(groups, return_index=True)
+            further = np.sort(firsts[~np.isin(groups, found)])
+            if len(further) >= wanted or len(rows) < width:
+                return rows[further[:wanted]]
+            width *= 8
+
+    def _scan(self, query: Floats, eligible: Bools, count: int) -> Ints:
+        """The best eligible rows, best first, with ties in the order of ids."""
+        rows = self._candidates(query, eligible, _WIDENING * count)
+        scores = self.codes.scores(query, rows)
+        if len(rows) > count:
+            kept = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
+            rows, scores = rows[kept], scores[kept]
+        return rows[np.argsort(-scores, kind="stable")[:count]]
+
+    def _candidates(self, query: Floats, eligible: Bools, count: int) -> Ints:
+        """The eligible rows that are worth scoring, in rising order."""
+        if sketch := self.sketch:
+            covered, later = eligible[: sketch.rows], eligible[sketch.rows :]
+            if np.count_nonzero(covered) > max(SCANNED_WHOLE, 4 * count):
+                proposed = sketch.best(query, covered, count)
+                # faiss passes over rows with the lowest possible score, as when all are alike.
+                if len(proposed) == count:
+                    return np.concatenate([proposed, sketch.rows + np.flatnonzero(later)])
+        return np.flatnonzero(eligible)
+
+
+def compile_kernels() -> None:
+    """So that no search waits for the compiler."""
+    index, vectors = VectorIndex(3), np.ones((2, 3), np.float32)
+    index.add([Entry(1), Entry(2)], Codes.of(vectors))
+    index.search(vectors[0], Selection(1, 1, 1, 1))

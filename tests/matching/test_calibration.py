@@ -1,3 +1,5 @@
+from functools import cache
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,10 +15,11 @@ def scores(rng, probes, people, images=1):
     return (3 + 2 * (0.8 * person + 0.6 * own)).reshape(probes, -1).astype(np.float32)
 
 
+@cache
 def fitted(people=200, images=1):
     rng = np.random.default_rng(0)
     numbers = np.arange(people)
-    matches = rng.normal(10, 2, 2000)
+    matches = rng.normal(10, 2, people)
     return Calibration.fit(
         scores(rng, people, people, images), numbers, numbers.repeat(images), matches
     )

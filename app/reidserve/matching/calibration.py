@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.optimize import minimize
 from scipy.special import logsumexp, ndtr, ndtri
 
 from reidserve.arrays import Bools, Doubles, Floats, Ints
@@ -47,44 +48,37 @@ class Calibration:
     """Searching n people is like n to this power independent comparisons."""
     images_exponent: float
     """Likewise for n images of one person."""
-    match_mean: float
-    match_deviation: float
-    """The deviates of true matches."""
+    slope: float
+    offset: float
+    """A deviate z multiplies the odds of a match by exp(slope·z + offset)."""
 
     @classmethod
     def fit(
         cls, scores: Floats, probes: Ints, gallery: Ints, matches: Floats, stretch: float = 1
     ) -> Self:
-        """Fit to scores, (probes, gallery), the people on both sides, and true matches' scores.
+        """Fit to scores, (probes, gallery), the people on both sides, and each probe's true match.
 
         The strangers' upper tail is taken to be `stretch` times as long as it is here.
         """
         strangers: Bools = probes[:, None] != gallery
-        measured = np.quantile(scores[strangers].astype(np.float64), ndtr(_DEVIATES[1:-1]))
-        measured += 1e-6 * _DEVIATES[1:-1]
-        # The tail's slope is that of its own scores, drawn towards the body's where they are few.
-        excess = np.maximum(scores[strangers] - measured[-1], 0)
-        body = (measured[-1] - measured[2]) / 2
-        slope = (excess.sum() / _TAIL_EXCESS + 20 * body) / (np.count_nonzero(excess) + 20)
-        knots = np.array([measured[0] - 38 * slope, *measured, measured[-1] + 38 * slope * stretch])
-
+        knots = _knots(scores[strangers], stretch)
         people = np.unique(gallery)
-        rate = min(0.25, 0.3 / len(people))
-        over = strangers & (scores >= np.quantile(scores[strangers], 1 - rate))
-        by_person = np.stack([over[:, gallery == person].any(axis=1) for person in people], axis=1)
-        by_image, each_person = (
-            over[strangers].mean(),
-            by_person.sum(axis=1).mean() / (len(people) - 1),
-        )
-        images = len(gallery) / len(people)
-        deviates = np.interp(matches, knots, _DEVIATES)
+        others, images = len(people) - 1, len(gallery) / len(people)
+        rivals = np.where(strangers, scores, -np.inf)
+        best = np.stack([rivals[:, gallery == person].max(axis=1) for person in people], axis=1)
+
+        high = np.quantile(scores[strangers], 1 - min(0.25, 0.3 / len(people)))
+        by_image = np.mean(scores[strangers] >= high)
+        by_person = np.sum(best >= high) / len(probes) / others
+        by_search = np.mean(best.max(axis=1) >= high)
+        exponent = _exponent(by_image, by_person, images) if images >= 1.5 else _IMAGES_EXPONENT
+        deviates = (np.interp(each, knots, _DEVIATES) for each in (matches, best))
         return cls(
             tuple(knots.tolist()),
-            len(people) * (len(people) - 1),
-            _exponent(each_person, by_person.any(axis=1).mean(), len(people) - 1),
-            _exponent(by_image, each_person, images) if images >= 1.5 else _IMAGES_EXPONENT,
-            float(deviates.mean()),
-            max(1.01, float(deviates.std())),
+            len(people) * others,
+            _exponent(by_person, by_search, others),
+            exponent,
+            *_odds(*deviates, len(people) * images**exponent),
         )
 
     def threshold(self, false_match_rate: float, people: int, images: int) -> Threshold:
@@ -99,16 +93,38 @@ class Calibration:
 
         Before the scores are seen, the probe is as likely to be a stranger as to be enrolled.
         """
-        mean, variance = self.match_mean, self.match_deviation**2
-        # Below its lowest point, the ratio of two normal densities would rise again.
-        z = np.maximum(np.interp(scores, self.stranger_scores, _DEVIATES), mean / (1 - variance))
-        log_ratios = (z**2 - (z - mean) ** 2 / variance - np.log(variance)) / 2
+        log_ratios = self.slope * np.interp(scores, self.stranger_scores, _DEVIATES) + self.offset
         stranger = np.log(max(1, people) * self._each(people, images))
         return np.asarray(np.exp(log_ratios - logsumexp([stranger, *log_ratios])))
 
     def _each(self, people: int, images: int) -> float:
         """How many independent comparisons one person's images amount to."""
         return float(max(1, images / max(1, people)) ** self.images_exponent)
+
+
+def _knots(strangers: Floats, stretch: float) -> Doubles:
+    """The scores at each of `_DEVIATES`. They rise strictly, even if all strangers score alike."""
+    measured = np.quantile(strangers.astype(np.float64), ndtr(_DEVIATES[1:-1]))
+    measured += 1e-6 * _DEVIATES[1:-1]
+    # The tail's slope is that of its own scores, drawn towards the body's where they are few.
+    excess = np.maximum(strangers - measured[-1], 0)
+    body = (measured[-1] - measured[2]) / 2
+    slope = (excess.sum() / _TAIL_EXCESS + 20 * body) / (np.count_nonzero(excess) + 20)
+    return np.array([measured[0] - 38 * slope, *measured, measured[-1] + 38 * slope * stretch])
+
+
+def _odds(matches: Doubles, rivals: Doubles, comparisons: float) -> tuple[float, float]:
+    """The slope and offset that best explain each search, with its true match and without."""
+
+    def loss(line: Doubles) -> float:
+        stranger, match = np.log(comparisons), line[0] * matches + line[1]
+        absent = np.logaddexp(logsumexp(line[0] * rivals + line[1], axis=1), stranger)
+        # A weak pull towards usual values keeps the line finite where no search goes wrong.
+        pull = (line[0] - 3) ** 2 / 2 + (line[1] + 5) ** 2 / 50
+        return float(np.sum(np.logaddexp(absent, match) - match + absent - stranger) + pull)
+
+    slope, offset = minimize(loss, [3, -5], bounds=[(0.1, None), (None, None)]).x
+    return float(slope), float(offset)
 
 
 def _exponent(one: float, any_of_many: float, many: float) -> float:

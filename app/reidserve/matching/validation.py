@@ -126,11 +126,14 @@ class HeldOut:
         scores = trial.mean_similarity((blocks, components)).scores(self.vectors, self.vectors)
         people = np.empty(len(scores), np.int64)
         people[pairs.left] = people[pairs.right] = pairs.person
-        matches = scores[pairs.left, pairs.right]
+        matches = np.empty(len(scores), np.float32)
+        matches[pairs.left] = matches[pairs.right] = scores[pairs.left, pairs.right]
 
         def fit(probes: Ints, gallery: Ints) -> Calibration:
             among = scores[np.ix_(probes, gallery)]
-            return Calibration.fit(among, people[probes], people[gallery], matches, FINAL_TAIL)
+            return Calibration.fit(
+                among, people[probes], people[gallery], matches[probes], FINAL_TAIL
+            )
 
         everyone = np.arange(len(scores))
         both = fit(np.unique(pairs.left), np.unique(pairs.right)), fit(everyone, everyone)

@@ -1,0 +1,125 @@
+"""Where one search's time goes.
+
+    python -m benchmarks.search_stages viper.zip [--preset default] [--size 10000]
+
+Each stage is timed by itself, on the gallery that `benchmarks.speed` would search.
+"""
+
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from io import BytesIO
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from benchmarks.speed import calls
+from benchmarks.speed.crops import Crop, read_crops
+from benchmarks.speed.filling import fill, settings_of
+from benchmarks.speed.ours import our_server, train_and_enrol
+from reidserve.matching.calibration import FALSE_MATCH_RATE
+from reidserve.matching.matcher import SHORTLIST, SMALL_GALLERY
+from reidserve.matching.ranker import aggregate
+from reidserve.service import following, galleries, search
+from reidserve.service.context import Context, open_context
+from reidserve.service.decisions import decide
+from reidserve.service.limits import IncomingFile
+from reidserve.service.threads import limit_this_thread, single_threaded_libraries
+from reidserve.storage import descriptors, images
+from reidserve.storage.index.selection import Selection
+
+_TOP_K = 10
+_WHOLE = "Whole search, without HTTP"
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        self.milliseconds: dict[str, list[float]] = defaultdict(list)
+
+    @contextmanager
+    def __call__(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.milliseconds[stage].append(1000 * (time.perf_counter() - start))
+
+    def subtract(self, stage: str, other: str) -> None:
+        self.milliseconds[stage][-1] -= self.milliseconds[other][-1]
+
+
+def time_stages(context: Context, probe: Crop, timed: Stopwatch) -> None:
+    gallery = galleries.get(context, "speed")
+    matcher = context.matcher(gallery.model_id)
+    index = context.indexes.of((gallery.id, gallery.model_id), matcher.index_dimension)
+    names = matcher.reduction.descriptors
+    with timed("Checking and decoding"):
+        crops = search.read_shots(context, [IncomingFile("", BytesIO(probe.jpeg))])
+    for cue in sorted({name.partition("_")[0] for name in names}):
+        with timed(f"Cue `{cue}` alone, with what it shares with others"):
+            next(context.extractor.batches(crops, [n for n in names if n.startswith(cue)]))
+    with timed("All cues, side by side"):
+        features = next(context.extractor.batches(crops, names))
+    with timed("Reduction"):
+        shots = matcher.reduce(features)
+    selection = Selection(_TOP_K, SHORTLIST, SMALL_GALLERY, _TOP_K)
+    with timed("Index"), index.search(matcher, matcher.index_query(shots), selection) as found:
+        hits = found[1]
+    with context.database.reading() as connection:
+        with timed("Reading the shortlist's vectors"):
+            vectors = descriptors.read(connection, matcher.reduction_id, hits.ids.tolist())
+        with timed("Reading the results' records"):
+            images.by_ids(connection, hits.ids[:_TOP_K].tolist())
+
+    ranker = matcher.ranker
+    plain = replace(ranker, aggregation=replace(ranker.aggregation, dcia_weight=0))
+    plain.bind(matcher.blocks(vectors[:1]))  # This joins its members, as a loaded model has done.
+    with timed("Exact scores"):
+        plain.bind(matcher.blocks(vectors)).lists(matcher.probe(shots))
+    with timed("DCIA"):
+        lists = ranker.bind(matcher.blocks(vectors)).lists(matcher.probe(shots))
+    timed.subtract("DCIA", "Exact scores")
+    with timed("Stuart"):
+        ranking = aggregate(list(lists.values()), ranker.aggregation.dcia_weight)
+    with timed("Decision"):
+        searched = hits.persons[ranking.order], hits.people, hits.images
+        decide(matcher.calibration, ranking.scores, *searched, FALSE_MATCH_RATE)
+
+
+def main(
+    path: Annotated[Path, typer.Argument(help="A folder or zip that `reid evaluate` reads.")],
+    preset: str = "default",
+    size: Annotated[int, typer.Option(help="Images in the gallery.")] = 10_000,
+    images: Annotated[int, typer.Option(help="The most real crops to use.")] = 1264,
+) -> None:
+    """Print each stage's median time as Markdown."""
+    crops, timed = read_crops(path, images), Stopwatch()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        with our_server(folder) as server:
+            train_and_enrol(server.http, crops, preset)
+        fill(folder, "speed", size)
+        with our_server(folder) as server:
+            over_http = calls.median(server.http, calls.searches(server.http, crops.probes), np.inf)
+        with open_context(settings_of(folder)) as context, single_threaded_libraries():
+            limit_this_thread()
+            following.Follower(context).follow()
+            for probe in crops.probes:
+                time_stages(context, probe, timed)
+            for probe in crops.probes:
+                with timed(_WHOLE):
+                    files = [IncomingFile("", BytesIO(probe.jpeg))]
+                    search.search(context, "speed", files, search.Query(_TOP_K))
+    medians = {stage: float(np.median(times)) for stage, times in timed.milliseconds.items()}
+    medians["HTTP, multipart and JSON, at both ends"] = over_http - medians[_WHOLE]
+    medians["Whole search"] = over_http
+    print("| Stage | ms |\n|---|---|")
+    for stage, median in medians.items():
+        print(f"| {stage} | {median:.2f} |")
+
+
+if __name__ == "__main__":
+    typer.run(main)

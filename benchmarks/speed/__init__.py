@@ -1,0 +1,1 @@
+"""Our speed against OSNet behind FastAPI, over HTTP. docs/speed.md has the method."""

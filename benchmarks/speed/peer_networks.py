@@ -1,0 +1,73 @@
+"""The peers' networks. Each runs a batch on all cores, or on the calling thread alone."""
+
+import importlib.util
+import os
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from reidserve.arrays import Floats
+
+CORES = len(os.sched_getaffinity(0))
+
+Network = Callable[[Floats, int], Floats]
+"""From (images, 256, 128, 3) and a number of threads to (images, 512)."""
+
+
+def torchreid_folder() -> Path | None:
+    """Where torchreid is installed. This does not import it, which would need torchvision."""
+    found = importlib.util.find_spec("torchreid")
+    return Path(found.origin).parent if found and found.origin else None
+
+
+def torchreid_module(name: str) -> ModuleType:
+    """One file of the installed torchreid that imports no other."""
+    folder = torchreid_folder()
+    spec = folder and importlib.util.spec_from_file_location(name, next(folder.rglob(f"{name}.py")))
+    if not spec or not spec.loader:
+        raise ImportError("torchreid is missing. Run: pip install --no-deps torchreid")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def osnet_in_torch() -> Network:
+    """OSNet x1.0 with random weights, which take as long as trained ones."""
+    import torch
+
+    model = torchreid_module("osnet").osnet_x1_0(pretrained=False)
+    model = model.eval().to(memory_format=torch.channels_last)
+
+    def run(images: Floats, threads: int) -> Floats:
+        torch.set_flush_denormal(True)  # Or random weights could slow it.
+        if torch.get_num_threads() != threads:
+            torch.set_num_threads(threads)
+        with torch.inference_mode():
+            return np.asarray(model(torch.from_numpy(images).permute(0, 3, 1, 2)))
+
+    return run
+
+
+def osnet_in_onnx(path: Path) -> Network:
+    """A fixed batch size in the file is lifted, so that one probe costs one image."""
+    import onnx
+    import onnxruntime
+
+    model = onnx.load(path)
+    for value in (*model.graph.input, *model.graph.output):
+        value.type.tensor_type.shape.dim[0].dim_param = "images"
+    del model.graph.value_info[:]
+    sessions = {}
+    for threads in {1, CORES}:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        sessions[threads] = onnxruntime.InferenceSession(model.SerializeToString(), options)
+
+    def run(images: Floats, threads: int) -> Floats:
+        inputs = {model.graph.input[0].name: np.ascontiguousarray(images.transpose(0, 3, 1, 2))}
+        return np.asarray(sessions[threads].run(None, inputs)[0])
+
+    return run

@@ -1,0 +1,56 @@
+"""What a run is to measure, and where its figures go."""
+
+import sys
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from benchmarks.speed.crops import Crops
+
+REFERENCE = 10_000
+"""The size at which contenders are compared, and up to which the slow parts are run."""
+
+
+class Part(StrEnum):
+    SEARCH = "search"
+    CLIENTS = "clients"
+    UPLOAD = "upload"
+    RETRAIN = "retrain"
+    SWITCH = "switch"
+    RERANK = "rerank"
+    RESTART = "restart"
+
+
+class Figure(StrEnum):
+    """Each is a row of the report."""
+
+    P50 = "Search p50, ms"
+    P99 = "Search p99, ms"
+    FILTERED = "Search p50 under a filter that keeps 1%, ms"
+    RERANKED = "Search with k-reciprocal re-ranking, ms"
+    RETRAINING = "Search p50 during a retrain, ms"
+    CLIENTS = "Searches a second, 8 clients"
+    BATCH = "Searches a second, in batches of 32"
+    UPLOAD = "Upload, images a second"
+    DELETION = "Deletion, ms"
+    LISTING = "Listing, ms a page of 100"
+    SWITCH = "Model switch, s"
+    START = "Start-up, s"
+    RESTART = "Start-up from a saved index, s"
+    MEMORY = "Peak memory, GB"
+    TRAINING = "Training, s"
+    RANK1 = "Rank-1, %"
+
+
+@dataclass(frozen=True)
+class Plan:
+    crops: Crops
+    sizes: list[int]
+    parts: list[Part]
+    seconds: float
+    """How long each timing goes on."""
+    figures: dict[tuple[str, Figure, int], float] = field(default_factory=dict)
+    """By contender, figure and gallery size. Size 0 also holds what depends on none."""
+
+    def record(self, contender: str, figure: Figure, size: int, value: float) -> None:
+        self.figures[contender, figure, size] = value
+        print(f"{contender} at {size:,}: {figure} {value:.4g}", file=sys.stderr, flush=True)

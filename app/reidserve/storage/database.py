@@ -14,6 +14,7 @@ _PRAGMAS = (
     "journal_mode = WAL",  # Readers and the writer never wait for each other.
     "synchronous = FULL",  # A commit is on the disk before it returns.
     "journal_size_limit = 67108864",  # The log shrinks again after a model has passed through.
+    "cache_size = -32768",  # KiB for each connection: a small gallery's vectors stay at hand.
     "foreign_keys = ON",
 )
 
@@ -21,8 +22,11 @@ _PRAGMAS = (
 class Database:
     def __init__(self, url: str) -> None:
         # Parameters hold people's names, which must not reach a log by way of an error. Threads
-        # are bounded where they are made, so the pool needs no bound of its own.
-        self.engine = sa.create_engine(url, hide_parameters=True, max_overflow=-1)
+        # are bounded where they are made, so the pool needs no bound of its own. The connection
+        # that was used last has the warmest cache.
+        self.engine = sa.create_engine(
+            url, hide_parameters=True, max_overflow=-1, pool_use_lifo=True
+        )
         if self.engine.dialect.name == "sqlite":
             sa.event.listen(self.engine, "connect", _configure_sqlite)
             sa.event.listen(self.engine, "begin", _begin_sqlite)
@@ -58,6 +62,8 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 
 def _begin_sqlite(connection: sa.Connection) -> None:
-    # A transaction that reads first and asks for the write lock later fails without waiting.
-    writes = connection.get_execution_options().get("writes")
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+    if connection.get_execution_options().get("writes"):
+        # A transaction that reads first and asks for the write lock later fails without waiting.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+    else:
+        connection.connection.cursor().execute("BEGIN")  # It cannot fail, so take the short way.

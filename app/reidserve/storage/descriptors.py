@@ -10,10 +10,13 @@ from reidserve.storage.tables import descriptors, images
 
 _STORED = np.dtype("<f2")
 _ADD = descriptors.insert()
-_READ = sa.select(descriptors.c.image_id, descriptors.c.vector).where(
-    descriptors.c.reduction_id == sa.bindparam("reduction"),
-    descriptors.c.image_id.in_(sa.bindparam("ids", expanding=True)),
+_VECTORS = sa.select(descriptors.c.image_id, descriptors.c.vector).where(
+    descriptors.c.reduction_id == sa.bindparam("reduction")
 )
+_READ = _VECTORS.where(descriptors.c.image_id.in_(sa.bindparam("ids", expanding=True)))
+# Binding a shortlist's ids one by one takes as long as reading its vectors. This binds one list.
+_LISTED = sa.func.json_each(sa.bindparam("ids", type_=sa.JSON)).table_valued("value")
+_READ_ON = {"sqlite": _VECTORS.where(descriptors.c.image_id.in_(sa.select(_LISTED.c.value)))}
 
 
 def add(
@@ -39,7 +42,8 @@ def add_missing(
 
 def read(connection: sa.Connection, reduction_id: str, image_ids: Sequence[int]) -> Halves:
     """The vectors of at least one image, a row each, in the order asked for."""
-    rows = connection.execute(_READ, {"reduction": reduction_id, "ids": image_ids}).all()
+    query = _READ_ON.get(connection.dialect.name, _READ)
+    rows = connection.execute(query, {"reduction": reduction_id, "ids": image_ids}).all()
     stored = {row[0]: row[1] for row in rows}
     joined = bytearray().join([stored[image_id] for image_id in image_ids])
     return np.frombuffer(joined, _STORED).reshape(len(image_ids), -1)

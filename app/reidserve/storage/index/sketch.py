@@ -14,12 +14,12 @@ from reidserve.arrays import Bools, Floats, Halves, Ints
 from reidserve.storage.index.codes import Codes
 from reidserve.storage.index.selection import Projection
 
-KINDS = ((250_000, 128), (20_000, 64))
+KINDS = ((250_000, 64), (20_000, 48))
 """From how many images on, how many four-bit parts. A smaller gallery needs no sketch."""
 
 _SAMPLE = 4096
 _BATCH = 16_384
-_PART = 2
+_PART = 3
 """How many directions share four bits."""
 
 
@@ -56,7 +56,7 @@ class Sketch:
 
         parts = min(parts_for(rows), -(-len(main) // _PART))
         main = np.pad(main, ((0, 0), (0, _PART)))
-        # The strongest direction shares its bits with the weakest, and so on inward.
+        # Directions are dealt to the parts back and forth, so that the parts are equally strong.
         order = np.arange(_PART * parts).reshape(_PART, parts)
         order[1::2] = order[1::2, ::-1]
         main = main[:, order.T.ravel()]

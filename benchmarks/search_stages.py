@@ -48,7 +48,7 @@ class Stopwatch:
         self.milliseconds[stage].append(1000 * (time.perf_counter() - start))
 
     def subtract(self, stage: str, other: str) -> None:
-        self.milliseconds[stage][-1] -= self.milliseconds[other][-1]
+        self.milliseconds[stage][-1] -= self.milliseconds.pop(other)[-1]
 
 
 def time_stages(context: Context, probe: Crop, timed: Stopwatch) -> None:
@@ -81,7 +81,9 @@ def time_stages(context: Context, probe: Crop, timed: Stopwatch) -> None:
         plain.bind(matcher.blocks(vectors)).lists(matcher.probe(shots))
     with timed("DCIA"):
         lists = ranker.bind(matcher.blocks(vectors)).lists(matcher.probe(shots))
-    timed.subtract("DCIA", "Exact scores")
+    with timed("again"):  # With caches as warm as DCIA's run found them.
+        plain.bind(matcher.blocks(vectors)).lists(matcher.probe(shots))
+    timed.subtract("DCIA", "again")
     with timed("Stuart"):
         ranking = aggregate(list(lists.values()), ranker.aggregation.dcia_weight)
     with timed("Decision"):

@@ -1,6 +1,7 @@
 """What a user would otherwise write: OSNet behind FastAPI, with a NumPy search in memory."""
 
 import asyncio
+import timeit
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,6 +26,8 @@ _SEARCHED_ON_ALL_CORES = 100_000
 
 class Peer:
     def __init__(self, network: Network, capacity: int) -> None:
+        self.threads = CORES
+        """For a lone search."""
         self._network = network
         self._vectors = np.empty((capacity, 512), np.float32)
         self._identities: list[str | None] = []
@@ -33,6 +36,16 @@ class Peer:
     @property
     def gallery(self) -> Floats:
         return self._vectors[: len(self._identities)]
+
+    def tune(self) -> None:
+        """Take one core or all for a lone search, whichever is faster on this machine."""
+        image = np.random.default_rng(0).standard_normal((1, 256, 128, 3), np.float32)
+
+        def seconds(threads: int) -> float:
+            times = timeit.repeat(lambda: self._network(image, threads), number=1, repeat=9)
+            return float(np.median(times))
+
+        self.threads = min((1, CORES), key=seconds)
 
     def embed(self, files: list[UploadFile], threads: int) -> Floats:
         size, smooth = (128, 256), Image.Resampling.BILINEAR
@@ -76,7 +89,7 @@ def _distances(left: Floats, right: Floats) -> Floats:
 
 
 def create_app(peer: Peer) -> FastAPI:
-    """A lone search has all cores. Uploads and concurrent searches have a core each."""
+    """Uploads and concurrent searches have a core each."""
     app = FastAPI()
     alone, shared = ThreadPoolExecutor(1), ThreadPoolExecutor(CORES)
     searching = 0
@@ -84,6 +97,10 @@ def create_app(peer: Peer) -> FastAPI:
     @app.get("/readyz")
     async def ready() -> None:
         """The network is loaded before the port opens."""
+
+    @app.post("/tune")
+    def tune() -> None:
+        alone.submit(peer.tune).result()
 
     app.post("/resize")(peer.resize)
     app.post("/prepare-reranking")(peer.prepare_reranking)
@@ -100,7 +117,7 @@ def create_app(peer: Peer) -> FastAPI:
         files: UploadFile, top_k: Annotated[int, Form()], rerank: Annotated[bool, Form()] = False
     ) -> Any:
         nonlocal searching
-        pool, threads = (shared, 1) if searching else (alone, CORES)
+        pool, threads = (shared, 1) if searching else (alone, peer.threads)
         searching += 1
         try:
             results = pool.submit(peer.search, files, top_k, rerank, threads)

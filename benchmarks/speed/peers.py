@@ -20,6 +20,7 @@ def measure(plan: Plan, folder: Path, onnx: Path | None = None) -> None:
         http = server.http
         plan.record(name, Figure.START, 0, server.start_seconds)
         calls.enrol(http, GALLERY, crops.gallery)
+        call(http, "POST", "/tune")
         if onnx:
             plan.record(name, Figure.RANK1, 0, calls.rank1(http, crops.probes))
         real = len(crops.gallery)

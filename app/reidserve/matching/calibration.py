@@ -95,7 +95,7 @@ class Calibration:
         """
         log_ratios = self.slope * np.interp(scores, self.stranger_scores, _DEVIATES) + self.offset
         stranger = np.log(max(1, people) * self._each(people, images))
-        return np.asarray(np.exp(log_ratios - logsumexp([stranger, *log_ratios])))
+        return np.asarray(np.exp(log_ratios - np.logaddexp.reduce(log_ratios, initial=stranger)))
 
     def _each(self, people: int, images: int) -> float:
         """How many independent comparisons one person's images amount to."""

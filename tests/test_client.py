@@ -19,6 +19,7 @@ from reidserve.errors import ReidError
 JOB = {
     "id": "1",
     "kind": "train",
+    "galleries": ["lobby"],
     "stage": "training",
     "progress": 0.5,
     "activations": [],

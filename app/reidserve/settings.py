@@ -85,6 +85,10 @@ def find_api_key(settings: Settings) -> str:
     return key
 
 
+def new_api_key() -> str:
+    return f"reid_{secrets.token_urlsafe(32)}"
+
+
 def prepare_data_dir(settings: Settings) -> None:
     """Make the data folder and, where none is set, the API key, for their owner's eyes only."""
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -92,6 +96,6 @@ def prepare_data_dir(settings: Settings) -> None:
         return
     # A temporary file is born private, and linking it means that no crash leaves half a key.
     with tempfile.NamedTemporaryFile("w", dir=settings.data_dir) as draft:
-        print(f"reid_{secrets.token_urlsafe(32)}", file=draft, flush=True)
+        print(new_api_key(), file=draft, flush=True)
         os.fsync(draft.fileno())
         settings.key_file.hardlink_to(draft.name)

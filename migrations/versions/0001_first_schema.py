@@ -1,4 +1,4 @@
-"""Galleries, images, people, models and jobs."""
+"""Galleries, images, people, models, jobs and keys."""
 
 from typing import Any
 
@@ -44,6 +44,7 @@ def upgrade() -> None:
     create_jobs()
     create_confirmations()
     create_imports()
+    create_keys()
 
 
 def create_models() -> None:
@@ -176,6 +177,14 @@ def create_jobs() -> None:
     )
     index("jobs", "state")
     table(
+        "job_galleries",
+        required("job_id", ID),
+        required("gallery_id", sa.BigInteger),
+        key=["job_id", "gallery_id"],
+        owners={"job_id": "jobs"},
+    )
+    index("job_galleries", "gallery_id")
+    table(
         "switches",
         required("gallery_id", ID),
         required("job_id", ID),
@@ -236,4 +245,16 @@ def create_imports() -> None:
         required("summary", sa.JSON),
         key=["job_id"],
         owners=owners,
+    )
+
+
+def create_keys() -> None:
+    numbered(
+        "api_keys",
+        required("name", sa.Text),
+        required("role", sa.Text),
+        sa.Column("galleries", sa.JSON),
+        required("digest", sa.LargeBinary),
+        sa.Column("revoked_at", sa.DateTime),
+        sa.UniqueConstraint("digest", name="uq_api_keys_digest"),
     )

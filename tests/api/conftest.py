@@ -2,6 +2,7 @@
 
 from uuid import uuid4
 
+import httpx
 import pytest
 
 from reidserve.api.server import background_server
@@ -60,3 +61,20 @@ def labelled(client):
     for camera in (0, 1):
         enrol(client, "labelled", range(100, 116), camera)
     return "labelled"
+
+
+@pytest.fixture(scope="session")
+def stranger(http):
+    with httpx.Client(base_url=http.base_url, timeout=None) as keyless:
+        yield keyless
+
+
+@pytest.fixture(scope="session")
+def operations(stranger):
+    paths = stranger.get("/openapi.json").json()["paths"]
+    return {
+        (method.upper(), path): operation
+        for path, methods in paths.items()
+        for method, operation in methods.items()
+        if path.startswith("/v1")
+    }

@@ -1,9 +1,13 @@
 """What the tests of the service, the API and the commands share."""
 
+import subprocess
+import sys
 import time
 from functools import cache
 
 from reidserve.datasets.synthetic import draw_person, png_bytes
+from reidserve.storage import galleries, identities, jobs, models
+from reidserve.storage.paging import PageRequest
 
 _PATIENCE_SECONDS = 600
 """Only there to end a hang."""
@@ -56,3 +60,36 @@ def post(http, url, *contents, **fields):
 
 def listed(http, url, **params):
     return http.get(url, params=params).json()["items"]
+
+
+def record_training(database, *names, serve=False):
+    """The ids of a job and a model without weights, as a training on the galleries leaves them."""
+    with database.writing() as connection:
+        sources = [galleries.by_name(connection, name) for name in names]
+        ids = [gallery.id for gallery in sources]
+        job = jobs.add(connection, "train", {"galleries": ids}, None, ids)
+        model_id = f"trained-{job.id}"
+        models.add(connection, model_id, {}, preset="default")
+        for gallery in sources:
+            if people := identities.page(connection, gallery.id, PageRequest()).items:
+                models.add_people(connection, model_id, [person.id for person in people])
+            if serve:
+                galleries.set_model(connection, gallery, model_id)
+        jobs.advance(connection, job.id, model_id=model_id)
+        jobs.finish(connection, job.id, "succeeded")
+    return str(job.id), model_id
+
+
+_FIND = """
+import ast, pathlib, sys
+wanted = ast.literal_eval(sys.stdin.read())
+for path in filter(pathlib.Path.is_file, pathlib.Path(sys.argv[1]).rglob("*")):
+    if any(map(path.read_bytes().__contains__, wanted)):
+        print(path.name)
+"""
+
+
+def files_holding(folder, *wanted):
+    """Another process reads them, since closing a database's file would drop this one's locks."""
+    command = [sys.executable, "-c", _FIND, str(folder)]
+    return subprocess.check_output(command, input=repr(wanted), text=True).split()

@@ -4,7 +4,6 @@ import re
 import stat
 from pathlib import Path
 
-import httpx
 import pytest
 
 from reidserve.api.server import background_server
@@ -13,23 +12,6 @@ from reidserve.settings import Settings, find_api_key
 from tests.api.helpers import assert_problem, eventually, figure
 
 DOCS = Path(__file__).parents[2] / "docs"
-
-
-@pytest.fixture(scope="module")
-def stranger(http):
-    with httpx.Client(base_url=http.base_url, timeout=None) as keyless:
-        yield keyless
-
-
-@pytest.fixture(scope="module")
-def operations(stranger):
-    paths = stranger.get("/openapi.json").json()["paths"]
-    return {
-        (method.upper(), path): operation
-        for path, methods in paths.items()
-        for method, operation in methods.items()
-        if path.startswith("/v1")
-    }
 
 
 def test_health_and_docs_need_no_key(stranger):

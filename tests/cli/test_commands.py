@@ -150,3 +150,16 @@ def test_an_error_is_one_line(reid, tmp_path, arguments, status, cause):
     assert line.startswith("error: ")
     assert cause in line
     assert (outcome.out, list(tmp_path.iterdir())) == ("", [])
+
+
+def test_a_key_is_created_used_and_revoked(reid, user, site, monkeypatch):
+    secret = reid("keys", "create", "desk", "--gallery", site).out.strip()
+    key = next(user.keys(newest_first=True))
+    assert site in reid("keys", "list").out
+    with monkeypatch.context() as lesser:
+        lesser.setenv("REID_API_KEY", secret)
+        assert site in reid("galleries", "list").out
+        assert "'admin'" in reid("galleries", "delete", site, "--yes", status=1).err
+    reid("keys", "revoke", key.id, "--yes")
+    monkeypatch.setenv("REID_API_KEY", secret)
+    assert "revoked" in reid("galleries", "list", status=1).err

@@ -2,7 +2,9 @@
 
 import tarfile
 
+from reidserve.client import Client
 from reidserve.datasets.synthetic import draw_person, png_bytes
+from tests.api.helpers import enrol
 from tests.archives import zipped
 from tests.web.console import KEY
 
@@ -145,10 +147,10 @@ def test_a_person_named_like_a_parent_folder_never_stands_for_the_gallery(consol
     console.start_gallery("dots")
     console.field("Person").fill("..")
     console.choose("Drop images", {"a.png": figure(1)})
-    console.see("Added 1 image")
-    console.follow("People")
-    console.follow(".. 1 image")
-    assert "cannot put the name" in console.page.get_by_role("alert").inner_text()
+    console.see("a name cannot be . or ..")
+    console.expect_refusal(422)
+    console.page.evaluate("location.hash = '#/person?gallery=dots&name=..'")
+    console.see("cannot put the name")
 
 
 def test_an_archive_can_be_imported_without_labels(console):
@@ -171,3 +173,21 @@ def test_a_wrong_key_is_refused_and_signing_out_forgets_the_right_one(console):
     console.press("Sign out")
     console.find("heading", "Sign in").wait_for()
     assert console.page.evaluate("sessionStorage.length + localStorage.length") == 0
+
+
+def test_a_search_key_is_offered_only_what_it_may_do(console, url):
+    with Client(url, KEY) as admin:
+        enrol(admin, "porch", [0, 1])
+        admin.create_gallery("vault")
+        console.enter("API key", admin.create_key("desk", "search", "porch").secret)
+    console.find("heading", "porch").wait_for()
+    assert console.page.locator("a.card").count() == 1
+    console.page.locator("a.card").click()
+    console.page.locator("a.tile").first.click()
+    console.follow("Search for this person")
+    console.page.locator(".result").wait_for()
+    assert console.page.get_by_role("button", name="Confirm").count() == 0
+    for role, name in [("link", "Train"), ("link", "Add"), ("button", "Delete gallery")]:
+        assert console.find(role, name).count() == 0
+    console.page.goto(f"{url}/#/train")
+    console.see("This key can only search")

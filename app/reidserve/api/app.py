@@ -17,6 +17,7 @@ from reidserve.api.routes import (
     identities,
     images,
     jobs,
+    keys,
     models,
     search,
 )
@@ -24,7 +25,6 @@ from reidserve.api.state import Lane, State
 from reidserve.service.context import Context
 from reidserve.service.startup import WarmUp
 from reidserve.service.supervisor import supervised_worker
-from reidserve.settings import find_api_key
 from reidserve.web.console import mount_console
 
 _DESCRIPTION = """
@@ -56,10 +56,12 @@ def create_app(context: Context) -> FastAPI:
         description=_DESCRIPTION,
         lifespan=lifespan,
         redoc_url=None,
+        # A client that collapses `galleries/g/images/..` must not be sent on to the gallery.
+        redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.reid = state
-    app.add_middleware(RequireKey, key=find_api_key(settings))
+    app.add_middleware(RequireKey, context=context)
     handle_errors(app)
 
     mount_console(app)
@@ -75,11 +77,12 @@ def create_app(context: Context) -> FastAPI:
         archives,
         evaluations,
         jobs,
+        keys,
     ):
         app.include_router(
             routes.router,
             prefix="/v1",
             dependencies=[described_key],
-            responses=documented(401, 404, 413, 422),
+            responses=documented(401, 403, 404, 413, 422),
         )
     return app

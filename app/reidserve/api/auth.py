@@ -1,4 +1,4 @@
-"""The API key."""
+"""Recognising a request's key. `rights` holds what each route asks of it."""
 
 import secrets
 
@@ -7,6 +7,10 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from reidserve.api.problems import problem
+from reidserve.service import keys
+from reidserve.service.access import Grant
+from reidserve.service.context import Context
+from reidserve.settings import find_api_key
 from reidserve.web.console import is_console
 
 PUBLIC_PATHS = frozenset({"/healthz", "/readyz", "/docs", "/openapi.json"})
@@ -17,27 +21,38 @@ def _is_public(path: str) -> bool:
 
 
 class RequireKey:
-    """Guards every path but the public ones.
+    """Guards every path but the public ones, and leaves the key's grant in the scope's `auth`.
 
     This is middleware because FastAPI reads a request's whole body before it runs a dependency.
     """
 
-    def __init__(self, app: ASGIApp, key: str) -> None:
+    def __init__(self, app: ASGIApp, context: Context) -> None:
         self._app = app
-        self._key = key.encode()
+        self._context = context
+        self._own_key = find_api_key(context.settings).encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan" or _is_public(scope["path"]) or self._has_key(scope):
+        if scope["type"] == "lifespan" or _is_public(scope["path"]):
+            await self._app(scope, receive, send)
+            return
+        if grant := self._grant(scope):
+            scope["auth"] = grant
             await self._app(scope, receive, send)
             return
         detail = (
-            "The API key is missing or wrong. Send the header 'Authorization: Bearer KEY', with "
-            "the value of REID_API_KEY or of the file api-key in the server's data folder."
+            "The API key is missing, wrong or revoked. Send the header 'Authorization: Bearer "
+            "KEY', with a key from `reid keys create`, or the value of REID_API_KEY or of the file "
+            "api-key in the server's data folder."
         )
         refusal = problem(401, "unauthorized", detail, {"WWW-Authenticate": "Bearer"})
         await refusal(scope, receive, send)
 
-    def _has_key(self, scope: Scope) -> bool:
+    def _grant(self, scope: Scope) -> Grant | None:
         scheme, key = get_authorization_scheme_param(Headers(scope=scope).get("authorization"))
         offered = key.encode("latin-1")  # Back to the bytes that were sent.
-        return scheme.lower() == "bearer" and secrets.compare_digest(offered, self._key)
+        if scheme.lower() != "bearer":
+            return None
+        if secrets.compare_digest(offered, self._own_key):
+            return Grant("admin")
+        # One indexed read, which waits for no writer and is quicker than a change of thread.
+        return keys.recognise(self._context, offered)

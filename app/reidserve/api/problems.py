@@ -22,6 +22,7 @@ from reidserve.errors import (
 from reidserve.service.errors import (
     BusyError,
     ConflictError,
+    ForbiddenError,
     NotFoundError,
     NotReadyError,
     TooLargeError,
@@ -30,6 +31,7 @@ from reidserve.service.errors import (
 MEDIA_TYPE = "application/problem+json"
 
 _KINDS: Mapping[type[ReidError], tuple[int, str]] = {
+    ForbiddenError: (403, "forbidden"),
     NotFoundError: (404, "not-found"),
     ConflictError: (409, "conflict"),
     IncompatibleModelError: (409, "incompatible-model"),

@@ -1,4 +1,4 @@
-"""Routes that apply the limits on a request before FastAPI reads its body."""
+"""Routes that apply the key's rights and the limits on a request before FastAPI reads its body."""
 
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
@@ -9,6 +9,7 @@ from fastapi.routing import APIRoute
 from starlette.exceptions import HTTPException
 from starlette.types import Message
 
+from reidserve.api import rights
 from reidserve.api.state import Lane, State, state_of
 from reidserve.service.errors import InvalidRequestError, TooLargeError
 from reidserve.settings import Settings
@@ -23,9 +24,12 @@ class JsonRoute(APIRoute):
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
+        right = rights.declared(self.path, self.openapi_extra)
 
         async def handle_within_limits(request: Request) -> Response:
-            async with self.admit(request, await state_of(request)) as admitted:
+            state = await state_of(request)
+            await rights.enforce(right, request, state.context)
+            async with self.admit(request, state) as admitted:
                 return await handle(admitted)
 
         return handle_within_limits

@@ -9,6 +9,7 @@ from reidserve.api.fields import Id, MethodName, PresetName
 from reidserve.datasets.records import Metadata, Moment, Name
 from reidserve.matching.explanation import Explanation
 from reidserve.matching.validation import Validation
+from reidserve.roles import Role
 from reidserve.service.activation import Activation
 from reidserve.service.decisions import Decision
 from reidserve.storage.jobs import Kind, State
@@ -236,6 +237,7 @@ class Accepted(Outgoing):
 class Job(Outgoing):
     id: Id = Field(examples=["1"])
     kind: Kind
+    galleries: list[str] = Field(description="Those it reads or changes.", examples=[["lobby"]])
     state: State = Field(examples=["running"])
     stage: str = Field(description="What it is doing, or did last.", examples=["training"])
     progress: float = Field(description="From 0 to 1.", examples=[0.4])
@@ -244,3 +246,27 @@ class Job(Outgoing):
     error: str | None = Field(description="Why it failed.", examples=[None])
     created_at: datetime
     finished_at: datetime | None
+
+
+class KeyRequest(Incoming):
+    name: Name = Field(description="What it is for.", examples=["front desk"])
+    role: Role = "search"
+    galleries: list[Name] | None = Field(
+        None, min_length=1, max_length=1000, description="Null for all.", examples=[["lobby"]]
+    )
+
+
+class Rights(Outgoing):
+    role: Role
+    galleries: list[str] | None = Field(description="Null for all.", examples=[["lobby"]])
+
+
+class Key(Rights):
+    id: Id = Field(examples=["1"])
+    name: str = Field(examples=["front desk"])
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class NewKey(Key):
+    secret: str = Field(description="What to send as the bearer token. It is shown only now.")

@@ -30,7 +30,8 @@ def list_jobs(
 ) -> None:
     """List jobs, newest first."""
     found = islice(client.jobs(state=state, kind=kind, newest_first=True), limit)
-    print_records(found, ("id", "kind", "state", "stage", "model_id", "created_at"), as_json)
+    columns = ("id", "kind", "galleries", "state", "stage", "model_id", "created_at")
+    print_records(found, columns, as_json)
 
 
 @jobs.command()
@@ -44,6 +45,7 @@ def show(client: Client, job_id: JobId, as_json: AsJson = False) -> None:
     print_fields(
         {
             "job": f"{job.id} ({job.kind})",
+            "galleries": job.galleries,
             "state": job.state,
             "stage": f"{job.stage}, {job.progress:.0%}",
             "model": job.model_id,

@@ -32,5 +32,7 @@ def serve(
 
     with configured_server(settings) as server:
         where = settings.key_file if settings.api_key is None else "REID_API_KEY"
-        logger.info("The API key is in %s, and the calls are described at /docs", where)
+        logger.info(
+            "The console is at /, the calls are described at /docs, and the key is in %s", where
+        )
         server.run()

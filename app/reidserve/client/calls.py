@@ -28,6 +28,7 @@ from reidserve.client.saving import new_file
 from reidserve.datasets.importing import LabelSource, Summary
 from reidserve.errors import ReidError
 from reidserve.progress import Progress, silent
+from reidserve.roles import Role
 
 Shape = TypeVar("Shape")
 FilePath = str | PathLike[str]
@@ -251,9 +252,9 @@ class Client:
     ) -> str:
         """Start training, and return the job's id."""
         body = {
-            "galleries": [galleries] if isinstance(galleries, str) else galleries,
+            "galleries": _names(galleries),
             "preset": preset,
-            "activate_on": [activate_on] if isinstance(activate_on, str) else activate_on,
+            "activate_on": _names(activate_on),
             "shared_identities": shared_identities,
             "force": force,
             "fine_tune": fine_tune,
@@ -352,6 +353,26 @@ class Client:
             raise ServiceError(job.error or f"Job {job_id} was {job.state}.")
         return job
 
+    # Keys
+
+    def create_key(
+        self, name: str, role: Role = "search", galleries: str | Sequence[str] | None = None
+    ) -> results.NewKey:
+        """Without `galleries` it reaches all. Its `secret` cannot be had again."""
+        limit = None if galleries is None else _names(galleries)
+        body = {"name": name, "role": role, "galleries": limit}
+        return self._call(results.NewKey, "POST", route("keys"), json=body, repeatable=False)
+
+    def keys(self, *, newest_first: bool = False) -> Iterator[results.Key]:
+        return self._list(results.Page[results.Key], route("keys"), newest_first)
+
+    def revoke_key(self, key_id: str) -> None:
+        self._send("DELETE", route("keys", key_id))
+
+    def rights(self) -> results.Rights:
+        """What this client's key may do."""
+        return self._call(results.Rights, "GET", route("keys", "current"))
+
     def _call(self, shape: type[Shape], method: str, path: str, **options: Any) -> Shape:
         response = self._send(method, path, **options)
         try:
@@ -377,6 +398,10 @@ class Client:
             if page.next_cursor is None:
                 return
             params["cursor"] = page.next_cursor
+
+
+def _names(given: str | Sequence[str]) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given
 
 
 def _in(gallery: str, *rest: str) -> str:

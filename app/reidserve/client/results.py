@@ -3,7 +3,9 @@
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
+
+from reidserve.roles import Role
 
 Item = TypeVar("Item")
 
@@ -177,6 +179,7 @@ class Accepted(Reply):
 class Job(Reply):
     id: str
     kind: str
+    galleries: list[str]
     state: JobState
     stage: str
     progress: float
@@ -206,3 +209,19 @@ class Report(Reply):
     gallery: int
     results: dict[str, Summary]
     skipped: list[str]
+
+
+class Rights(Reply):
+    role: Role
+    galleries: list[str] | None
+
+
+class Key(Rights):
+    id: str
+    name: str
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class NewKey(Key):
+    secret: str = Field(repr=False)

@@ -7,6 +7,10 @@ class NotFoundError(ReidError):
     """The request names something that does not exist."""
 
 
+class ForbiddenError(ReidError):
+    """The request's key has too little right."""
+
+
 class ConflictError(ReidError):
     """The request does not fit the present state of what it names."""
 

@@ -15,7 +15,7 @@ def start(context: Context, gallery_name: str, preset_name: str, splits: int) ->
     with context.database.writing() as connection:
         gallery = lookup.gallery(connection, gallery_name)
         arguments = {"gallery": gallery.id, "preset": preset_name, "splits": splits}
-        return jobs.submit(context, connection, "evaluate", arguments)
+        return jobs.submit(context, connection, "evaluate", [gallery.id], arguments)
 
 
 def evaluate_gallery(context: Context, job: Job, progress: Progress) -> None:

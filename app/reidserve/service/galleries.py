@@ -6,6 +6,7 @@ from reidserve.service.context import Context
 from reidserve.storage import galleries
 from reidserve.storage.galleries import Census, Gallery
 from reidserve.storage.paging import Page, PageRequest
+from reidserve.storage.reach import Reach
 
 
 def ensure(context: Context, name: str) -> Gallery:
@@ -25,9 +26,9 @@ def census(context: Context, name: str) -> Census:
         return galleries.census(connection, lookup.gallery(connection, name))
 
 
-def page(context: Context, request: PageRequest) -> Page[Gallery]:
+def page(context: Context, request: PageRequest, within: Reach = None) -> Page[Gallery]:
     with context.database.reading() as connection:
-        return galleries.page(connection, request)
+        return galleries.page(connection, request, within)
 
 
 def delete(context: Context, name: str) -> None:

@@ -39,7 +39,7 @@ def start(
     with context.database.writing() as connection:
         gallery = lookup.gallery(connection, gallery_name)
         arguments = {"gallery": gallery.id, "labels": labels, "time_format": time_format}
-        job = jobs.submit(context, connection, "import", arguments)
+        job = jobs.submit(context, connection, "import", [gallery.id], arguments)
         imports.add_archive(connection, job.id, gallery.id, archive)
     return job
 

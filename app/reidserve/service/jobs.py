@@ -1,6 +1,7 @@
 """The life of a job, whatever its kind: submitted, reported on, and ended."""
 
 import time
+from collections.abc import Iterable
 from typing import Any
 
 import sqlalchemy as sa
@@ -12,6 +13,7 @@ from reidserve.service.errors import BusyError, ConflictError
 from reidserve.storage import jobs
 from reidserve.storage.jobs import Job, Kind, State
 from reidserve.storage.paging import Page, PageRequest
+from reidserve.storage.reach import Reach
 
 _REPORT_SECONDS = 0.5
 
@@ -24,17 +26,18 @@ def submit(
     context: Context,
     connection: sa.Connection,
     kind: Kind,
+    gallery_ids: Iterable[int],
     arguments: dict[str, Any],
     model_id: str | None = None,
 ) -> Job:
-    """Record and enqueue a job, within the caller's transaction."""
+    """Record and enqueue a job about at least one gallery, within the caller's transaction."""
     limit = context.settings.max_queued_jobs
     if len(jobs.unfinished(connection)) >= limit:
         raise BusyError(
             f"The queue holds its limit of {limit} jobs (REID_MAX_QUEUED_JOBS). "
             "Wait for one to end, or cancel one."
         )
-    job = jobs.add(connection, kind, arguments, model_id)
+    job = jobs.add(connection, kind, arguments, model_id, gallery_ids)
     context.queue.put(connection, kind, job.id)
     return job
 
@@ -45,10 +48,14 @@ def get(context: Context, job_id: str) -> Job:
 
 
 def page(
-    context: Context, request: PageRequest, state: State | None = None, kind: Kind | None = None
+    context: Context,
+    request: PageRequest,
+    state: State | None = None,
+    kind: Kind | None = None,
+    within: Reach = None,
 ) -> Page[Job]:
     with context.database.reading() as connection:
-        return jobs.page(connection, request, state=state, kind=kind)
+        return jobs.page(connection, request, within, state=state, kind=kind)
 
 
 def cancel(context: Context, job_id: str) -> Job:

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from reidserve.service.errors import NotFoundError
 from reidserve.storage import confirmations, galleries, identities, images, jobs, models
+from reidserve.storage.reach import Reach
 
 NUMBER = "[1-9][0-9]{0,17}"
 """How an id that the database counted is written. Users treat it as opaque text."""
@@ -54,14 +55,14 @@ def confirmation(
     )
 
 
-def model(connection: sa.Connection, model_id: str) -> models.Model:
-    if found := models.by_id(connection, model_id):
+def model(connection: sa.Connection, model_id: str, within: Reach = None) -> models.Model:
+    if found := models.by_id(connection, model_id, within):
         return found
     raise NotFoundError(f"There is no model {model_id!r}. List the models to see their ids.")
 
 
-def job(connection: sa.Connection, job_id: str) -> jobs.Job:
-    if re.fullmatch(NUMBER, job_id) and (found := jobs.by_id(connection, int(job_id))):
+def job(connection: sa.Connection, job_id: str, within: Reach = None) -> jobs.Job:
+    if re.fullmatch(NUMBER, job_id) and (found := jobs.by_id(connection, int(job_id), within)):
         return found
     raise NotFoundError(f"There is no job {job_id!r}. List the jobs to see their ids.")
 

@@ -5,14 +5,16 @@ from reidserve.service.context import Context
 from reidserve.storage import models
 from reidserve.storage.models import Model, Person
 from reidserve.storage.paging import Page, PageRequest
+from reidserve.storage.reach import Reach
 
 
-def get(context: Context, model_id: str) -> tuple[Model, list[Person]]:
-    """A model's record, and those of its training people who are still enrolled."""
+def get(context: Context, model_id: str, within: Reach = None) -> tuple[Model, list[Person]]:
+    """A model's record, and those of its training people who are still enrolled within reach."""
     with context.database.reading() as connection:
-        return lookup.model(connection, model_id), models.people(connection, model_id)
+        model = lookup.model(connection, model_id, within)
+        return model, models.people(connection, model_id, within)
 
 
-def page(context: Context, request: PageRequest) -> Page[Model]:
+def page(context: Context, request: PageRequest, within: Reach = None) -> Page[Model]:
     with context.database.reading() as connection:
-        return models.page(connection, request)
+        return models.page(connection, request, within)

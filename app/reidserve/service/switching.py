@@ -30,7 +30,9 @@ def start(context: Context, gallery_name: str, model_id: str) -> Job:
     with context.database.writing() as connection:
         arguments = {"activate_on": [lookup.gallery(connection, gallery_name).id]}
         model = lookup.model(connection, model_id)
-        return jobs.submit(context, connection, "switch", arguments, model.id)
+        return jobs.submit(
+            context, connection, "switch", arguments["activate_on"], arguments, model.id
+        )
 
 
 def switch_galleries(context: Context, job: Job, progress: Progress) -> None:

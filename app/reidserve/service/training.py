@@ -46,7 +46,9 @@ def start(
             "force": force,
             "fine_tune": fine_tune,
         }
-        return jobs.submit(context, connection, "train", arguments)
+        return jobs.submit(
+            context, connection, "train", ids([*gallery_names, *activate_on]), arguments
+        )
 
 
 def train_model(context: Context, job: Job, progress: Progress) -> None:

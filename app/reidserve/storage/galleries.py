@@ -5,6 +5,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from reidserve.storage import reach
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import galleries, images
 
@@ -53,8 +54,11 @@ def by_id(connection: sa.Connection, gallery_id: int) -> Gallery | None:
     return Gallery(*row) if row else None
 
 
-def page(connection: sa.Connection, request: PageRequest) -> Page[Gallery]:
-    return read_page(connection, galleries.select(), galleries.c.id, Gallery, request)
+def page(
+    connection: sa.Connection, request: PageRequest, within: reach.Reach = None
+) -> Page[Gallery]:
+    query = galleries.select().where(reach.gallery(within))
+    return read_page(connection, query, galleries.c.id, Gallery, request)
 
 
 def every(connection: sa.Connection) -> list[Gallery]:

@@ -1,19 +1,37 @@
 """Jobs as users see them, and the reports that evaluations leave."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from reidserve.storage import reach
 from reidserve.storage.paging import Page, PageRequest, read_page
-from reidserve.storage.tables import archive_parts, jobs, now, reports, switch_holds, switches
+from reidserve.storage.tables import (
+    archive_parts,
+    galleries,
+    job_galleries,
+    jobs,
+    now,
+    reports,
+    switch_holds,
+    switches,
+)
 
 Kind = Literal["train", "switch", "evaluate", "import"]
 Outcome = Literal["succeeded", "failed", "cancelled"]
 State = Literal["queued", "running", Outcome]
 
 _UNFINISHED = jobs.c.state.in_(("queued", "running"))
+_GALLERY_NAMES = (
+    sa.select(galleries.c.name)
+    .join(job_galleries, job_galleries.c.gallery_id == galleries.c.id)
+    .where(job_galleries.c.job_id == sa.bindparam("job"))
+    .order_by(galleries.c.id)
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +47,8 @@ class Job:
     error: str | None
     finished_at: datetime | None
     created_at: datetime
+    galleries: list[str]
+    """The names of those that it reads or changes, and that still exist."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +58,11 @@ class StoredReport:
 
 
 def add(
-    connection: sa.Connection, kind: Kind, arguments: dict[str, Any], model_id: str | None
+    connection: sa.Connection,
+    kind: Kind,
+    arguments: dict[str, Any],
+    model_id: str | None,
+    gallery_ids: Iterable[int],
 ) -> Job:
     statement = jobs.insert().values(
         kind=kind,
@@ -49,18 +73,28 @@ def add(
         progress=0,
         activations=[],
     )
-    return Job(**connection.execute(statement.returning(jobs)).mappings().one())
+    row = connection.execute(statement.returning(jobs)).mappings().one()
+    about = [{"job_id": row["id"], "gallery_id": each} for each in set(gallery_ids)]
+    connection.execute(job_galleries.insert(), about)
+    return _job(connection, **row)
 
 
-def by_id(connection: sa.Connection, job_id: int) -> Job | None:
-    row = connection.execute(jobs.select().filter_by(id=job_id)).first()
-    return Job(*row) if row else None
+def by_id(connection: sa.Connection, job_id: int, within: reach.Reach = None) -> Job | None:
+    query = jobs.select().where(jobs.c.id == job_id, reach.job(within))
+    row = connection.execute(query).mappings().first()
+    return _job(connection, **row) if row else None
 
 
-def page(connection: sa.Connection, request: PageRequest, **equal_to: str | None) -> Page[Job]:
+def page(
+    connection: sa.Connection,
+    request: PageRequest,
+    within: reach.Reach = None,
+    **equal_to: str | None,
+) -> Page[Job]:
     """A page of the jobs whose columns have those of the values that are not None."""
     query = jobs.select().filter_by(**{name: value for name, value in equal_to.items() if value})
-    return read_page(connection, query, jobs.c.id, Job, request)
+    query = query.where(reach.job(within))
+    return read_page(connection, query, jobs.c.id, partial(_job, connection), request)
 
 
 def unfinished(connection: sa.Connection) -> list[int]:
@@ -91,6 +125,10 @@ def add_report(connection: sa.Connection, job_id: int, report: StoredReport) -> 
 def report(connection: sa.Connection, job_id: int) -> StoredReport | None:
     row = connection.execute(reports.select().filter_by(job_id=job_id)).first()
     return StoredReport(row.figures, row.html) if row else None
+
+
+def _job(connection: sa.Connection, **row: Any) -> Job:
+    return Job(**row, galleries=list(connection.scalars(_GALLERY_NAMES, {"job": row["id"]})))
 
 
 def _update_unfinished(connection: sa.Connection, job_id: int, columns: dict[str, Any]) -> bool:

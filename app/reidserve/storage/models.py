@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from reidserve.matching.saving import SavedModel
+from reidserve.storage import reach
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import (
     galleries,
@@ -67,13 +68,23 @@ def add(
     )
 
 
-def by_id(connection: sa.Connection, model_id: str) -> Model | None:
-    row = connection.execute(models.select().filter_by(id=model_id)).first()
+def by_id(connection: sa.Connection, model_id: str, within: reach.Reach = None) -> Model | None:
+    query = models.select().where(models.c.id == model_id, reach.model(within))
+    row = connection.execute(query).first()
     return Model(*row) if row else None
 
 
-def page(connection: sa.Connection, request: PageRequest) -> Page[Model]:
-    return read_page(connection, models.select(), models.c.number, Model, request)
+def is_own(connection: sa.Connection, model_id: str, within: reach.Reach) -> bool:
+    """Whether a model has learned from no gallery but these."""
+    query = sa.select(models.c.id).where(models.c.id == model_id, reach.own_model(within))
+    return connection.scalar(query) is not None
+
+
+def page(
+    connection: sa.Connection, request: PageRequest, within: reach.Reach = None
+) -> Page[Model]:
+    query = models.select().where(reach.model(within))
+    return read_page(connection, query, models.c.number, Model, request)
 
 
 def add_files(
@@ -118,12 +129,12 @@ def identity_ids(connection: sa.Connection, model_id: str) -> set[int]:
     )
 
 
-def people(connection: sa.Connection, model_id: str) -> list[Person]:
+def people(connection: sa.Connection, model_id: str, within: reach.Reach = None) -> list[Person]:
     query = (
         sa.select(galleries.c.name, identities.c.name)
         .join_from(model_people, identities)
         .join(galleries, galleries.c.id == identities.c.gallery_id)
-        .where(model_people.c.model_id == model_id)
+        .where(model_people.c.model_id == model_id, reach.gallery(within))
         .order_by(identities.c.id)
     )
     return [Person(*row) for row in connection.execute(query)]

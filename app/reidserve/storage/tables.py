@@ -186,6 +186,14 @@ jobs = _numbered(
     sa.Column("finished_at", _Moment),
 )
 
+# A deleted gallery's id stays, so that its jobs never come within the reach of a limited key.
+job_galleries = sa.Table(
+    "job_galleries",
+    metadata,
+    _owner("job_id", "jobs.id", primary_key=True),
+    sa.Column("gallery_id", sa.BigInteger, primary_key=True, index=True),
+)
+
 # Galleries that a job is about to switch. Uploads describe their images for the coming model too.
 switches = sa.Table(
     "switches",
@@ -230,4 +238,14 @@ import_summaries = sa.Table(
     _owner("job_id", "jobs.id", primary_key=True),
     _owner("gallery_id", "galleries.id"),
     sa.Column("summary", sa.JSON, nullable=False),
+)
+
+# Galleries are held by name, so that a key can be made before its gallery. Null means all.
+api_keys = _numbered(
+    "api_keys",
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("galleries", sa.JSON(none_as_null=True)),
+    sa.Column("digest", sa.LargeBinary, nullable=False, unique=True),
+    sa.Column("revoked_at", _Moment),
 )

@@ -9,6 +9,7 @@ from fastapi.responses import StreamingResponse
 from reidserve.api.fields import GalleryName
 from reidserve.api.forms import Archive, ModelFile
 from reidserve.api.problems import documented
+from reidserve.api.rights import ADMIN, SERVER_ADMIN, WRITE, Caller
 from reidserve.api.routing import JsonRoute, UploadRoute
 from reidserve.api.schemas import Accepted, Model
 from reidserve.api.state import AppContext, AppState
@@ -20,7 +21,12 @@ router = APIRouter(tags=["import and export"], route_class=JsonRoute)
 _receiving = APIRouter(route_class=UploadRoute, responses=documented(429))
 
 
-@_receiving.post("/galleries/{gallery}/imports", summary="Import an archive", status_code=202)
+@_receiving.post(
+    "/galleries/{gallery}/imports",
+    summary="Import an archive",
+    status_code=202,
+    openapi_extra=WRITE,
+)
 async def import_archive(
     state: AppState, gallery: GalleryName, form: Annotated[Archive, File()]
 ) -> Accepted:
@@ -31,7 +37,12 @@ async def import_archive(
     return Accepted.of(job)
 
 
-@_receiving.post("/models/imports", summary="Import a model", responses=documented(409, 503))
+@_receiving.post(
+    "/models/imports",
+    summary="Import a model",
+    responses=documented(409, 503),
+    openapi_extra=SERVER_ADMIN,
+)
 async def import_model(state: AppState, form: Annotated[ModelFile, File()]) -> Model:
     """No gallery is switched."""
     return Model.of(
@@ -47,6 +58,7 @@ router.include_router(_receiving)
     summary="Get an import's summary",
     response_model=Summary,
     responses=documented(409),
+    openapi_extra=WRITE,
 )
 def get_import(context: AppContext, gallery: GalleryName, job_id: str) -> object:
     return imports.summary(context, gallery, job_id)
@@ -57,6 +69,7 @@ def get_import(context: AppContext, gallery: GalleryName, job_id: str) -> object
     summary="Export a gallery's images and labels",
     response_class=Response,
     responses={200: {"content": {"application/x-tar": {}}}},
+    openapi_extra=WRITE,
 )
 def export_gallery(context: AppContext, gallery: GalleryName) -> Response:
     pieces = exports.export_gallery(context, gallery)
@@ -68,8 +81,10 @@ def export_gallery(context: AppContext, gallery: GalleryName) -> Response:
     summary="Export a model",
     response_class=Response,
     responses={200: {"content": {"application/zip": {}}}, **documented(409)},
+    openapi_extra=ADMIN,
 )
-def export_model(context: AppContext, model_id: Name) -> Response:
+def export_model(context: AppContext, caller: Caller, model_id: Name) -> Response:
+    caller.check_weights(context, model_id)
     content = model_files.export_model(context, model_id)
     return Response(content, 200, _saved_as(f"{model_id}.zip"), "application/zip")
 

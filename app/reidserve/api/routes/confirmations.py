@@ -7,6 +7,7 @@ from fastapi import APIRouter, File
 from reidserve.api.fields import GalleryName, Paging
 from reidserve.api.forms import Confirming
 from reidserve.api.problems import documented
+from reidserve.api.rights import SEARCH, WRITE
 from reidserve.api.routing import JsonRoute, UploadRoute
 from reidserve.api.schemas import Confirmation, Page
 from reidserve.api.state import AppContext, AppState
@@ -37,11 +38,12 @@ router.add_api_route(
     methods=["POST"],
     summary="Confirm that a probe and a result are one person",
     responses=documented(409, 429, 503),
+    openapi_extra=WRITE,
     route_class_override=UploadRoute,
 )
 
 
-@router.get("", summary="List confirmations")
+@router.get("", summary="List confirmations", openapi_extra=SEARCH)
 def list_confirmations(
     context: AppContext, gallery: GalleryName, paging: Paging
 ) -> Page[Confirmation]:
@@ -49,7 +51,11 @@ def list_confirmations(
 
 
 @router.delete(
-    "/{confirmation_id}", summary="Undo a confirmation", status_code=204, responses=documented(409)
+    "/{confirmation_id}",
+    summary="Undo a confirmation",
+    status_code=204,
+    responses=documented(409),
+    openapi_extra=WRITE,
 )
 def undo_confirmation(context: AppContext, gallery: GalleryName, confirmation_id: str) -> None:
     feedback.undo(context, gallery, confirmation_id)

@@ -4,6 +4,7 @@ from fastapi import APIRouter
 from fastapi.responses import HTMLResponse, JSONResponse
 
 from reidserve.api.problems import documented
+from reidserve.api.rights import SEARCH, WRITE, Caller
 from reidserve.api.routing import JsonRoute
 from reidserve.api.schemas import Accepted, Evaluation
 from reidserve.api.state import AppContext
@@ -14,10 +15,15 @@ router = APIRouter(prefix="/evaluations", tags=["evaluations"], route_class=Json
 
 
 @router.post(
-    "", summary="Evaluate a preset on a gallery", status_code=202, responses=documented(429)
+    "",
+    summary="Evaluate a preset on a gallery",
+    status_code=202,
+    responses=documented(429),
+    openapi_extra=WRITE,
 )
-def start_evaluation(context: AppContext, body: Evaluation) -> Accepted:
+def start_evaluation(context: AppContext, caller: Caller, body: Evaluation) -> Accepted:
     """Trains on some of the labelled people and ranks the others. No model is kept or switched."""
+    caller.check_galleries(body.gallery)
     return Accepted.of(evaluations.start(context, body.gallery, body.preset, body.splits))
 
 
@@ -26,6 +32,7 @@ def start_evaluation(context: AppContext, body: Evaluation) -> Accepted:
     summary="Get an evaluation's figures",
     response_model=Report,
     responses=documented(409),
+    openapi_extra=SEARCH,
 )
 def get_evaluation(context: AppContext, job_id: str) -> JSONResponse:
     return JSONResponse(evaluations.report(context, job_id).figures)
@@ -36,6 +43,7 @@ def get_evaluation(context: AppContext, job_id: str) -> JSONResponse:
     summary="Get an evaluation's report, with plots",
     response_class=HTMLResponse,
     responses=documented(409),
+    openapi_extra=SEARCH,
 )
 def get_evaluation_report(context: AppContext, job_id: str) -> HTMLResponse:
     return HTMLResponse(evaluations.report(context, job_id).html)

@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query
 
 from reidserve.api.fields import GalleryName, Paging
+from reidserve.api.rights import SEARCH, WRITE
 from reidserve.api.routing import JsonRoute
 from reidserve.api.schemas import Identity, Page, Renaming
 from reidserve.api.state import AppContext
@@ -18,7 +19,7 @@ router = APIRouter(
 IdentityName = Annotated[Name, Path(description="Percent-encoded.", examples=["Zoë"])]
 
 
-@router.get("", summary="List identities")
+@router.get("", summary="List identities", openapi_extra=SEARCH)
 def list_identities(
     context: AppContext,
     gallery: GalleryName,
@@ -28,18 +29,25 @@ def list_identities(
     return Page[Identity].of(identities.page(context, gallery, paging, contains))
 
 
-@router.get("/{name:path}", summary="Show an identity")
+@router.get("/{name:path}", summary="Show an identity", openapi_extra=SEARCH)
 def get_identity(context: AppContext, gallery: GalleryName, name: IdentityName) -> Identity:
     return Identity.of(identities.get(context, gallery, name))
 
 
-@router.patch("/{name:path}", summary="Rename an identity, or merge it into another")
+@router.patch(
+    "/{name:path}", summary="Rename an identity, or merge it into another", openapi_extra=WRITE
+)
 def rename_identity(
     context: AppContext, gallery: GalleryName, name: IdentityName, body: Renaming
 ) -> Identity:
     return Identity.of(identities.rename(context, gallery, name, body.name))
 
 
-@router.delete("/{name:path}", summary="Erase an identity with its images", status_code=204)
+@router.delete(
+    "/{name:path}",
+    summary="Erase an identity with its images",
+    status_code=204,
+    openapi_extra=WRITE,
+)
 def erase_identity(context: AppContext, gallery: GalleryName, name: IdentityName) -> None:
     identities.erase(context, gallery, name)

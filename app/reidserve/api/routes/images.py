@@ -7,6 +7,7 @@ from fastapi import APIRouter, File, Query, Response
 from reidserve.api.fields import GalleryName, Paging
 from reidserve.api.forms import Upload
 from reidserve.api.problems import documented
+from reidserve.api.rights import SEARCH, WRITE
 from reidserve.api.routing import JsonRoute, UploadRoute
 from reidserve.api.schemas import Image, ImageLabels, Keys, Page, Receipt, Receipts, StoredKeys
 from reidserve.api.state import AppContext, AppState
@@ -33,17 +34,18 @@ router.add_api_route(
     summary="Upload images",
     responses=documented(409, 429, 503),
     response_model_exclude_none=True,
+    openapi_extra=WRITE,
     route_class_override=UploadRoute,
 )
 
 
-@router.post("/lookup", summary="See which upload keys are stored")
+@router.post("/lookup", summary="See which upload keys are stored", openapi_extra=WRITE)
 def look_up_images(context: AppContext, gallery: GalleryName, body: Keys) -> StoredKeys:
     """So that a client which resumes need not send those files."""
     return StoredKeys.of({"ids": uploads.stored_ids(context, gallery, body.upload_keys)})
 
 
-@router.get("", summary="List images")
+@router.get("", summary="List images", openapi_extra=SEARCH)
 def list_images(
     context: AppContext,
     gallery: GalleryName,
@@ -57,7 +59,7 @@ def list_images(
     return Page[Image].of(page)
 
 
-@router.get("/{image_id}", summary="Show an image's record")
+@router.get("/{image_id}", summary="Show an image's record", openapi_extra=SEARCH)
 def get_image(context: AppContext, gallery: GalleryName, image_id: str) -> Image:
     return Image.of(images.get(context, gallery, image_id))
 
@@ -67,6 +69,7 @@ def get_image(context: AppContext, gallery: GalleryName, image_id: str) -> Image
     summary="Download an image as it was uploaded",
     response_class=Response,
     responses={200: {"content": {"image/*": {}}}},
+    openapi_extra=SEARCH,
 )
 def get_image_content(context: AppContext, gallery: GalleryName, image_id: str) -> Response:
     content, media_type = images.content(context, gallery, image_id)
@@ -78,12 +81,13 @@ def get_image_content(context: AppContext, gallery: GalleryName, image_id: str) 
     summary="Download a small upright JPEG of an image",
     response_class=Response,
     responses={200: {"content": {"image/jpeg": {}}}},
+    openapi_extra=SEARCH,
 )
 def get_thumbnail(context: AppContext, gallery: GalleryName, image_id: str) -> Response:
     return Response(images.thumbnail(context, gallery, image_id), media_type="image/jpeg")
 
 
-@router.patch("/{image_id}", summary="Change an image's labels")
+@router.patch("/{image_id}", summary="Change an image's labels", openapi_extra=WRITE)
 def relabel_image(
     context: AppContext, gallery: GalleryName, image_id: str, body: ImageLabels
 ) -> Image:
@@ -91,6 +95,6 @@ def relabel_image(
     return Image.of(images.relabel(context, gallery, image_id, changes))
 
 
-@router.delete("/{image_id}", summary="Delete an image", status_code=204)
+@router.delete("/{image_id}", summary="Delete an image", status_code=204, openapi_extra=WRITE)
 def delete_image(context: AppContext, gallery: GalleryName, image_id: str) -> None:
     images.delete(context, gallery, image_id)

@@ -4,6 +4,7 @@ from fastapi import APIRouter
 
 from reidserve.api.fields import Paging
 from reidserve.api.problems import documented
+from reidserve.api.rights import SEARCH, WRITE, Caller
 from reidserve.api.routing import JsonRoute
 from reidserve.api.schemas import Job, Page
 from reidserve.api.state import AppContext
@@ -13,19 +14,25 @@ from reidserve.storage.jobs import Kind, State
 router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=JsonRoute)
 
 
-@router.get("", summary="List jobs")
+@router.get("", summary="List jobs", openapi_extra=SEARCH)
 def list_jobs(
-    context: AppContext, paging: Paging, state: State | None = None, kind: Kind | None = None
+    context: AppContext,
+    caller: Caller,
+    paging: Paging,
+    state: State | None = None,
+    kind: Kind | None = None,
 ) -> Page[Job]:
-    return Page[Job].of(jobs.page(context, paging, state, kind))
+    return Page[Job].of(jobs.page(context, paging, state, kind, caller.galleries))
 
 
-@router.get("/{job_id}", summary="Show a job's progress or outcome")
+@router.get("/{job_id}", summary="Show a job's progress or outcome", openapi_extra=SEARCH)
 def get_job(context: AppContext, job_id: str) -> Job:
     return Job.of(jobs.get(context, job_id))
 
 
-@router.post("/{job_id}/cancel", summary="Cancel a job", responses=documented(409))
+@router.post(
+    "/{job_id}/cancel", summary="Cancel a job", responses=documented(409), openapi_extra=WRITE
+)
 def cancel_job(context: AppContext, job_id: str) -> Job:
     """A cancelled job has switched no gallery. A model that it had already stored is kept."""
     return Job.of(jobs.cancel(context, job_id))

@@ -4,6 +4,7 @@ from fastapi import APIRouter
 
 from reidserve.api.fields import Paging
 from reidserve.api.problems import documented
+from reidserve.api.rights import SEARCH, WRITE, Caller
 from reidserve.api.routing import JsonRoute
 from reidserve.api.schemas import Accepted, Model, ModelWithPeople, Page, Person, Training
 from reidserve.api.state import AppContext
@@ -13,9 +14,12 @@ from reidserve.service import models, training
 router = APIRouter(prefix="/models", tags=["models"], route_class=JsonRoute)
 
 
-@router.post("", summary="Train a model", status_code=202, responses=documented(429))
-def train_model(context: AppContext, body: Training) -> Accepted:
+@router.post(
+    "", summary="Train a model", status_code=202, responses=documented(429), openapi_extra=WRITE
+)
+def train_model(context: AppContext, caller: Caller, body: Training) -> Accepted:
     """Trains on the galleries' labelled images, then switches those in `activate_on`."""
+    caller.check_galleries(*body.galleries, *body.activate_on)
     return Accepted.of(
         training.start(
             context,
@@ -29,12 +33,12 @@ def train_model(context: AppContext, body: Training) -> Accepted:
     )
 
 
-@router.get("", summary="List models")
-def list_models(context: AppContext, paging: Paging) -> Page[Model]:
-    return Page[Model].of(models.page(context, paging))
+@router.get("", summary="List models", openapi_extra=SEARCH)
+def list_models(context: AppContext, caller: Caller, paging: Paging) -> Page[Model]:
+    return Page[Model].of(models.page(context, paging, caller.galleries))
 
 
-@router.get("/{model_id}", summary="Show a model, and whom it was trained on")
-def get_model(context: AppContext, model_id: Name) -> ModelWithPeople:
-    model, people = models.get(context, model_id)
+@router.get("/{model_id}", summary="Show a model, and whom it was trained on", openapi_extra=SEARCH)
+def get_model(context: AppContext, caller: Caller, model_id: Name) -> ModelWithPeople:
+    model, people = models.get(context, model_id, caller.galleries)
     return ModelWithPeople(**dict(Model.of(model)), people=[Person.of(each) for each in people])

@@ -7,6 +7,7 @@ from fastapi import APIRouter, File
 from reidserve.api.fields import GalleryName
 from reidserve.api.forms import BatchSearch, Pair, Search
 from reidserve.api.problems import documented
+from reidserve.api.rights import SEARCH, Caller
 from reidserve.api.routing import SearchRoute
 from reidserve.api.schemas import Answer, Outcomes, Verification
 from reidserve.api.state import AppState
@@ -16,7 +17,9 @@ from reidserve.service.verification import verify
 router = APIRouter(tags=["search"], route_class=SearchRoute, responses=documented(409, 429, 503))
 
 
-@router.post("/galleries/{gallery}/search", summary="Rank a gallery for a probe")
+@router.post(
+    "/galleries/{gallery}/search", summary="Rank a gallery for a probe", openapi_extra=SEARCH
+)
 async def search_gallery(
     state: AppState, gallery: GalleryName, form: Annotated[Search, File()]
 ) -> Answer:
@@ -30,7 +33,11 @@ async def search_gallery(
     return await state.searches.run(work)
 
 
-@router.post("/galleries/{gallery}/search/batch", summary="Rank a gallery for each of many probes")
+@router.post(
+    "/galleries/{gallery}/search/batch",
+    summary="Rank a gallery for each of many probes",
+    openapi_extra=SEARCH,
+)
 async def search_gallery_in_batch(
     state: AppState, gallery: GalleryName, form: Annotated[BatchSearch, File()]
 ) -> Outcomes:
@@ -43,11 +50,15 @@ async def search_gallery_in_batch(
     return await state.searches.run(work)
 
 
-@router.post("/verify", summary="Say whether two images show one person")
-async def verify_pair(state: AppState, form: Annotated[Pair, File()]) -> Verification:
+@router.post("/verify", summary="Say whether two images show one person", openapi_extra=SEARCH)
+async def verify_pair(
+    state: AppState, caller: Caller, form: Annotated[Pair, File()]
+) -> Verification:
     """Neither image is stored."""
 
     def work() -> Verification:
+        caller.check_galleries(form.gallery)
+        caller.check_records(state.context, model_id=form.model_id)
         files, rate = form.incoming(), form.false_match_rate
         return Verification.of(verify(state.context, files, rate, form.gallery, form.model_id))
 

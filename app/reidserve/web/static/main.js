@@ -1,6 +1,6 @@
 // Shows the page that the address names.
 
-import { hasKey, signOut } from "./core/api.js";
+import { hasKey, may, signOut } from "./core/api.js";
 import { h } from "./core/dom.js";
 import { currentRoute, link } from "./core/routes.js";
 import { addPage } from "./pages/add.js";
@@ -35,6 +35,8 @@ const PAGES = new Map([
   ["job", [jobPage, "jobs"]],
 ]);
 
+const FOR_WRITERS = ["add", "train"];
+
 const main = document.querySelector("main");
 const menu = document.querySelector(".masthead nav");
 const leave = document.querySelector("#sign-out");
@@ -45,15 +47,28 @@ function unknownPage() {
   return [heading("Not found"), empty("There is no such page", home)];
 }
 
+function forbiddenPage() {
+  return [heading("Not allowed"), empty("This key can only search", "Ask an admin for another.")];
+}
+
+function pageFor(name) {
+  if (!hasKey()) return [signInPage];
+  if (FOR_WRITERS.includes(name) && !may("write")) return [forbiddenPage];
+  return PAGES.get(name) ?? [unknownPage];
+}
+
 async function show() {
   visit.abort();
   visit = new AbortController();
   const { signal } = visit;
   const { name, parameters } = currentRoute();
-  const [page, section] = hasKey() ? (PAGES.get(name) ?? [unknownPage]) : [signInPage];
+  const [page, section] = pageFor(name);
 
   menu.hidden = leave.hidden = !hasKey();
-  for (const entry of menu.children) entry.ariaCurrent = entry.hash === link(section) || null;
+  for (const entry of menu.children) {
+    entry.ariaCurrent = entry.hash === link(section) || null;
+    entry.hidden = entry.hash === link("train") && !may("write");
+  }
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   main.replaceChildren(loading());
 

@@ -3,17 +3,28 @@
 import { refresh } from "./routes.js";
 
 const KEY = "reidserve.key";
+const ROLE = "reidserve.role";
+const LIMITED = "reidserve.limited";
+const ROLES = ["search", "write", "admin"];
 
 export const hasKey = () => sessionStorage.getItem(KEY) !== null;
 
+/** Whether the key has a role. It only decides what is offered: the server checks each call. */
+export const may = (role) => ROLES.indexOf(sessionStorage.getItem(ROLE)) >= ROLES.indexOf(role);
+
+/** Whether the key reaches every gallery. */
+export const unlimited = () => sessionStorage.getItem(LIMITED) !== "true";
+
 export async function signIn(key) {
-  await request("GET", "galleries", { query: { limit: 1 }, key });
+  const { role, galleries } = await call("GET", "keys/current", { key });
+  sessionStorage.setItem(ROLE, role);
+  sessionStorage.setItem(LIMITED, galleries !== null);
   sessionStorage.setItem(KEY, key);
   refresh();
 }
 
 export function signOut() {
-  sessionStorage.removeItem(KEY);
+  for (const item of [KEY, ROLE, LIMITED]) sessionStorage.removeItem(item);
   refresh();
 }
 

@@ -51,7 +51,7 @@ function archiveCard(gallery) {
     }
     report(muted(`Sending ${file.name}…`), progress("Sending"));
     const job = await call("POST", galleryPath(gallery, "imports"), { form: { file, ...chosen } });
-    go("job", { id: job.job_id, gallery });
+    go("job", { id: job.job_id });
   });
 }
 

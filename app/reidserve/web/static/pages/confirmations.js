@@ -1,4 +1,4 @@
-import { galleryPath } from "../core/api.js";
+import { galleryPath, may } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { identity, moment } from "../core/format.js";
 import { link, refresh } from "../core/routes.js";
@@ -13,7 +13,7 @@ export function confirmationsPage({ name: gallery }) {
   function render(confirmation) {
     const pair = [confirmation.probe_id, confirmation.result_id];
     const text = caption(identity(confirmation), moment(confirmation.created_at));
-    const action = button("Undo", () => undo(gallery, confirmation).then(refresh));
+    const action = may("write") && button("Undo", () => undo(gallery, confirmation).then(refresh));
     const pictures = pair.map((id) => thumbnail(gallery, id));
     const side = h("div", { class: "stack" }, h("div", {}, text), row(action));
     return h("div", { class: "card confirmed" }, pictures, side);

@@ -1,4 +1,4 @@
-import { call, galleryPath, get } from "../core/api.js";
+import { call, galleryPath, get, may, unlimited } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { count } from "../core/format.js";
 import { go, link } from "../core/routes.js";
@@ -12,10 +12,11 @@ import { empty } from "../ui/states.js";
 const COVER_IMAGES = 6;
 
 export function galleriesPage() {
-  const primary = (text) => button(text, create, { class: "primary" });
+  const primary = (text) => may("write") && button(text, create, { class: "primary" });
   const about = "A gallery holds the person crops that a search ranks.";
   const first = "Create one, drop in your crops, and search it at once. Training can come later.";
-  const none = empty("No galleries yet", first, primary("Create a gallery"));
+  const title = unlimited() ? "No galleries yet" : "None of this key’s galleries exists yet";
+  const none = empty(title, may("write") && first, primary("Create a gallery"));
   return [
     heading("Galleries", { about, actions: primary("New gallery") }),
     paged("galleries", { layout: "cards", render: galleryCard, none }),
@@ -28,7 +29,7 @@ function galleryCard({ name, image_count: images, model_id: model }) {
     (pictures) => fill(cover, pictures.length ? pictures : muted("Empty")),
     () => fill(cover, muted("No preview")),
   );
-  const href = link(images ? "people" : "add", { gallery: name });
+  const href = link(images || !may("write") ? "people" : "add", { gallery: name });
   const facts = row(muted(count(images, "image")), badge(model));
   return h("a", { class: "card", href }, cover, h("h2", {}, name), facts);
 }

@@ -1,6 +1,6 @@
 // The heading and tabs around each page of a gallery.
 
-import { call, galleryPath, get } from "../core/api.js";
+import { call, galleryPath, get, may } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { count, people } from "../core/format.js";
 import { go, link } from "../core/routes.js";
@@ -33,11 +33,12 @@ export function inGallery(tab, page) {
     await recount();
 
     const actions = [
-      linkButton("Train", link("train", { gallery: name })),
-      downloadButton("Export", galleryPath(name, "export"), `${name}.tar`),
-      button("Delete gallery", () => remove(gallery), { class: "danger" }),
+      may("write") && linkButton("Train", link("train", { gallery: name })),
+      may("write") && downloadButton("Export", galleryPath(name, "export"), `${name}.tar`),
+      may("admin") && button("Delete gallery", () => remove(gallery), { class: "danger" }),
     ];
-    const tabs = Object.entries(TABS).map(([each, text]) => {
+    const offered = Object.entries(TABS).filter(([each]) => each !== "add" || may("write"));
+    const tabs = offered.map(([each, text]) => {
       const current = each === tab && { "aria-current": "page", "data-start": true };
       return h("a", { href: link(each, { gallery: name }), ...current }, text);
     });
@@ -50,6 +51,7 @@ export function inGallery(tab, page) {
 }
 
 export function emptyGallery({ name }) {
+  if (!may("write")) return empty("This gallery is empty", "This key cannot add to it.");
   const add = linkButton("Add images", link("add", { gallery: name }), "primary");
   return empty("This gallery is empty", "Add person crops, one by one or as an archive.", add);
 }

@@ -1,4 +1,4 @@
-import { call, get, segment } from "../core/api.js";
+import { call, get, may, segment } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { capital, moment, percent } from "../core/format.js";
 import { poll } from "../core/poll.js";
@@ -8,8 +8,7 @@ import { card, heading, muted, row } from "../ui/layout.js";
 import { failure, loading, progress } from "../ui/states.js";
 import { outcome } from "./outcome.js";
 
-/** `gallery` is the one that an import or a switch was started for, which a job does not say. */
-export async function jobPage({ id, gallery }, signal) {
+export async function jobPage({ id }, signal) {
   const path = `jobs/${segment(id)}`;
   const first = await get(path);
   const state = h("span", { role: "status" });
@@ -20,7 +19,7 @@ export async function jobPage({ id, gallery }, signal) {
   const gauge = h("div", { class: "stack" });
   const cancel = button("Cancel job", () => call("POST", `${path}/cancel`), { class: "danger" });
   const note = muted("The job goes on if you leave this page.");
-  const running = card(null, gauge, row(cancel, note));
+  const running = card(null, gauge, row(may("write") && cancel, note));
   const body = h("div", { class: "stack" }, hasEnded(first) ? loading() : running);
   const problem = h("div");
 
@@ -35,7 +34,7 @@ export async function jobPage({ id, gallery }, signal) {
       fill(gauge, text, progress("Progress", job.progress));
       return false;
     }
-    const result = await outcome(job, gallery);
+    const result = await outcome(job);
     if (document.activeElement === cancel) title.querySelector("h1").focus();
     fill(body, result);
     return true;

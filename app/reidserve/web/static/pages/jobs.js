@@ -29,7 +29,7 @@ export function jobsPage(_, signal) {
 function cells(job, problem = job.error) {
   const doing = `${capital(job.stage)} · ${percent(job.progress)}`;
   return [
-    h("strong", {}, jobTitle(job)),
+    h("strong", {}, jobTitle(job), h("small", {}, " ", job.galleries.join(", "))),
     h("span", {}, jobBadge(job)),
     h("span", { class: "muted" }, problem ?? (job.state === "running" ? doing : job.model_id)),
     h("small", {}, moment(job.created_at)),

@@ -1,4 +1,4 @@
-import { call, galleryPath, getAll, segment } from "../core/api.js";
+import { call, galleryPath, getAll, may, segment } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import { number, percent } from "../core/format.js";
 import { go, link } from "../core/routes.js";
@@ -17,7 +17,7 @@ export async function modelsPage() {
   const [models, galleries] = await Promise.all([getAll("models"), getAll("galleries")]);
   models.reverse();
   const about = "Each gallery is served by one model. Switching can always be rolled back.";
-  const actions = linkButton("Train a model", link("train"), "primary");
+  const actions = may("write") && linkButton("Train a model", link("train"), "primary");
   const served = galleries.map((gallery) => servedGallery(gallery, models));
   const inService = card("In service", served.length ? served : muted("There are no galleries."));
   return [
@@ -50,7 +50,7 @@ function modelTable(models) {
       share(validation?.cmc[4]),
       share(validation?.mean_average_precision),
       validation?.calibrated ? "Yes" : "No",
-      !builtin && downloadButton("Export", `models/${segment(id)}/export`, `${id}.zip`),
+      !builtin && may("admin") && downloadButton("Export", `models/${segment(id)}/export`, `${id}.zip`),
     ];
   });
   const figures = ["People", "Held out", "Rank-1", "Rank-5", "mAP"];
@@ -61,7 +61,7 @@ function servedGallery({ name, model_id: current, previous_model_id: previous },
   const others = models.filter(({ id }) => id !== current).map(({ id }) => [id, id]);
   async function switchTo(model) {
     const job = await call("PUT", galleryPath(name, "model"), { json: { model_id: model } });
-    go("job", { id: job.job_id, gallery: name });
+    go("job", { id: job.job_id });
   }
   const choose = () =>
     ask(`Switch ${name}`, {
@@ -70,6 +70,6 @@ function servedGallery({ name, model_id: current, previous_model_id: previous },
       submit: (data) => switchTo(data.get("model")),
     });
   const rollBack = previous && button(`Roll back to ${previous}`, () => switchTo(previous));
-  const actions = [button("Switch…", choose), rollBack];
+  const actions = may("write") && [button("Switch…", choose), rollBack];
   return heading(name, { about: `On ${current}`, actions, level: "h3" });
 }

@@ -1,6 +1,6 @@
 // What a job that has ended came to.
 
-import { galleryPath, get, segment } from "../core/api.js";
+import { galleryPath, get, may, segment } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { number, people, percent } from "../core/format.js";
 import { link } from "../core/routes.js";
@@ -15,9 +15,9 @@ const UNVALIDATED =
   "It has no validation figures and makes no decisions: too few people have images that differ " +
   "in camera, track or time.";
 
-export function outcome(job, gallery) {
+export function outcome(job) {
   if (job.state === "failed") return failure(new Error(job.error));
-  if (job.state === "succeeded") return SUCCESSES[job.kind]?.(job, gallery);
+  if (job.state === "succeeded") return SUCCESSES[job.kind]?.(job, job.galleries[0]);
   const left = job.kind === "import" ? "The images it had stored are kept." : "Nothing switched.";
   return notice("", h("p", {}, `The job was cancelled. ${left}`));
 }
@@ -27,7 +27,8 @@ const searchButton = (gallery, kind) => linkButton("Search", link("search", { ga
 const modelsButton = () => linkButton("Compare models", link("models"));
 
 async function imported(job, gallery) {
-  if (!gallery) return card("Imported", row(linkButton("Go to the galleries", link("galleries"))));
+  if (!gallery) return card("Imported", muted("The gallery has been deleted since."));
+  if (!may("write")) return card(`Imported into ${gallery}`, row(searchButton(gallery)));
   const summary = await get(galleryPath(gallery, "imports", job.id));
   const ignored = summary.ignored_columns.join(", ");
   return card(

@@ -1,4 +1,4 @@
-import { call, galleryPath, get } from "../core/api.js";
+import { call, galleryPath, get, may } from "../core/api.js";
 import { count } from "../core/format.js";
 import { go, link } from "../core/routes.js";
 import { button, field, input } from "../ui/controls.js";
@@ -35,8 +35,8 @@ export async function personPage({ name: gallery }, { name }) {
   const search = link("search", { gallery, image: person.cover_image_id });
   const actions = [
     linkButton("Search for this person", search, "primary"),
-    button("Rename", rename),
-    button("Delete person", remove, { class: "danger" }),
+    may("write") && button("Rename", rename),
+    may("write") && button("Delete person", remove, { class: "danger" }),
   ];
   return [
     heading(person.name, { about: images, actions, level: "h2" }),

@@ -12,7 +12,7 @@ export function signInPage() {
     submit: (data) => signIn(data.get("key").trim()),
   });
   const where = muted(
-    ["The key is in the file ", code("api-key"), " in the server’s data folder, by default "],
+    ["Use a key that you were given, or the server’s own: the file ", code("api-key"), " in the server’s data folder, by default "],
     [code("reid-data/api-key"), ". If the server was started with ", code("REID_API_KEY")],
     ", it is that value. This tab keeps it until you sign out or close the tab.",
   );

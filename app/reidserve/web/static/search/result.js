@@ -1,5 +1,6 @@
 // One ranked image.
 
+import { may } from "../core/api.js";
 import { fill, h } from "../core/dom.js";
 import * as format from "../core/format.js";
 import { link } from "../core/routes.js";
@@ -58,6 +59,6 @@ export function resultCard({ name: gallery, recount }, probe, result) {
       h("p", {}, chance, `score ${result.score.toFixed(2)}`),
     ),
     explanation && reasons(explanation),
-    action,
+    may("write") && action,
   );
 }

@@ -62,5 +62,5 @@ export function form({ fields, action, submit, danger = false, beside }) {
     const work = () => submit(new FormData(event.target));
     whileBusy(send, work, (error) => fill(problem, failure(error)));
   }
-  return h("form", { class: "stack", onsubmit }, fields, problem, row(send, beside));
+  return h("form", { class: "stack", onsubmit }, fields, problem, row(action && send, beside));
 }

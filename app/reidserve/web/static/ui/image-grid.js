@@ -1,6 +1,6 @@
 // A gallery's images. Each opens to be relabelled, searched with or deleted.
 
-import { call, galleryPath } from "../core/api.js";
+import { call, galleryPath, may } from "../core/api.js";
 import { h } from "../core/dom.js";
 import * as format from "../core/format.js";
 import { link, refresh } from "../core/routes.js";
@@ -30,9 +30,10 @@ function open(gallery, image) {
     askToDelete(`Delete image ${image.id}?`, "It leaves the gallery and all searches.", () =>
       change("DELETE", undefined, "Image deleted"),
     );
+  const readonly = !may("write");
   const details = [
-    field("Person", input("identity", { value: image.identity })),
-    field("Camera", input("camera", { value: image.camera })),
+    field("Person", input("identity", { value: image.identity, readonly })),
+    field("Camera", input("camera", { value: image.camera, readonly })),
     values("facts", {
       File: image.filename,
       Track: image.track_id,
@@ -44,10 +45,10 @@ function open(gallery, image) {
   const picture = thumbnail(gallery, image.id);
   ask(`Image ${image.id}`, {
     fields: h("div", { class: "details" }, picture, h("div", { class: "stack" }, details)),
-    action: "Save",
+    action: !readonly && "Save",
     beside: [
       linkButton("Search with it", link("search", { gallery, image: image.id })),
-      button("Delete", remove, { class: "danger" }),
+      !readonly && button("Delete", remove, { class: "danger" }),
     ],
     submit(data) {
       const labels = Object.fromEntries([...data].map(([name, text]) => [name, text || null]));

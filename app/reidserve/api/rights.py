@@ -1,0 +1,43 @@
+"""What a route asks of a key. Each gives one of these as its `openapi_extra`."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, cast
+
+from fastapi import Depends, Request
+from starlette.concurrency import run_in_threadpool
+
+from reidserve.service.access import Grant
+from reidserve.service.context import Context
+
+_ROLE, _UNLIMITED = "x-role", "x-all-galleries"
+
+SEARCH: dict[str, Any] = {_ROLE: "search"}
+WRITE: dict[str, Any] = {_ROLE: "write"}
+ADMIN: dict[str, Any] = {_ROLE: "admin"}
+SERVER_ADMIN: dict[str, Any] = {_ROLE: "admin", _UNLIMITED: True}
+
+
+async def _grant_of(request: Request) -> Grant:
+    return cast(Grant, request.auth)
+
+
+Caller = Annotated[Grant, Depends(_grant_of)]
+"""For a route that lists, or whose body names a gallery or a model. `enforce` sees only paths."""
+
+
+def declared(path: str, extra: Mapping[str, Any] | None) -> Mapping[str, Any]:
+    if not extra or _ROLE not in extra:
+        raise TypeError(f"The route {path} declares no right. Give it one as openapi_extra.")
+    return extra
+
+
+async def enforce(right: Mapping[str, Any], request: Request, context: Context) -> None:
+    """Check the role, and that the gallery, job and model in the path are within reach."""
+    grant = await _grant_of(request)
+    grant.check_role(right[_ROLE])
+    if right.get(_UNLIMITED):
+        grant.check_unlimited()
+    named = request.path_params
+    grant.check_galleries(named.get("gallery"))
+    if records := {name: named[name] for name in ("job_id", "model_id") if name in named}:
+        await run_in_threadpool(lambda: grant.check_records(context, **records))

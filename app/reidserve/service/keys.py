@@ -1,0 +1,49 @@
+"""Making, recognising and revoking keys."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+
+from reidserve.roles import Role
+from reidserve.service.access import Grant
+from reidserve.service.context import Context
+from reidserve.service.errors import NotFoundError
+from reidserve.service.lookup import NUMBER
+from reidserve.settings import new_api_key
+from reidserve.storage import keys
+from reidserve.storage.keys import Key
+from reidserve.storage.paging import Page, PageRequest
+
+
+def create(
+    context: Context, name: str, role: Role, galleries: Sequence[str] | None
+) -> tuple[Key, str]:
+    """The key's record, and its secret, which cannot be had again."""
+    secret = new_api_key()
+    limit = None if galleries is None else sorted(set(galleries))
+    with context.database.writing() as connection:
+        return keys.add(connection, _digest(secret.encode()), name, role, limit), secret
+
+
+def recognise(context: Context, secret: bytes) -> Grant | None:
+    """Nothing is cached, so a revocation holds from the next request on, in every process."""
+    with context.database.reading() as connection:
+        rights = keys.rights(connection, _digest(secret))
+    return Grant(*rights) if rights else None
+
+
+def page(context: Context, request: PageRequest) -> Page[Key]:
+    with context.database.reading() as connection:
+        return keys.page(connection, request)
+
+
+def revoke(context: Context, key_id: str) -> None:
+    with context.database.writing() as connection:
+        if not (re.fullmatch(NUMBER, key_id) and keys.revoke(connection, int(key_id))):
+            # The text is not repeated, since it may be a secret that was sent in place of its id.
+            raise NotFoundError("There is no key with this id. List the keys to see their ids.")
+
+
+def _digest(secret: bytes) -> bytes:
+    """A secret has 256 random bits, so a salt or a slow hash would add nothing."""
+    return hashlib.sha256(secret).digest()

@@ -1,0 +1,51 @@
+"""API keys. Only a digest of each secret is stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from reidserve.roles import Role
+from reidserve.storage.paging import Page, PageRequest, read_page
+from reidserve.storage.tables import api_keys, now
+
+
+@dataclass(frozen=True)
+class Key:
+    id: int
+    name: str
+    role: Role
+    galleries: list[str] | None
+    revoked_at: datetime | None
+    created_at: datetime
+
+
+_SHOWN = [column for column in api_keys.c if column is not api_keys.c.digest]
+_RIGHTS = sa.select(api_keys.c.role, api_keys.c.galleries).where(
+    api_keys.c.digest == sa.bindparam("digest"), api_keys.c.revoked_at.is_(None)
+)
+
+
+def add(
+    connection: sa.Connection, digest: bytes, name: str, role: Role, galleries: Sequence[str] | None
+) -> Key:
+    insert = api_keys.insert().values(digest=digest, name=name, role=role, galleries=galleries)
+    return Key(*connection.execute(insert.returning(*_SHOWN)).one())
+
+
+def rights(connection: sa.Connection, digest: bytes) -> tuple[Role, list[str] | None] | None:
+    """The role and the galleries of a key, unless it is unknown or revoked."""
+    row = connection.execute(_RIGHTS, {"digest": digest}).first()
+    return (row[0], row[1]) if row else None
+
+
+def page(connection: sa.Connection, request: PageRequest) -> Page[Key]:
+    return read_page(connection, sa.select(*_SHOWN), api_keys.c.id, Key, request)
+
+
+def revoke(connection: sa.Connection, key_id: int) -> bool:
+    """False if there is no such key. The first revocation's time stands."""
+    moment = sa.func.coalesce(api_keys.c.revoked_at, sa.literal(now(), api_keys.c.revoked_at.type))
+    update = api_keys.update().filter_by(id=key_id).values(revoked_at=moment)
+    return connection.execute(update).rowcount == 1

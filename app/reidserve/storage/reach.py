@@ -1,0 +1,40 @@
+"""Which rows lie within the reach of a key that is limited to some galleries.
+
+Each function takes the galleries' names, or None for a key without a limit.
+"""
+
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from reidserve.storage.tables import galleries, job_galleries, jobs, models
+
+Reach = Sequence[str] | None
+
+
+def gallery(names: Reach) -> sa.ColumnElement[bool]:
+    return sa.true() if names is None else galleries.c.name.in_(names)
+
+
+def job(names: Reach) -> sa.ColumnElement[bool]:
+    """A job about no other gallery."""
+    if names is None:
+        return sa.true()
+    own = sa.select(galleries.c.id).where(gallery(names))
+    return ~sa.exists().where(
+        job_galleries.c.job_id == jobs.c.id, job_galleries.c.gallery_id.not_in(own)
+    )
+
+
+def own_model(names: Reach) -> sa.ColumnElement[bool]:
+    """A model that is built in, or was trained by a job within reach."""
+    if names is None:
+        return sa.true()
+    trained = sa.select(jobs.c.model_id).where(jobs.c.kind == "train", job(names))
+    return models.c.preset.is_(None) | models.c.id.in_(trained)
+
+
+def model(names: Reach) -> sa.ColumnElement[bool]:
+    """An own model, or one that a gallery within reach is on or can roll back to."""
+    serves = (galleries.c.model_id == models.c.id) | (galleries.c.previous_model_id == models.c.id)
+    return own_model(names) | sa.exists().where(gallery(names), serves)

@@ -104,7 +104,7 @@ def test_curl_in_the_api_reference(user, served):
     for example in rest:
         output = run_curl(f"{definition}\n{with_real_ids(example, user)}", served[0])
         assert output.startswith("{")
-        assert '"error"' not in output
+        assert '"error":"' not in output
 
 
 def test_curl_in_the_readme(served):

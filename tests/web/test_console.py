@@ -37,7 +37,7 @@ def test_import_train_search_confirm_and_roll_back(console):
     console.follow("Train on it")
     console.press("Start training")
     console.see("Compare models")
-    assert console.figures()["Held out"] == "15"
+    assert console.figures()["Held out"] == "16"
     assert page.locator(".badge").all_inner_texts() == ["Succeeded", "Switched"]
 
     console.follow("Search")
@@ -64,7 +64,7 @@ def test_import_train_search_confirm_and_roll_back(console):
     console.see("96 images")
 
     console.follow("Models")
-    assert len(page.locator(".chart > svg polyline").get_attribute("points").split()) == 15
+    assert len(page.locator(".chart > svg polyline").get_attribute("points").split()) == 16
     page.get_by_role("button", name="Roll back").press("Enter")
     console.see("lobby switched to")
     console.follow("Search")

@@ -45,6 +45,7 @@ def upgrade() -> None:
     create_confirmations()
     create_imports()
     create_keys()
+    numbered("pending_wipes")
 
 
 def create_models() -> None:
@@ -225,7 +226,7 @@ def create_confirmations() -> None:
         refers("confirmations", "former_identity_id", "identities", "SET NULL"),
         **owners,
     )
-    for column in (*owners, "former_identity_id"):
+    for column in (*owners, "former_identity_id", "former_name"):
         index("confirmations", column)
 
 
@@ -243,9 +244,11 @@ def create_imports() -> None:
         "import_summaries",
         *(required(column, ID) for column in owners),
         required("summary", sa.JSON),
+        required("lists_files", sa.Boolean),
         key=["job_id"],
         owners=owners,
     )
+    index("import_summaries", "gallery_id", "lists_files")
 
 
 def create_keys() -> None:

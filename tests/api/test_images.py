@@ -22,7 +22,7 @@ def test_creating_a_gallery_again_keeps_it(client, http, gallery):
 def test_a_deleted_gallery_leaves_nothing_to_its_namesake(client, http, gallery, path):
     old = enrol(client, gallery, [0])
     assert ranked_ids(client, gallery) == old
-    assert http.delete(path).status_code == 204
+    assert http.delete(path).status_code == 200
     assert_problem(http.get(path), 404)
     new = enrol(client, gallery, [1])
     assert ranked_ids(client, gallery) == new != old
@@ -133,7 +133,7 @@ def test_people_are_renamed_merged_and_erased(client, http, gallery, path):
     assert names(http, path) == {"Zo\u00eb": 2, "kept": 1}
     assert len(ranked_ids(client, gallery, group_by="identity")) == 2
 
-    assert http.delete(f"{path}/identities/Zo\u00eb").status_code == 204
+    assert http.delete(f"{path}/identities/Zo\u00eb").status_code == 200
     assert names(http, path) == {"kept": 1}
     assert ranked_ids(client, gallery) == ids[2:]
     assert client.gallery(gallery).image_count == 1

@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from reidserve.matching.matcher import Matcher
-from reidserve.service import galleries, imports, jobs
+from reidserve.service import erasure, galleries, imports, jobs
 from reidserve.storage.tables import archive_parts
 from tests.api.helpers import figure
 from tests.archives import zipped
@@ -44,7 +44,7 @@ def test_cancelling_removes_the_archive(context, gallery, job, run):
 
 
 def test_a_new_gallery_of_the_same_name_gets_nothing(context, gallery, job, run):
-    galleries.delete(context, gallery.name)
+    erasure.erase_gallery(context, gallery.name)
     galleries.ensure(context, gallery.name)
     assert "deleted" in run(job).error
     assert galleries.get(context, gallery.name).image_count == 0

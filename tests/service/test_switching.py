@@ -6,7 +6,15 @@ from datetime import timedelta
 import pytest
 
 from reidserve.matching.matcher import Matcher
-from reidserve.service import following, galleries, handover, images, jobs, search, switching
+from reidserve.service import (
+    erasure,
+    following,
+    galleries,
+    handover,
+    jobs,
+    search,
+    switching,
+)
 from reidserve.storage import descriptors, switches
 from reidserve.storage.tables import now
 
@@ -37,7 +45,7 @@ def test_the_old_model_serves_while_images_come_and_go(context, gallery, job, ad
     ids = add(gallery, [0, 1])
 
     def meanwhile(stage, done):
-        images.delete(context, gallery.name, str(ids.pop(0)))
+        erasure.erase_image(context, gallery.name, str(ids.pop(0)))
         ids.extend(add(gallery, [2]))
         assert found(context, gallery) == (gallery.model_id, ids)
 

@@ -5,7 +5,7 @@ import pytest
 
 from reidserve.datasets.labels import UNKNOWN
 from reidserve.datasets.synthetic import draw_person
-from reidserve.service import galleries, identities, images, models, training
+from reidserve.service import erasure, galleries, images, models, training
 from reidserve.service.labelled import labelled_images
 from reidserve.storage import descriptors
 
@@ -35,7 +35,7 @@ def test_labels_that_make_no_pairs_are_refused_clearly(context, gallery, add, ru
 
 def test_a_job_whose_gallery_is_gone_says_so(context, gallery, run):
     job = training.start(context, [gallery.name])
-    galleries.delete(context, gallery.name)
+    erasure.erase_gallery(context, gallery.name)
     assert "gallery was deleted" in run(job).error
 
 
@@ -70,5 +70,5 @@ def test_upload_and_training_read_the_same_pixels(context, gallery, add):
         stored = descriptors.read(connection, matcher.reduction_id, ids)
     np.testing.assert_array_equal(stored, matcher.describe([crop], context.extractor))
     with labelled_images(context, [gallery.id]) as read:
-        identities.erase(context, gallery.name, "0")
+        erasure.erase_person(context, gallery.name, "0")
         np.testing.assert_array_equal(read.dataset.crops[0], crop)

@@ -9,7 +9,7 @@ from reidserve.datasets.records import ImageLabels
 from reidserve.storage import descriptors, galleries, identities, images, models
 from reidserve.storage.database import Database
 from reidserve.storage.images import NewImage
-from reidserve.storage.index import copies, gallery_index, sketch, vector_index
+from reidserve.storage.index import copies, copy_file, gallery_index, sketch, vector_index
 from reidserve.storage.index.gallery_index import StaleIndexError
 from reidserve.storage.index.indexes import Indexes
 from reidserve.storage.index.selection import Filters, Selection
@@ -54,8 +54,7 @@ class Lobby:
 
     def saved_ids(self):
         [file] = self.folder.iterdir()
-        with np.load(file) as saved:
-            return saved["ids"].tolist()
+        return copy_file.read(file, self.projection).ids.tolist()
 
     @contextmanager
     def change(self):
@@ -123,6 +122,22 @@ def test_the_index_follows_an_erasure(lobby):
     with lobby.change() as (connection, gallery):
         images.delete_person(connection, gallery, identities.id_of(connection, gallery.id, "a"))
     assert lobby.search() == kept
+
+
+def test_erasing_a_person_takes_no_more_steps_in_a_larger_gallery(lobby):
+    def steps():
+        lobby.add(3, identity="a", metadata={"site": 1})
+        counted = []
+        with lobby.change() as (connection, gallery):
+            driver = connection.connection.driver_connection
+            driver.set_progress_handler(lambda: counted.append(1), 1)
+            images.delete_person(connection, gallery, identities.id_of(connection, gallery.id, "a"))
+            driver.set_progress_handler(None, 1)
+        return len(counted)
+
+    few = steps()
+    lobby.add(1000, identity="b", metadata={"site": 1})
+    assert 0 < steps() < 1.2 * few
 
 
 def test_an_index_refuses_a_gallery_that_has_moved_to_another_model(lobby):
@@ -250,15 +265,30 @@ def test_a_copy_from_before_a_restore_is_not_trusted_for_an_id_used_again(lobby,
 
 
 @pytest.mark.parametrize("restarted", [False, True])
-def test_a_deleted_image_leaves_the_saved_copy(lobby, monkeypatch, restarted):
+def test_a_deleted_image_leaves_the_saved_copy(lobby, restarted):
     ids = lobby.add(20)
     lobby.tend()
     lobby.delete(ids.pop(3))
     if restarted:
         lobby.restart()
-    monkeypatch.setattr(copies, "PURGE_SECONDS", 0)
     lobby.tend()
     assert lobby.saved_ids() == ids
+
+
+def test_blanking_overwrites_one_vector_in_place_and_the_rest_still_serve(lobby):
+    ids = [*lobby.add(10), *lobby.add(1, -1), *lobby.add(10)]
+    lobby.tend()
+    [file] = lobby.folder.iterdir()
+    inode, vector = file.stat().st_ino, b"\x81" * 5
+    assert vector in file.read_bytes()
+    lobby.delete(deleted := ids.pop(10))
+    lobby.indexes.blank(lobby.gallery.id, [deleted, 10_000])
+    assert vector not in file.read_bytes()
+    lobby.restart()
+    lobby.tend()
+    assert lobby.search() == ids
+    assert lobby.projection.projected == 1, "the copy's witness"
+    assert file.stat().st_ino == inode
 
 
 def test_pruning_removes_the_copy_of_a_gallery_that_is_gone(lobby):

@@ -119,6 +119,12 @@ class Identity(Outgoing):
     created_at: datetime
 
 
+class Erasure(Outgoing):
+    image_count: int = Field(description="How many images were deleted.", examples=[4])
+    models: list[str] = Field(description="Those trained on them.", examples=[["trained-1"]])
+    jobs: list[Id] = Field(description="Running trainings that may have read them already.")
+
+
 class Renaming(Incoming):
     name: Name = Field(description="If the name is taken, the two merge.", examples=["Zoë"])
 

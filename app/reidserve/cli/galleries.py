@@ -8,6 +8,7 @@ import typer
 from reidserve.cli.options import AsJson, GalleryName, Limit, Yes, ask, connected
 from reidserve.cli.output import counted, print_fields, print_json, print_records, say
 from reidserve.client import Client
+from reidserve.client.results import Erasure
 
 galleries = typer.Typer(help="List, create, look into and delete galleries.", no_args_is_help=True)
 
@@ -96,5 +97,29 @@ def delete(client: Client, gallery: GalleryName, yes: Yes = False) -> None:
     """Delete a gallery with its images."""
     images = counted(client.gallery(gallery).image_count, "image")
     ask(f"Delete gallery {gallery} and its {images}?", yes)
-    client.delete_gallery(gallery)
+    erasure = client.delete_gallery(gallery)
     say(f"Deleted gallery {gallery} and its {images}.")
+    _print_remains(erasure)
+
+
+@galleries.command()
+@connected
+def erase(
+    client: Client,
+    gallery: GalleryName,
+    name: Annotated[str, typer.Argument(help="The person's name.")],
+    yes: Yes = False,
+) -> None:
+    """Erase a person with their images."""
+    images = counted(client.identity(gallery, name).image_count, "image")
+    ask(f"Erase {name} and their {images}?", yes)
+    erasure = client.erase_identity(gallery, name)
+    say(f"Erased {name} and their {images}.")
+    _print_remains(erasure)
+
+
+def _print_remains(erasure: Erasure | None) -> None:
+    if erasure and erasure.models:
+        say(f"Models trained on these images remain: {', '.join(erasure.models)}.")
+    if erasure and erasure.jobs:
+        say(f"Running jobs may still learn from them: {', '.join(erasure.jobs)}.")

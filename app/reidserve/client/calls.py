@@ -90,8 +90,9 @@ class Client:
     def census(self, gallery: str) -> results.Census:
         return self._call(results.Census, "GET", _in(gallery, "census"))
 
-    def delete_gallery(self, name: str) -> None:
-        self._send("DELETE", _in(name))
+    def delete_gallery(self, name: str) -> results.Erasure | None:
+        """None if the gallery is gone but the answer was lost."""
+        return self._erase(_in(name))
 
     # Images
 
@@ -175,9 +176,9 @@ class Client:
         path, body = _person(gallery, name), {"name": new_name}
         return self._call(results.Identity, "PATCH", path, json=body, repeatable=False)
 
-    def erase_identity(self, gallery: str, name: str) -> None:
-        """Delete a person with their images."""
-        self._send("DELETE", _person(gallery, name))
+    def erase_identity(self, gallery: str, name: str) -> results.Erasure | None:
+        """Delete a person with their images. None if they are gone but the answer was lost."""
+        return self._erase(_person(gallery, name))
 
     # Search and feedback
 
@@ -374,14 +375,11 @@ class Client:
         return self._call(results.Rights, "GET", route("keys", "current"))
 
     def _call(self, shape: type[Shape], method: str, path: str, **options: Any) -> Shape:
-        response = self._send(method, path, **options)
-        try:
-            return TypeAdapter(shape).validate_json(response.content)
-        except ValidationError as error:
-            raise ServiceError(
-                f"{response.url} did not answer as reidserve does. "
-                "Check the address, and that client and server are of one release."
-            ) from error
+        return _parsed(shape, self._send(method, path, **options))
+
+    def _erase(self, path: str) -> results.Erasure | None:
+        response = self._send("DELETE", path)
+        return _parsed(results.Erasure, response) if response.is_success else None
 
     def _start(self, method: str, path: str, **options: Any) -> str:
         """A job has no key, so a request that may have arrived is never sent again."""
@@ -398,6 +396,16 @@ class Client:
             if page.next_cursor is None:
                 return
             params["cursor"] = page.next_cursor
+
+
+def _parsed(shape: type[Shape], response: httpx.Response) -> Shape:
+    try:
+        return TypeAdapter(shape).validate_json(response.content)
+    except ValidationError as error:
+        raise ServiceError(
+            f"{response.url} did not answer as reidserve does. "
+            "Check the address, and that client and server are of one release."
+        ) from error
 
 
 def _names(given: str | Sequence[str]) -> Sequence[str]:

@@ -77,6 +77,12 @@ class Identity(Reply):
     created_at: datetime
 
 
+class Erasure(Reply):
+    image_count: int
+    models: list[str]
+    jobs: list[str]
+
+
 class Confirmation(Reply):
     id: str
     probe_id: str

@@ -7,6 +7,7 @@ from reidserve.service import jobs, lookup
 from reidserve.service.context import Context
 from reidserve.service.errors import ConflictError, NotFoundError
 from reidserve.service.labelled import labelled_images
+from reidserve.storage import galleries
 from reidserve.storage import jobs as stored_jobs
 from reidserve.storage.jobs import Job, StoredReport
 
@@ -27,7 +28,8 @@ def evaluate_gallery(context: Context, job: Job, progress: Progress) -> None:
     stored = StoredReport(outcome.model_dump(mode="json"), render(outcome))
     with context.database.writing() as connection:
         jobs.succeed(connection, job.id)
-        stored_jobs.add_report(connection, job.id, stored)
+        if galleries.by_id(connection, arguments["gallery"]):
+            stored_jobs.add_report(connection, job.id, stored)
 
 
 def report(context: Context, job_id: str) -> StoredReport:
@@ -38,6 +40,8 @@ def report(context: Context, job_id: str) -> StoredReport:
         return found
     if job.kind != "evaluate":
         raise NotFoundError(f"Job {job_id} is not an evaluation. Check the id.")
+    if job.state == "succeeded":
+        raise NotFoundError(f"The report of job {job_id} was deleted with its gallery.")
     raise ConflictError(
         f"The evaluation's state is {job.state!r}, and it has a report once it has succeeded. "
         f"Job {job_id} shows its progress or its error."

@@ -1,7 +1,7 @@
-"""Making, showing and deleting galleries."""
+"""Making and showing galleries."""
 
 from reidserve.matching.builtin import day_one_model
-from reidserve.service import following, lookup
+from reidserve.service import lookup
 from reidserve.service.context import Context
 from reidserve.storage import galleries
 from reidserve.storage.galleries import Census, Gallery
@@ -29,10 +29,3 @@ def census(context: Context, name: str) -> Census:
 def page(context: Context, request: PageRequest, within: Reach = None) -> Page[Gallery]:
     with context.database.reading() as connection:
         return galleries.page(connection, request, within)
-
-
-def delete(context: Context, name: str) -> None:
-    with context.database.writing() as connection:
-        gallery = lookup.gallery_to_change(connection, name)
-        galleries.delete(connection, gallery)
-    following.prune(context)

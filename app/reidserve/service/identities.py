@@ -1,4 +1,4 @@
-"""Showing, renaming, merging and erasing people."""
+"""Showing, renaming and merging people."""
 
 from reidserve.service import lookup
 from reidserve.service.context import Context
@@ -32,10 +32,3 @@ def rename(context: Context, gallery_name: str, name: str, new_name: str) -> Ide
             models.merge_people(connection, person.id, namesake_id)
             images.reassign(connection, gallery, person.id, namesake_id)
         return lookup.identity(connection, gallery, new_name)
-
-
-def erase(context: Context, gallery_name: str, name: str) -> None:
-    """Delete a person with all their images."""
-    with context.database.writing() as connection:
-        gallery = lookup.gallery_to_change(connection, gallery_name)
-        images.delete_person(connection, gallery, lookup.identity(connection, gallery, name).id)

@@ -1,4 +1,4 @@
-"""Showing, relabelling and deleting stored images."""
+"""Showing and relabelling stored images."""
 
 import sys
 from collections.abc import Mapping
@@ -63,9 +63,3 @@ def relabel(
             image = lookup.image(connection, gallery, image_id)
             images.relabel(connection, gallery, image, changes)
         return lookup.image(connection, gallery, image_id)
-
-
-def delete(context: Context, gallery_name: str, image_id: str) -> None:
-    with context.database.writing() as connection:
-        gallery = lookup.gallery_to_change(connection, gallery_name)
-        images.delete(connection, gallery, lookup.image(connection, gallery, image_id))

@@ -78,7 +78,7 @@ def summary(context: Context, gallery_name: str, job_id: str) -> dict[str, Any]:
 def _gallery_name(connection: sa.Connection, job: Job) -> str:
     if gallery := stored_galleries.by_id(connection, job.arguments["gallery"]):
         return gallery.name
-    raise NotFoundError("The gallery was deleted during the import. Create it, and import again.")
+    raise jobs.JobEndedError  # Deleting a gallery ends its imports.
 
 
 def _store(

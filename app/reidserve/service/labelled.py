@@ -1,10 +1,12 @@
 """Galleries' labelled images as a data set."""
 
+import os
+import tempfile
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import overload
+from typing import IO, overload
 
 import numpy as np
 import sqlalchemy as sa
@@ -42,17 +44,25 @@ def labelled_images(
 ) -> Iterator[Labelled]:
     """The images as they are now, whatever is relabelled or deleted while the block runs.
 
-    The galleries in `also` are read too, and need not exist any more.
+    The galleries in `also` are read too, and need not exist any more. The files are copied to one
+    that has no name and ends with the block: a transaction that lasted as long as a training would
+    keep everything that is erased meanwhile in the database's log.
     """
-    with context.database.reading() as connection:
-        name = ", ".join(_gallery_name(connection, gallery_id) for gallery_id in gallery_ids)
-        records = images.labelled(connection, [*gallery_ids, *also])
+    with tempfile.TemporaryFile(dir=context.settings.data_dir) as spool:
+        with context.database.reading() as connection:
+            name = ", ".join(_gallery_name(connection, gallery_id) for gallery_id in gallery_ids)
+            records = images.labelled(connection, [*gallery_ids, *also])
+            spans = [
+                (spool.tell(), spool.write(images.content(connection, image.id)))
+                for image in records
+            ]
+        spool.flush()
         labels = _labels(records, shared_identities)
         identity_ids = defaultdict(set)
         for person, image in zip(labels.person.tolist(), records, strict=True):
             if image.identity_id is not None:
                 identity_ids[person].add(image.identity_id)
-        crops = _StoredCrops(connection, [image.id for image in records])
+        crops = _StoredCrops(spool, spans)
         owners = np.array([image.gallery_id for image in records], np.int64)
         yield Labelled(Dataset(name, crops, labels), dict(identity_ids), owners)
 
@@ -87,12 +97,12 @@ def _codes(values: Iterable[Hashable]) -> Ints:
 class _StoredCrops(Sequence[Pixels]):
     """Reads and decodes an image when it is asked for."""
 
-    def __init__(self, connection: sa.Connection, image_ids: Sequence[int]) -> None:
-        self._connection = connection
-        self._image_ids = image_ids
+    def __init__(self, spool: IO[bytes], spans: Sequence[tuple[int, int]]) -> None:
+        self._spool = spool
+        self._spans = spans
 
     def __len__(self) -> int:
-        return len(self._image_ids)
+        return len(self._spans)
 
     @overload
     def __getitem__(self, place: int) -> Pixels: ...
@@ -102,5 +112,6 @@ class _StoredCrops(Sequence[Pixels]):
 
     def __getitem__(self, place: int | slice) -> Pixels | Sequence[Pixels]:
         if isinstance(place, slice):
-            return _StoredCrops(self._connection, self._image_ids[place])
-        return decode_accepted(images.content(self._connection, self._image_ids[place]))
+            return _StoredCrops(self._spool, self._spans[place])
+        start, size = self._spans[place]
+        return decode_accepted(os.pread(self._spool.fileno(), size, start))

@@ -11,7 +11,7 @@ from alembic.util import CommandError
 
 from reidserve.errors import IncompatibleModelError, ReidError
 from reidserve.matching.builtin import BUILTIN, day_one_model
-from reidserve.service import search
+from reidserve.service import erasure, search
 from reidserve.service.context import Context
 from reidserve.service.errors import NotFoundError, NotReadyError
 from reidserve.service.following import Follower
@@ -89,15 +89,20 @@ class WarmUp:
             while not self.attempt() and not stopped.wait(_RETRY_SECONDS):
                 pass
 
+        def sweep() -> None:
+            erasure.sweep(self._context)
+
         threading.Thread(target=persist, name="warm-up", daemon=True).start()
         try:
             with (
                 repeating(self._follower.follow, POLL_SECONDS),
                 repeating(Preparer(self._context).prepare, POLL_SECONDS),
+                repeating(sweep, erasure.SWEEP_SECONDS, wait=True),
             ):
                 yield
         finally:
             stopped.set()
+            sweep()
 
     def _warm(self) -> None:
         context = self._context

@@ -88,7 +88,8 @@ def train_model(context: Context, job: Job, progress: Progress) -> None:
         )
         models.add_files(connection, model_id, reduction_id, saved)
         models.add_people(connection, model_id, identity_ids)
-        jobs.advance(connection, job.id, model_id=model_id, activations=activations)
+        left = [each for each in activations if galleries.by_id(connection, each["gallery_id"])]
+        jobs.advance(connection, job.id, model_id=model_id, activations=left)
 
 
 def _fine_tune(

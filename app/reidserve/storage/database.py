@@ -1,7 +1,8 @@
 """Connections and transactions."""
 
 import sqlite3
-from contextlib import AbstractContextManager
+import threading
+from contextlib import AbstractContextManager, closing
 
 import alembic.command
 import alembic.config
@@ -9,13 +10,15 @@ import sqlalchemy as sa
 
 from reidserve.resources import MIGRATIONS
 
+_PATIENT = "busy_timeout = 120000"
 _PRAGMAS = (
-    "busy_timeout = 120000",  # Writers wait for their turn.
+    _PATIENT,  # Writers wait for their turn.
     "journal_mode = WAL",  # Readers and the writer never wait for each other.
     "synchronous = FULL",  # A commit is on the disk before it returns.
     "journal_size_limit = 67108864",  # The log shrinks again after a model has passed through.
     "cache_size = -32768",  # KiB for each connection: a small gallery's vectors stay at hand.
     "foreign_keys = ON",
+    "secure_delete = ON",  # What is deleted is overwritten with zeros, free pages too.
 )
 
 
@@ -34,6 +37,7 @@ class Database:
         else:
             self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
         self._writer = self.engine.execution_options(writes=True)
+        self._emptying = threading.Lock()  # A second checkpoint would fail without waiting.
 
     def reading(self) -> AbstractContextManager[sa.Connection]:
         """A transaction that sees the database as it was at its first query."""
@@ -42,6 +46,23 @@ class Database:
     def writing(self) -> AbstractContextManager[sa.Connection]:
         """A transaction that is durable once the block ends. Keep slow work out of it."""
         return self._writer.begin()
+
+    def empty_log(self, seconds: float) -> bool:
+        """Move SQLite's log into the database and cut it to nothing, so that no old page is left.
+
+        False if a transaction is in the way for longer than `seconds`. Writers wait meanwhile.
+        """
+        if self.engine.dialect.name != "sqlite":
+            return True
+        with self._emptying, closing(self.engine.raw_connection()) as connection:
+            cursor = connection.cursor()
+            cursor.execute(f"PRAGMA busy_timeout = {round(1000 * seconds)}")
+            try:
+                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+                [(blocked, _, _)] = cursor.fetchall()
+            finally:
+                cursor.execute(f"PRAGMA {_PATIENT}")
+        return not blocked
 
     def migrate(self) -> None:
         """Bring the schema up to date, wholly or not at all."""

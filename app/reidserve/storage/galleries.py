@@ -5,7 +5,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from reidserve.storage import reach
+from reidserve.storage import reach, traces, wipes
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import galleries, images
 
@@ -86,6 +86,8 @@ def revise(connection: sa.Connection, gallery_id: int) -> Gallery | None:
 def delete(connection: sa.Connection, gallery: Gallery) -> None:
     connection.execute(images.delete().where(images.c.gallery_id == gallery.id))
     connection.execute(galleries.delete().where(galleries.c.id == gallery.id))
+    traces.forget_gallery(connection, gallery.id)
+    wipes.request(connection)
 
 
 def set_model(connection: sa.Connection, gallery: Gallery, model_id: str) -> None:

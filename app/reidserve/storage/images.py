@@ -12,7 +12,7 @@ from uuid import uuid4
 import sqlalchemy as sa
 
 from reidserve.datasets.records import ImageLabels
-from reidserve.storage import identities, tags
+from reidserve.storage import identities, tags, traces, wipes
 from reidserve.storage.galleries import Gallery
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import galleries, image_changes, image_files, images
@@ -135,9 +135,11 @@ def delete(connection: sa.Connection, gallery: Gallery, image: Image) -> None:
     identities.forget_if_unseen(connection, image.identity_id)
 
 
-def delete_person(connection: sa.Connection, gallery: Gallery, identity_id: int) -> None:
-    _delete(connection, gallery, images.c.identity_id == identity_id)
+def delete_person(connection: sa.Connection, gallery: Gallery, identity_id: int) -> list[int]:
+    """Return the ids of their images."""
+    ids = _delete(connection, gallery, images.c.identity_id == identity_id)
     identities.forget_if_unseen(connection, identity_id)
+    return ids
 
 
 def _columns(labels: Mapping[str, Any], enrolled: Mapping[str, int]) -> dict[str, Any]:
@@ -158,9 +160,15 @@ def _update(
     connection.execute(images.update().where(which).values(columns))
 
 
-def _delete(connection: sa.Connection, gallery: Gallery, which: sa.ColumnElement[bool]) -> None:
+def _delete(
+    connection: sa.Connection, gallery: Gallery, which: sa.ColumnElement[bool]
+) -> list[int]:
     _log_change(connection, gallery, which)
-    _count(connection, gallery, -connection.execute(images.delete().where(which)).rowcount)
+    ids = list(connection.scalars(images.delete().where(which).returning(images.c.id)))
+    _count(connection, gallery, -len(ids))
+    traces.forget_skipped_files(connection, gallery.id)
+    wipes.request(connection)
+    return ids
 
 
 def _log_change(connection: sa.Connection, gallery: Gallery, which: sa.ColumnElement[bool]) -> None:

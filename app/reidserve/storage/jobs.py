@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from reidserve.storage import reach
+from reidserve.storage import reach, wipes
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import (
     archive_parts,
@@ -101,6 +101,15 @@ def unfinished(connection: sa.Connection) -> list[int]:
     return list(connection.scalars(sa.select(jobs.c.id).where(_UNFINISHED)))
 
 
+def about(connection: sa.Connection, gallery_id: int, kind: Kind, *states: State) -> list[Job]:
+    """The gallery's jobs of one kind, in some states or else in any. The oldest comes first."""
+    own = sa.select(job_galleries.c.job_id).filter_by(gallery_id=gallery_id)
+    query = jobs.select().where(jobs.c.id.in_(own), jobs.c.kind == kind).order_by(jobs.c.id)
+    if states:
+        query = query.where(jobs.c.state.in_(states))
+    return [_job(connection, **row) for row in connection.execute(query).mappings().all()]
+
+
 def advance(connection: sa.Connection, job_id: int, **columns: Any) -> bool:
     """Mark a job as running, and set the given columns. False if it has ended."""
     return _update_unfinished(connection, job_id, {"state": "running", **columns})
@@ -113,8 +122,10 @@ def finish(
     columns: dict[str, Any] = {"state": outcome, "error": error, "finished_at": now()}
     if outcome == "succeeded":
         columns |= {"stage": "done", "progress": 1}
-    for table in (switches, switch_holds, archive_parts):
+    for table in (switches, switch_holds):
         connection.execute(table.delete().filter_by(job_id=job_id))
+    if connection.execute(archive_parts.delete().filter_by(job_id=job_id)).rowcount:
+        wipes.request(connection)
     return _update_unfinished(connection, job_id, columns)
 
 

@@ -129,6 +129,12 @@ def identity_ids(connection: sa.Connection, model_id: str) -> set[int]:
     )
 
 
+def trained_on(connection: sa.Connection, identity_id: int) -> list[str]:
+    """The models that have seen a person, oldest first."""
+    query = sa.select(models.c.id).join(model_people).filter_by(identity_id=identity_id)
+    return list(connection.scalars(query.order_by(models.c.number)))
+
+
 def people(connection: sa.Connection, model_id: str, within: reach.Reach = None) -> list[Person]:
     query = (
         sa.select(galleries.c.name, identities.c.name)

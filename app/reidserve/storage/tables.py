@@ -89,7 +89,7 @@ galleries = _numbered(
     sa.Column("previous_model_id", sa.ForeignKey("models.id")),
 )
 
-# The only place that holds an enrolled person's name.
+# Everything else refers to an enrolled person by id. `traces` deals with copies of a name.
 identities = _numbered(
     "identities",
     _owner("gallery_id", "galleries.id"),
@@ -153,7 +153,7 @@ confirmations = _numbered(
     sa.Column(
         "former_identity_id", sa.ForeignKey("identities.id", ondelete="SET NULL"), index=True
     ),
-    sa.Column("former_name", sa.Text),
+    sa.Column("former_name", sa.Text, index=True),
 )
 
 descriptors = sa.Table(
@@ -238,7 +238,12 @@ import_summaries = sa.Table(
     _owner("job_id", "jobs.id", primary_key=True),
     _owner("gallery_id", "galleries.id"),
     sa.Column("summary", sa.JSON, nullable=False),
+    sa.Column("lists_files", sa.Boolean, nullable=False),
+    sa.Index(None, "gallery_id", "lists_files"),
 )
+
+# A row for each deletion whose bytes may still lie in the database's log.
+pending_wipes = _numbered("pending_wipes")
 
 # Galleries are held by name, so that a key can be made before its gallery. Null means all.
 api_keys = _numbered(

@@ -6,9 +6,9 @@ from reidserve.api.fields import GalleryName, Paging
 from reidserve.api.problems import documented
 from reidserve.api.rights import ADMIN, SEARCH, WRITE, Caller
 from reidserve.api.routing import JsonRoute
-from reidserve.api.schemas import Accepted, Census, Gallery, Page, Switch
+from reidserve.api.schemas import Accepted, Census, Erasure, Gallery, Page, Switch
 from reidserve.api.state import AppContext
-from reidserve.service import galleries, switching
+from reidserve.service import erasure, galleries, switching
 
 router = APIRouter(prefix="/galleries", tags=["galleries"], route_class=JsonRoute)
 
@@ -36,11 +36,9 @@ def get_census(context: AppContext, gallery: GalleryName) -> Census:
     return Census.of(galleries.census(context, gallery))
 
 
-@router.delete(
-    "/{gallery}", summary="Delete a gallery with its images", status_code=204, openapi_extra=ADMIN
-)
-def delete_gallery(context: AppContext, gallery: GalleryName) -> None:
-    galleries.delete(context, gallery)
+@router.delete("/{gallery}", summary="Delete a gallery with its images", openapi_extra=ADMIN)
+def delete_gallery(context: AppContext, gallery: GalleryName) -> Erasure:
+    return Erasure.of(erasure.erase_gallery(context, gallery))
 
 
 @router.put(

@@ -7,10 +7,10 @@ from fastapi import APIRouter, Path, Query
 from reidserve.api.fields import GalleryName, Paging
 from reidserve.api.rights import SEARCH, WRITE
 from reidserve.api.routing import JsonRoute
-from reidserve.api.schemas import Identity, Page, Renaming
+from reidserve.api.schemas import Erasure, Identity, Page, Renaming
 from reidserve.api.state import AppContext
 from reidserve.datasets.records import Name
-from reidserve.service import identities
+from reidserve.service import erasure, identities
 
 router = APIRouter(
     prefix="/galleries/{gallery}/identities", tags=["identities"], route_class=JsonRoute
@@ -46,8 +46,8 @@ def rename_identity(
 @router.delete(
     "/{name:path}",
     summary="Erase an identity with its images",
-    status_code=204,
     openapi_extra=WRITE,
 )
-def erase_identity(context: AppContext, gallery: GalleryName, name: IdentityName) -> None:
-    identities.erase(context, gallery, name)
+def erase_identity(context: AppContext, gallery: GalleryName, name: IdentityName) -> Erasure:
+    """Unfinished imports into the gallery fail, since their archives may show this person."""
+    return Erasure.of(erasure.erase_person(context, gallery, name))

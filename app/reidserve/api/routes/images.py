@@ -12,7 +12,7 @@ from reidserve.api.routing import JsonRoute, UploadRoute
 from reidserve.api.schemas import Image, ImageLabels, Keys, Page, Receipt, Receipts, StoredKeys
 from reidserve.api.state import AppContext, AppState
 from reidserve.datasets.records import Name
-from reidserve.service import images, uploads
+from reidserve.service import erasure, images, uploads
 
 router = APIRouter(prefix="/galleries/{gallery}/images", tags=["images"], route_class=JsonRoute)
 
@@ -97,4 +97,4 @@ def relabel_image(
 
 @router.delete("/{image_id}", summary="Delete an image", status_code=204, openapi_extra=WRITE)
 def delete_image(context: AppContext, gallery: GalleryName, image_id: str) -> None:
-    images.delete(context, gallery, image_id)
+    erasure.erase_image(context, gallery, image_id)

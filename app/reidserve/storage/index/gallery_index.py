@@ -17,7 +17,8 @@ from reidserve.arrays import Bools, Floats
 from reidserve.storage import descriptors, galleries, switches
 from reidserve.storage.database import Database
 from reidserve.storage.galleries import Gallery
-from reidserve.storage.index.copies import Copy, SavedCopy
+from reidserve.storage.index.copies import SavedCopy
+from reidserve.storage.index.copy_file import Copy
 from reidserve.storage.index.locks import ReadWriteLock
 from reidserve.storage.index.mirror import Mirror
 from reidserve.storage.index.selection import Hits, Projection, Selection
@@ -66,7 +67,7 @@ class GalleryIndex:
             yield connection, hits
 
     def wants_tending(self, revision: int) -> bool:
-        return revision != self._tended_revision or self._saved.overdue()
+        return revision != self._tended_revision
 
     def tend(self, projection: Projection) -> None:
         """Catch up, drop deleted rows, and bring the sketch and the saved copy up to date.
@@ -106,7 +107,7 @@ class GalleryIndex:
         copy = None if self._mirror.revision else self._saved.read(projection)
         self._mirror.catch_up(connection, gallery, projection, copy)
         if copy and self._mirror.reused < len(copy.ids):
-            self._saved.holds_deleted = True
+            self._saved.holds_strays = True
 
 
 def _sketch(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 
 from reidserve.storage.database import Database
+from reidserve.storage.index import copies
 from reidserve.storage.index.gallery_index import GalleryIndex
 
 Key = tuple[int, str]
@@ -24,9 +25,14 @@ class Indexes:
     def of(self, key: Key, dimension: int) -> GalleryIndex:
         with self._lock:
             if key not in self._held:
-                file = self._folder / f"{_stem(key)}.npz"
+                file = self._folder / f"{_stem(key)}{copies.SUFFIX}"
                 self._held[key] = GalleryIndex(self._database, *key, dimension, file)
             return self._held[key]
+
+    def blank(self, gallery_id: int, image_ids: Collection[int]) -> None:
+        """Take deleted images out of the gallery's saved copies, ahead of the next tending."""
+        for file in self._folder.glob(f"{_stem((gallery_id, '*'))}{copies.SUFFIX}"):
+            copies.blank(file, image_ids)
 
     def prune(self, wanted: Callable[[], Collection[Key]]) -> None:
         """Drop the indexes and the files that are not wanted.

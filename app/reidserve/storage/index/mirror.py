@@ -11,7 +11,7 @@ from reidserve.storage import descriptors, tags
 from reidserve.storage.galleries import Gallery
 from reidserve.storage.index.codes import Codes
 from reidserve.storage.index.column import Column
-from reidserve.storage.index.copies import Copy
+from reidserve.storage.index.copy_file import Copy
 from reidserve.storage.index.selection import Entry, Hits, Projection, Selection
 from reidserve.storage.index.vector_index import VectorIndex
 from reidserve.storage.tables import image_changes, images

@@ -6,8 +6,9 @@ import { count, people } from "../core/format.js";
 import { go, link } from "../core/routes.js";
 import { button, downloadButton } from "../ui/controls.js";
 import { askToDelete } from "../ui/dialog.js";
+import { reportErased } from "../ui/erased.js";
 import { heading, linkButton } from "../ui/layout.js";
-import { empty, toast } from "../ui/states.js";
+import { empty } from "../ui/states.js";
 
 const TABS = {
   people: "People",
@@ -59,8 +60,7 @@ export function emptyGallery({ name }) {
 function remove({ name, image_count: images }) {
   const loss = `It goes with its ${count(images, "image")} and their labels.`;
   askToDelete(`Delete the gallery ${name}?`, loss, async () => {
-    await call("DELETE", galleryPath(name));
-    toast(`Deleted ${name}`);
+    reportErased(name, await call("DELETE", galleryPath(name)));
     go("galleries");
   });
 }

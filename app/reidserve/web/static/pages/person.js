@@ -3,6 +3,7 @@ import { count } from "../core/format.js";
 import { go, link } from "../core/routes.js";
 import { button, field, input } from "../ui/controls.js";
 import { ask, askToDelete } from "../ui/dialog.js";
+import { reportErased } from "../ui/erased.js";
 import { imageGrid } from "../ui/image-grid.js";
 import { heading, linkButton } from "../ui/layout.js";
 import { toast } from "../ui/states.js";
@@ -27,8 +28,7 @@ export async function personPage({ name: gallery }, { name }) {
   }
   function remove() {
     askToDelete(`Delete ${name}?`, `This person goes with their ${images}.`, async () => {
-      await call("DELETE", path);
-      toast(`Deleted ${name}`);
+      reportErased(name, await call("DELETE", path));
       go("people", { gallery });
     });
   }

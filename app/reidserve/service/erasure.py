@@ -1,0 +1,87 @@
+"""Deleting images, people and galleries, down to the bytes in the data folder."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from reidserve.service import following, lookup
+from reidserve.service.context import Context
+from reidserve.storage import galleries, images, jobs, models, traces, wipes
+
+SWEEP_SECONDS = 1
+"""How often a server looks for deletions that are still to be wiped."""
+
+_REQUEST_PATIENCE_SECONDS = 1
+_SWEEP_PATIENCE_SECONDS = 0.05
+"""Enough for searches to end. Uploads wait as long in each round that a long reader outlasts."""
+
+_PERSON_ERASED = (
+    "A person was erased from the gallery, and the archive, which may show them, was removed. "
+    "Import it again without them: only what is missing is stored."
+)
+_GALLERY_DELETED = "The gallery was deleted during the import. Create it, and import again."
+
+
+@dataclass(frozen=True)
+class Erasure:
+    image_count: int
+    models: list[str]
+    """Those that have learned from what was erased."""
+    jobs: list[int]
+    """Running trainings that may have read it before, and whose models would have too."""
+
+
+def erase_image(context: Context, gallery_name: str, image_id: str) -> None:
+    """The log is left to the next sweep, so that a run of deletions shares one wipe."""
+    with context.database.writing() as connection:
+        gallery = lookup.gallery_to_change(connection, gallery_name)
+        image = lookup.image(connection, gallery, image_id)
+        images.delete(connection, gallery, image)
+    context.indexes.blank(gallery.id, [image.id])
+
+
+def erase_person(context: Context, gallery_name: str, name: str) -> Erasure:
+    with context.database.writing() as connection:
+        gallery = lookup.gallery_to_change(connection, gallery_name)
+        person = lookup.identity(connection, gallery, name)
+        trained = models.trained_on(connection, person.id)
+        ids = images.delete_person(connection, gallery, person.id)
+        traces.forget_former_name(connection, gallery.id, person.name)
+        _stop_imports(connection, gallery.id, _PERSON_ERASED)
+        learning = _learning(_trainings(connection, gallery.id))
+    context.indexes.blank(gallery.id, ids)
+    wipes.carry_out(context.database, _REQUEST_PATIENCE_SECONDS)
+    return Erasure(len(ids), trained, learning)
+
+
+def erase_gallery(context: Context, name: str) -> Erasure:
+    with context.database.writing() as connection:
+        gallery = lookup.gallery_to_change(connection, name)
+        trainings = _trainings(connection, gallery.id)
+        _stop_imports(connection, gallery.id, _GALLERY_DELETED)
+        galleries.delete(connection, gallery)
+    following.prune(context)
+    wipes.carry_out(context.database, _REQUEST_PATIENCE_SECONDS)
+    trained = [job.model_id for job in trainings if job.model_id]
+    return Erasure(gallery.image_count, trained, _learning(trainings))
+
+
+def sweep(context: Context) -> None:
+    """Wipe what a request left, or could not wipe because of a long reader or a crash."""
+    wipes.carry_out(context.database, _SWEEP_PATIENCE_SECONDS)
+
+
+def _stop_imports(connection: sa.Connection, gallery_id: int, reason: str) -> None:
+    """Ending an import removes its archive, and keeps it from bringing anybody back."""
+    for job in jobs.about(connection, gallery_id, "import", "queued", "running"):
+        jobs.finish(connection, job.id, "failed", reason)
+
+
+def _trainings(connection: sa.Connection, gallery_id: int) -> list[jobs.Job]:
+    """Those that learn from the gallery, and do not only switch it."""
+    trainings = jobs.about(connection, gallery_id, "train")
+    return [job for job in trainings if gallery_id in job.arguments["galleries"]]
+
+
+def _learning(trainings: list[jobs.Job]) -> list[int]:
+    return [job.id for job in trainings if job.state == "running" and job.model_id is None]

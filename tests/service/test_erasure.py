@@ -1,0 +1,59 @@
+"""What is erased is in no file of the data folder, with no server to tidy up afterwards."""
+
+import io
+from uuid import uuid4
+
+import pytest
+
+from reidserve.service import erasure, imports, jobs, training
+from reidserve.service.labelled import labelled_images
+from reidserve.storage import galleries
+from tests.api.helpers import figure, files_holding
+from tests.archives import zipped
+
+
+@pytest.fixture
+def name(gallery, add):
+    """That of the gallery's one person."""
+    person = uuid4().int % 10**15
+    add(gallery, [person])
+    return str(person)
+
+
+def holders(context, name):
+    return files_holding(context.settings.data_dir, name.encode())
+
+
+def test_a_training_does_not_hold_the_erasure_up_and_is_named(context, gallery, name):
+    job = training.start(context, [gallery.name])
+    jobs.reporter(context, job.id)("training", 0)
+    with labelled_images(context, [gallery.id]):
+        assert holders(context, name)
+        assert erasure.erase_person(context, gallery.name, name).jobs == [job.id]
+        assert holders(context, name) == []
+
+
+def test_the_sweep_wipes_what_a_long_reader_held(context, gallery, name):
+    with context.database.reading() as connection:
+        galleries.every(connection)
+        erasure.erase_person(context, gallery.name, name)
+        erasure.sweep(context)
+        assert holders(context, name)
+    erasure.sweep(context)
+    assert holders(context, name) == []
+
+
+def test_a_waiting_archive_goes_and_brings_nobody_back(context, gallery, name, run):
+    job = imports.start(context, gallery.name, io.BytesIO(zipped({f"{name}/a.png": figure(0)})))
+    erasure.erase_person(context, gallery.name, name)
+    assert "erased" in run(job).error
+    assert holders(context, name) == []
+
+
+def test_a_gallery_leaves_no_name_in_its_jobs(context, gallery, add, run, name):
+    add(gallery, range(4))
+    add(gallery, range(4), shot=1)
+    job = run(training.start(context, [gallery.name], "fast", [gallery.name]))
+    assert job.activations[0]["gallery"] == gallery.name
+    assert erasure.erase_gallery(context, gallery.name) == erasure.Erasure(9, [job.model_id], [])
+    assert holders(context, gallery.name) == holders(context, name) == []

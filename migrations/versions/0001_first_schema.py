@@ -1,4 +1,4 @@
-"""Galleries, images, people, models and jobs."""
+"""Galleries, images, people, models, jobs and keys."""
 
 from typing import Any
 
@@ -44,6 +44,8 @@ def upgrade() -> None:
     create_jobs()
     create_confirmations()
     create_imports()
+    create_keys()
+    numbered("pending_wipes")
 
 
 def create_models() -> None:
@@ -176,6 +178,14 @@ def create_jobs() -> None:
     )
     index("jobs", "state")
     table(
+        "job_galleries",
+        required("job_id", ID),
+        required("gallery_id", sa.BigInteger),
+        key=["job_id", "gallery_id"],
+        owners={"job_id": "jobs"},
+    )
+    index("job_galleries", "gallery_id")
+    table(
         "switches",
         required("gallery_id", ID),
         required("job_id", ID),
@@ -216,7 +226,7 @@ def create_confirmations() -> None:
         refers("confirmations", "former_identity_id", "identities", "SET NULL"),
         **owners,
     )
-    for column in (*owners, "former_identity_id"):
+    for column in (*owners, "former_identity_id", "former_name"):
         index("confirmations", column)
 
 
@@ -234,6 +244,20 @@ def create_imports() -> None:
         "import_summaries",
         *(required(column, ID) for column in owners),
         required("summary", sa.JSON),
+        required("lists_files", sa.Boolean),
         key=["job_id"],
         owners=owners,
+    )
+    index("import_summaries", "gallery_id", "lists_files")
+
+
+def create_keys() -> None:
+    numbered(
+        "api_keys",
+        required("name", sa.Text),
+        required("role", sa.Text),
+        sa.Column("galleries", sa.JSON),
+        required("digest", sa.LargeBinary),
+        sa.Column("revoked_at", sa.DateTime),
+        sa.UniqueConstraint("digest", name="uq_api_keys_digest"),
     )

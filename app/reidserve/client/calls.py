@@ -28,6 +28,7 @@ from reidserve.client.saving import new_file
 from reidserve.datasets.importing import LabelSource, Summary
 from reidserve.errors import ReidError
 from reidserve.progress import Progress, silent
+from reidserve.roles import Role
 
 Shape = TypeVar("Shape")
 FilePath = str | PathLike[str]
@@ -89,8 +90,9 @@ class Client:
     def census(self, gallery: str) -> results.Census:
         return self._call(results.Census, "GET", _in(gallery, "census"))
 
-    def delete_gallery(self, name: str) -> None:
-        self._send("DELETE", _in(name))
+    def delete_gallery(self, name: str) -> results.Erasure | None:
+        """None if the gallery is gone but the answer was lost."""
+        return self._erase(_in(name))
 
     # Images
 
@@ -174,9 +176,9 @@ class Client:
         path, body = _person(gallery, name), {"name": new_name}
         return self._call(results.Identity, "PATCH", path, json=body, repeatable=False)
 
-    def erase_identity(self, gallery: str, name: str) -> None:
-        """Delete a person with their images."""
-        self._send("DELETE", _person(gallery, name))
+    def erase_identity(self, gallery: str, name: str) -> results.Erasure | None:
+        """Delete a person with their images. None if they are gone but the answer was lost."""
+        return self._erase(_person(gallery, name))
 
     # Search and feedback
 
@@ -251,9 +253,9 @@ class Client:
     ) -> str:
         """Start training, and return the job's id."""
         body = {
-            "galleries": [galleries] if isinstance(galleries, str) else galleries,
+            "galleries": _names(galleries),
             "preset": preset,
-            "activate_on": [activate_on] if isinstance(activate_on, str) else activate_on,
+            "activate_on": _names(activate_on),
             "shared_identities": shared_identities,
             "force": force,
             "fine_tune": fine_tune,
@@ -352,15 +354,32 @@ class Client:
             raise ServiceError(job.error or f"Job {job_id} was {job.state}.")
         return job
 
+    # Keys
+
+    def create_key(
+        self, name: str, role: Role = "search", galleries: str | Sequence[str] | None = None
+    ) -> results.NewKey:
+        """Without `galleries` it reaches all. Its `secret` cannot be had again."""
+        limit = None if galleries is None else _names(galleries)
+        body = {"name": name, "role": role, "galleries": limit}
+        return self._call(results.NewKey, "POST", route("keys"), json=body, repeatable=False)
+
+    def keys(self, *, newest_first: bool = False) -> Iterator[results.Key]:
+        return self._list(results.Page[results.Key], route("keys"), newest_first)
+
+    def revoke_key(self, key_id: str) -> None:
+        self._send("DELETE", route("keys", key_id))
+
+    def rights(self) -> results.Rights:
+        """What this client's key may do."""
+        return self._call(results.Rights, "GET", route("keys", "current"))
+
     def _call(self, shape: type[Shape], method: str, path: str, **options: Any) -> Shape:
-        response = self._send(method, path, **options)
-        try:
-            return TypeAdapter(shape).validate_json(response.content)
-        except ValidationError as error:
-            raise ServiceError(
-                f"{response.url} did not answer as reidserve does. "
-                "Check the address, and that client and server are of one release."
-            ) from error
+        return _parsed(shape, self._send(method, path, **options))
+
+    def _erase(self, path: str) -> results.Erasure | None:
+        response = self._send("DELETE", path)
+        return _parsed(results.Erasure, response) if response.is_success else None
 
     def _start(self, method: str, path: str, **options: Any) -> str:
         """A job has no key, so a request that may have arrived is never sent again."""
@@ -377,6 +396,20 @@ class Client:
             if page.next_cursor is None:
                 return
             params["cursor"] = page.next_cursor
+
+
+def _parsed(shape: type[Shape], response: httpx.Response) -> Shape:
+    try:
+        return TypeAdapter(shape).validate_json(response.content)
+    except ValidationError as error:
+        raise ServiceError(
+            f"{response.url} did not answer as reidserve does. "
+            "Check the address, and that client and server are of one release."
+        ) from error
+
+
+def _names(given: str | Sequence[str]) -> Sequence[str]:
+    return [given] if isinstance(given, str) else given
 
 
 def _in(gallery: str, *rest: str) -> str:

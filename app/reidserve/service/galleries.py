@@ -1,11 +1,12 @@
-"""Making, showing and deleting galleries."""
+"""Making and showing galleries."""
 
 from reidserve.matching.builtin import day_one_model
-from reidserve.service import following, lookup
+from reidserve.service import lookup
 from reidserve.service.context import Context
 from reidserve.storage import galleries
 from reidserve.storage.galleries import Census, Gallery
 from reidserve.storage.paging import Page, PageRequest
+from reidserve.storage.reach import Reach
 
 
 def ensure(context: Context, name: str) -> Gallery:
@@ -25,13 +26,6 @@ def census(context: Context, name: str) -> Census:
         return galleries.census(connection, lookup.gallery(connection, name))
 
 
-def page(context: Context, request: PageRequest) -> Page[Gallery]:
+def page(context: Context, request: PageRequest, within: Reach = None) -> Page[Gallery]:
     with context.database.reading() as connection:
-        return galleries.page(connection, request)
-
-
-def delete(context: Context, name: str) -> None:
-    with context.database.writing() as connection:
-        gallery = lookup.gallery_to_change(connection, name)
-        galleries.delete(connection, gallery)
-    following.prune(context)
+        return galleries.page(connection, request, within)

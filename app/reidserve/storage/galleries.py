@@ -5,6 +5,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from reidserve.storage import reach, traces, wipes
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import galleries, images
 
@@ -53,8 +54,11 @@ def by_id(connection: sa.Connection, gallery_id: int) -> Gallery | None:
     return Gallery(*row) if row else None
 
 
-def page(connection: sa.Connection, request: PageRequest) -> Page[Gallery]:
-    return read_page(connection, galleries.select(), galleries.c.id, Gallery, request)
+def page(
+    connection: sa.Connection, request: PageRequest, within: reach.Reach = None
+) -> Page[Gallery]:
+    query = galleries.select().where(reach.gallery(within))
+    return read_page(connection, query, galleries.c.id, Gallery, request)
 
 
 def every(connection: sa.Connection) -> list[Gallery]:
@@ -82,6 +86,8 @@ def revise(connection: sa.Connection, gallery_id: int) -> Gallery | None:
 def delete(connection: sa.Connection, gallery: Gallery) -> None:
     connection.execute(images.delete().where(images.c.gallery_id == gallery.id))
     connection.execute(galleries.delete().where(galleries.c.id == gallery.id))
+    traces.forget_gallery(connection, gallery.id)
+    wipes.request(connection)
 
 
 def set_model(connection: sa.Connection, gallery: Gallery, model_id: str) -> None:

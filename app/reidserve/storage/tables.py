@@ -89,7 +89,7 @@ galleries = _numbered(
     sa.Column("previous_model_id", sa.ForeignKey("models.id")),
 )
 
-# The only place that holds an enrolled person's name.
+# Everything else refers to an enrolled person by id. `traces` deals with copies of a name.
 identities = _numbered(
     "identities",
     _owner("gallery_id", "galleries.id"),
@@ -153,7 +153,7 @@ confirmations = _numbered(
     sa.Column(
         "former_identity_id", sa.ForeignKey("identities.id", ondelete="SET NULL"), index=True
     ),
-    sa.Column("former_name", sa.Text),
+    sa.Column("former_name", sa.Text, index=True),
 )
 
 descriptors = sa.Table(
@@ -184,6 +184,14 @@ jobs = _numbered(
     sa.Column("activations", sa.JSON, nullable=False),
     sa.Column("error", sa.Text),
     sa.Column("finished_at", _Moment),
+)
+
+# A deleted gallery's id stays, so that its jobs never come within the reach of a limited key.
+job_galleries = sa.Table(
+    "job_galleries",
+    metadata,
+    _owner("job_id", "jobs.id", primary_key=True),
+    sa.Column("gallery_id", sa.BigInteger, primary_key=True, index=True),
 )
 
 # Galleries that a job is about to switch. Uploads describe their images for the coming model too.
@@ -230,4 +238,19 @@ import_summaries = sa.Table(
     _owner("job_id", "jobs.id", primary_key=True),
     _owner("gallery_id", "galleries.id"),
     sa.Column("summary", sa.JSON, nullable=False),
+    sa.Column("lists_files", sa.Boolean, nullable=False),
+    sa.Index(None, "gallery_id", "lists_files"),
+)
+
+# A row for each deletion whose bytes may still lie in the database's log.
+pending_wipes = _numbered("pending_wipes")
+
+# Galleries are held by name, so that a key can be made before its gallery. Null means all.
+api_keys = _numbered(
+    "api_keys",
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("galleries", sa.JSON(none_as_null=True)),
+    sa.Column("digest", sa.LargeBinary, nullable=False, unique=True),
+    sa.Column("revoked_at", _Moment),
 )

@@ -1,8 +1,9 @@
-import { call, galleryPath, get } from "../core/api.js";
+import { call, galleryPath, get, may } from "../core/api.js";
 import { count } from "../core/format.js";
 import { go, link } from "../core/routes.js";
 import { button, field, input } from "../ui/controls.js";
 import { ask, askToDelete } from "../ui/dialog.js";
+import { reportErased } from "../ui/erased.js";
 import { imageGrid } from "../ui/image-grid.js";
 import { heading, linkButton } from "../ui/layout.js";
 import { toast } from "../ui/states.js";
@@ -27,16 +28,15 @@ export async function personPage({ name: gallery }, { name }) {
   }
   function remove() {
     askToDelete(`Delete ${name}?`, `This person goes with their ${images}.`, async () => {
-      await call("DELETE", path);
-      toast(`Deleted ${name}`);
+      reportErased(name, await call("DELETE", path));
       go("people", { gallery });
     });
   }
   const search = link("search", { gallery, image: person.cover_image_id });
   const actions = [
     linkButton("Search for this person", search, "primary"),
-    button("Rename", rename),
-    button("Delete person", remove, { class: "danger" }),
+    may("write") && button("Rename", rename),
+    may("write") && button("Delete person", remove, { class: "danger" }),
   ];
   return [
     heading(person.name, { about: images, actions, level: "h2" }),

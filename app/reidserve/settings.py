@@ -79,8 +79,8 @@ def find_api_key(settings: Settings) -> str:
     key = settings.key_file.read_text().strip() if settings.key_file.exists() else ""
     if not key:
         raise ReidError(
-            f"There is no API key in {settings.key_file}. Set REID_API_KEY, or name the server's "
-            "data folder. A server makes a new key if the file does not exist."
+            f"There is no API key in {settings.key_file}. Wait until `reid serve` has made one, "
+            "or name the server's data folder, or set REID_API_KEY."
         )
     return key
 

@@ -84,7 +84,7 @@ class Dinov2:
         cut = image.unfold(2, PATCH, PATCH).unfold(3, PATCH, PATCH).permute(0, 2, 3, 1, 4, 5)
         # A blank patch comes first, and becomes the class token.
         patches = functional.pad(cut.flatten(3).flatten(1, 2), (0, 0, 1, 0))
-        return torch.from_numpy(self._run(patches.numpy())[:, 1:]).unflatten(1, GRID)
+        return torch.from_numpy(self._run(patches.numpy())[:, 1:].reshape(1, *GRID, -1))
 
     def __call__(self, crops: Sequence[Pixels], masks: Tensor) -> Floats:
         """Describe crops as (crops, 8 rows × 9 layers × 384 channels)."""

@@ -68,17 +68,17 @@ class Calibration:
         best = np.stack([rivals[:, gallery == person].max(axis=1) for person in people], axis=1)
 
         high = np.quantile(scores[strangers], 1 - min(0.25, 0.3 / len(people)))
-        by_image = np.mean(scores[strangers] >= high)
+        by_image = float(np.mean(scores[strangers] >= high))
         by_person = np.sum(best >= high) / len(probes) / others
-        by_search = np.mean(best.max(axis=1) >= high)
+        by_search = float(np.mean(best.max(axis=1) >= high))
         exponent = _exponent(by_image, by_person, images) if images >= 1.5 else _IMAGES_EXPONENT
-        deviates = (np.interp(each, knots, _DEVIATES) for each in (matches, best))
+        own, others_best = (np.interp(each, knots, _DEVIATES) for each in (matches, best))
         return cls(
             tuple(knots.tolist()),
             len(people) * others,
             _exponent(by_person, by_search, others),
             exponent,
-            *_odds(*deviates, len(people) * images**exponent),
+            *_odds(own, others_best, len(people) * images**exponent),
         )
 
     def threshold(self, false_match_rate: float, people: int, images: int) -> Threshold:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from reidserve.arrays import Floats, Ints
 from reidserve.cues.extractor import Extractor
@@ -83,7 +84,16 @@ def divide(thumbnails: Floats, labels: Labels, share: float) -> tuple[Pairs, Pai
 def train_on_features(
     features: Features, labels: Labels, preset: Preset, progress: Progress = silent
 ) -> Trained:
-    """Make every choice with a trial model and held-out people, then train on everyone."""
+    """Make every choice with a trial model and held-out people, then train on everyone.
+
+    The matrices are small, so it keeps to one thread. More would gain little on an idle machine,
+    and on a busy one they spin waiting for each other, which makes it many times slower.
+    """
+    with threadpool_limits(1):
+        return _train(features, labels, preset, progress)
+
+
+def _train(features: Features, labels: Labels, preset: Preset, progress: Progress) -> Trained:
     pairs, held = divide(features["thumbnail"], labels, preset.validation_share)
     people = len(np.unique(pairs.person))
     weights = {name: group.weight for name, group in preset.groups.items()}

@@ -166,6 +166,7 @@ class HeldOut:
         sizes = range(len(names), min(1, len(names) - 1), -1)
         by_size = [places(names[:size], weight) for size in sizes]
         best = _clear_best(by_size)
+        widest = max(trial.representations.values(), key=len)
         chosen, found = names[: sizes[best]], by_size[best]
         return Aggregation(tuple(chosen), weight), Validation(
             separation=Separation(pairs.separation.max()).name.lower(),
@@ -177,5 +178,5 @@ class HeldOut:
             representations=chosen,
             calibrated=len(pairs) >= FEWEST_TO_CALIBRATE,
             dcia_weight=weight,
-            weights={**max(trial.representations.values(), key=len)},
+            weights=dict(widest),
         )

@@ -20,6 +20,7 @@ from reidserve.service.context import Context, open_context
 from reidserve.service.logs import configure_logging
 from reidserve.service.queue import APPLICATION, QUEUE, WORKFLOW_VERSION, workflow_id
 from reidserve.service.steps import STEPS, Step
+from reidserve.service.threads import single_threaded_libraries
 from reidserve.settings import Settings
 from reidserve.storage.jobs import unfinished
 
@@ -42,7 +43,11 @@ def main() -> NoReturn:
     configure_logging()
     settings = Settings.model_validate_json(sys.stdin.readline())
     threading.Thread(target=_exit_with_server, daemon=True).start()
-    with (settings.data_dir / "worker.lock").open("w") as lock, open_context(settings) as context:
+    with (
+        (settings.data_dir / "worker.lock").open("w") as lock,
+        open_context(settings) as context,
+        single_threaded_libraries(),
+    ):
         # An earlier worker may still be on its way out, and two must never share the executor id.
         fcntl.flock(lock, fcntl.LOCK_EX)
         _launch(context)

@@ -58,7 +58,7 @@ def _tuning_images(labels: Labels, held_out: Ints) -> Ints:
     if len(people) < PEOPLE_A_BATCH:
         raise TooFewLabelsError(
             f"Fine-tuning needs {PEOPLE_A_BATCH} people with two images besides those held out, "
-            f"and found {len(people)}. It pays from several hundred people. Train without it."
+            f"and found {len(people)}. It is meant for many hundreds. Train without it."
         )
     return np.concatenate(sorted(people, key=len, reverse=True)[:MOST_PEOPLE])
 

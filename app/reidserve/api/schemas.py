@@ -202,7 +202,9 @@ class Training(Incoming):
         False, description="Whether one name in two galleries is one person."
     )
     force: bool = Field(False, description="Switch even to a model that is clearly worse.")
-    fine_tune: bool = Field(False, description="Tune the fusion net too. It is meant for large sites.")
+    fine_tune: bool = Field(
+        False, description="Tune the fusion net too. It is meant for large sites."
+    )
 
 
 class Switch(Incoming):

@@ -40,8 +40,10 @@ _EXPORTING = threading.Lock()
 def compiled(net: torch.nn.Module, shape: tuple[int, ...]) -> Compiled:
     """A torch network for images of this shape, two to five times as fast on a single one."""
     model = io.BytesIO()
-    # The exporter by tracing keeps global state, and warns that a far slower one is now preferred.
-    with _EXPORTING, warnings.catch_warnings(action="ignore"), torch.inference_mode(False):
+    # The exporter by tracing warns that a far slower one is now preferred, and keeps global state.
+    warnings.filterwarnings("ignore", "You are using the legacy TorchScript")
+    warnings.filterwarnings("ignore", module=r"torch\.onnx")
+    with _EXPORTING, torch.inference_mode(False):
         example = (torch.zeros(1, *shape),)
         torch.onnx.export(net, example, model, input_names=["input"], dynamo=False)  # type: ignore[arg-type]
     run = session(model.getvalue()).run

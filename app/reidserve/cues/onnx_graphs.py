@@ -42,7 +42,8 @@ def compiled(net: torch.nn.Module, shape: tuple[int, ...]) -> Compiled:
     model = io.BytesIO()
     # The exporter by tracing warns that a far slower one is now preferred, and keeps global state.
     warnings.filterwarnings("ignore", "You are using the legacy TorchScript")
-    warnings.filterwarnings("ignore", module=r"torch\.(onnx|nn\.functional)")
+    warnings.filterwarnings("ignore", module=r"torch\.onnx")
+    warnings.filterwarnings("ignore", category=torch.jit.TracerWarning)  # type: ignore[attr-defined]
     with _EXPORTING, torch.inference_mode(False):
         example = (torch.zeros(1, *shape),)
         torch.onnx.export(net, example, model, input_names=["input"], dynamo=False)  # type: ignore[arg-type]

@@ -3,13 +3,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: serve test lint lock
+.PHONY: serve test test-postgresql lint lock
 
 serve: .venv/installed
 	$(BIN)/reid serve $(ARGS)
 
 test: .venv/installed
 	$(BIN)/pytest $(ARGS)
+
+test-postgresql: .venv/installed
+	$(BIN)/pytest --database postgresql tests/storage tests/service tests/api $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check

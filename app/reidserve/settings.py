@@ -45,8 +45,10 @@ class Settings(BaseSettings):
     upload_threads: PositiveInt = 2
     search_threads: PositiveInt = 2
     loaded_models: PositiveInt = 4
+    worker: bool = True
     worker_niceness: int = Field(default=10, ge=0, le=19)
     max_job_recoveries: PositiveInt = 5
+    lease_seconds: float = Field(default=30, ge=2, le=3600)
 
     @property
     def sources(self) -> Sources:
@@ -89,9 +91,8 @@ def new_api_key() -> str:
     return f"reid_{secrets.token_urlsafe(32)}"
 
 
-def prepare_data_dir(settings: Settings) -> None:
-    """Make the data folder and, where none is set, the API key, for their owner's eyes only."""
-    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+def make_key_file(settings: Settings) -> None:
+    """Make the API key, unless there is one or one is set."""
     if settings.api_key is not None or settings.key_file.exists():
         return
     # A temporary file is born private, and linking it means that no crash leaves half a key.

@@ -37,11 +37,16 @@ def index(name: str, *columns: str) -> None:
     op.create_index("_".join(["ix", name, *columns]), name, list(columns))
 
 
+def handed_out() -> list[sa.Column[Any]]:
+    return [required(name, sa.Integer) for name in ("attempt", "beats", "crashes")]
+
+
 def upgrade() -> None:
     create_models()
     create_galleries()
     create_images()
     create_jobs()
+    create_work()
     create_confirmations()
     create_imports()
     create_keys()
@@ -174,6 +179,8 @@ def create_jobs() -> None:
         sa.Column("activations", sa.JSON, nullable=False),
         sa.Column("error", sa.Text),
         sa.Column("finished_at", sa.DateTime),
+        required("resume_at", sa.Integer),
+        *handed_out(),
         refers("jobs", "model_id", "models"),
     )
     index("jobs", "state")
@@ -208,6 +215,27 @@ def create_jobs() -> None:
         required("job_id", ID),
         required("figures", sa.JSON),
         required("html", sa.Text),
+        key=["job_id"],
+        owners={"job_id": "jobs"},
+    )
+
+
+def create_work() -> None:
+    numbered(
+        "chunks",
+        required("job_id", ID),
+        required("kind", sa.Text),
+        *handed_out(),
+        required("arguments", sa.JSON),
+        sa.Column("result", sa.LargeBinary),
+        required("content", sa.LargeBinary),
+        job_id="jobs",
+    )
+    index("chunks", "job_id")
+    table(
+        "checkpoints",
+        required("job_id", ID),
+        required("content", sa.LargeBinary),
         key=["job_id"],
         owners={"job_id": "jobs"},
     )

@@ -11,13 +11,18 @@ from reidserve.settings import Settings, find_api_key
 from tests.api.helpers import enrol
 
 
+def pytest_itemcollected(item):
+    if item.path.name == "test_erasure.py":  # It reads the database's files.
+        item.add_marker(pytest.mark.only_on("sqlite"))
+
+
 @pytest.fixture(scope="session")
-def settings(tmp_path_factory):
+def settings(tmp_path_factory, new_database_url):
     return Settings(
         host="127.0.0.1",
         port=0,
         data_dir=tmp_path_factory.mktemp("served"),
-        database_url=None,
+        database_url=new_database_url(),
         worker_niceness=0,
         max_image_bytes=100_000,
         max_image_pixels=100_000,

@@ -25,6 +25,7 @@ class Server:
         command = [Path(sys.executable).with_name("reid"), "serve", "--port", "0"]
         environment = {k: v for k, v in os.environ.items() if not k.startswith("REID_")}
         environment |= {"REID_WORKER_NICENESS": "0", "REID_MAX_JOB_RECOVERIES": "1"}
+        environment["REID_LEASE_SECONDS"] = "3600"  # A death in this folder waits for no lease.
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 [*command, "--data-dir", self.data_dir], env=environment, stderr=log
@@ -40,8 +41,8 @@ class Server:
         """Signal the server alone, and see that its worker goes with it."""
         self.process.send_signal(how)
         self.process.wait()
-        with (self.data_dir / "worker.lock").open("a") as lock:
-            eventually(lambda: _acquired(lock))
+        for path in self.data_dir.glob("workers/*.lock"):
+            eventually(lambda path=path: _acquired(path))
 
     def restart(self):
         self.client.http.close()
@@ -53,9 +54,10 @@ class Server:
         eventually(lambda: self.logged(r"Started worker (\d+)") != workers)
 
 
-def _acquired(lock):
+def _acquired(path):
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with path.open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True

@@ -10,17 +10,20 @@ from reidserve.service import galleries, jobs, training, uploads
 from reidserve.service.context import open_context
 from reidserve.service.limits import IncomingFile
 from reidserve.service.startup import prepare
-from reidserve.service.steps import STEPS
+from reidserve.service.steps import run_task
 from reidserve.settings import Settings
 from tests.api.helpers import figure
+from tests.service.inline import InlineQueue
 
 
 @pytest.fixture(scope="session")
-def context(tmp_path_factory):
-    settings = Settings(data_dir=tmp_path_factory.mktemp("service"), database_url=None)
+def context(tmp_path_factory, new_database_url):
+    settings = Settings(
+        data_dir=tmp_path_factory.mktemp("service"), database_url=new_database_url()
+    )
     prepare(settings)
     with open_context(settings) as opened:
-        yield opened
+        yield InlineQueue(opened).context
 
 
 @pytest.fixture
@@ -50,8 +53,7 @@ def run(context):
     """Runs a job's steps as the worker would, and returns the job as it ends."""
 
     def run_steps(job):
-        for step in STEPS[job.kind]:
-            step.run(context, job.id)
+        run_task(context, jobs.task_of(job))
         return jobs.get(context, str(job.id))
 
     return run_steps

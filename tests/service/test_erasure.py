@@ -24,15 +24,17 @@ def holders(context, name):
     return files_holding(context.settings.data_dir, name.encode())
 
 
+@pytest.mark.only_on("sqlite")
 def test_a_training_does_not_hold_the_erasure_up_and_is_named(context, gallery, name):
     job = training.start(context, [gallery.name])
-    jobs.reporter(context, job.id)("training", 0)
+    jobs.reporter(context, job)("training", 0)
     with labelled_images(context, [gallery.id]):
         assert holders(context, name)
         assert erasure.erase_person(context, gallery.name, name).jobs == [job.id]
         assert holders(context, name) == []
 
 
+@pytest.mark.only_on("sqlite")
 def test_the_sweep_wipes_what_a_long_reader_held(context, gallery, name):
     with context.database.reading() as connection:
         galleries.every(connection)

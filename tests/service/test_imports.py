@@ -25,7 +25,8 @@ def test_a_job_that_is_cut_short_resumes_without_describing_again(
     context, gallery, job, run, monkeypatch
 ):
     def die(stage, done):
-        raise KeyboardInterrupt
+        if done:
+            raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         imports.import_archive(context, job, die)

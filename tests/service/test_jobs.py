@@ -4,7 +4,7 @@ import pytest
 
 from reidserve.service import jobs, switching
 from reidserve.service.errors import BusyError
-from reidserve.service.steps import Step
+from reidserve.service.steps import STEPS, Step
 from reidserve.storage.jobs import unfinished
 
 
@@ -23,12 +23,14 @@ def test_a_full_queue_takes_a_job_again_once_one_is_cancelled(context, gallery, 
     assert switching.start(full, gallery.name, gallery.model_id).state == "queued"
 
 
-def test_an_unexpected_error_fails_the_job_and_only_the_log_has_its_text(context, job, caplog):
+def test_an_unexpected_error_fails_the_job_and_only_the_log_has_its_text(
+    context, job, run, caplog, monkeypatch
+):
     def work(*_):
         raise KeyError("internals")
 
-    Step("working", work).run(context, job.id)
-    ended = jobs.get(context, str(job.id))
+    monkeypatch.setitem(STEPS, "switch", [Step("working", work)])
+    ended = run(job)
     assert (ended.state, ended.stage) == ("failed", "working")
     assert "KeyError" in ended.error
     assert "internals" not in ended.error

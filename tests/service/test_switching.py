@@ -100,7 +100,7 @@ def test_a_switch_waits_for_a_hold_until_it_runs_out(context, job):
         with context.database.writing() as connection:
             switches.hold(connection, job.id, "slow", now() + lengths.pop(0))
 
-    handover.await_servers(context, job.id, hold)
+    handover.await_servers(context, job, hold)
     assert not lengths
 
 

@@ -6,7 +6,8 @@ from reidserve.storage.database import Database
 
 
 @pytest.fixture
-def database(tmp_path):
-    with closing(Database(f"sqlite:///{tmp_path / 'reid.db'}")) as opened:
+def database(tmp_path, new_database_url):
+    url = new_database_url() or f"sqlite:///{tmp_path / 'reid.db'}"
+    with closing(Database(url)) as opened:
         opened.migrate()
         yield opened

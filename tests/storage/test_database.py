@@ -22,6 +22,7 @@ def test_the_migrations_make_the_tables(database):
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
+@pytest.mark.only_on("sqlite")
 def test_the_migrations_keep_keys_from_being_reused(database):
     """Alembic's comparison does not see AUTOINCREMENT."""
     query = sa.text("SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'")

@@ -124,6 +124,7 @@ def test_the_index_follows_an_erasure(lobby):
     assert lobby.search() == kept
 
 
+@pytest.mark.only_on("sqlite")
 def test_erasing_a_person_takes_no_more_steps_in_a_larger_gallery(lobby):
     def steps():
         lobby.add(3, identity="a", metadata={"site": 1})
@@ -252,6 +253,7 @@ def test_a_copy_from_another_projection_is_not_used(lobby):
     assert lobby.search(1) == best
 
 
+@pytest.mark.only_on("sqlite")
 def test_a_copy_from_before_a_restore_is_not_trusted_for_an_id_used_again(lobby, tmp_path):
     lobby.add(20, 0.5)
     lobby.database.close()

@@ -15,7 +15,7 @@ from reidserve.cli.models import models
 from reidserve.cli.output import plain
 from reidserve.cli.paper import paper
 from reidserve.cli.search import search, verify
-from reidserve.cli.serve import serve
+from reidserve.cli.serve import serve, worker
 from reidserve.cli.train import train
 from reidserve.errors import ReidError
 
@@ -30,7 +30,7 @@ def build_cli() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    for command in (serve, demo, evaluate, paper):
+    for command in (serve, worker, demo, evaluate, paper):
         cli.command()(command)
     cli.command("import", rich_help_panel=_SERVED)(import_images)
     for served in (search, verify, confirm, undo, train, export):

@@ -1,6 +1,7 @@
-"""`reid serve`."""
+"""`reid serve` and `reid worker`."""
 
 import logging
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,10 @@ from reidserve.settings import read_settings
 
 logger = logging.getLogger(__name__)
 
+DataDir = Annotated[
+    Path | None, typer.Option(help="Where this machine's data is kept.", show_default="reid-data")
+]
+
 
 def serve(
     host: Annotated[
@@ -19,12 +24,13 @@ def serve(
     port: Annotated[
         int | None, typer.Option(help="The port. 0 takes a free one.", show_default="8000")
     ] = None,
-    data_dir: Annotated[
-        Path | None, typer.Option(help="Where all data is kept.", show_default="reid-data")
+    data_dir: DataDir = None,
+    worker: Annotated[
+        bool | None, typer.Option(help="Whether to run jobs here too.", show_default="worker")
     ] = None,
 ) -> None:
     """Run the service, with a worker for its jobs. REID_* variables hold further settings."""
-    settings = read_settings(host=host, port=port, data_dir=data_dir)
+    settings = read_settings(host=host, port=port, data_dir=data_dir, worker=worker)
     configure_logging()
     logging.getLogger("uvicorn").setLevel(logging.INFO)
 
@@ -36,3 +42,16 @@ def serve(
             "The console is at /, the calls are described at /docs, and the key is in %s", where
         )
         server.run()
+
+
+def worker(data_dir: DataDir = None) -> None:
+    """Run jobs for the servers on REID_DATABASE_URL, or on the same data folder."""
+    settings = read_settings(data_dir=data_dir)
+    configure_logging()
+    os.nice(settings.worker_niceness)  # Before there are threads, since on Linux each has its own.
+
+    from reidserve.service.startup import prepare
+    from reidserve.service.worker import work
+
+    prepare(settings, serving=False)
+    work(settings)

@@ -29,9 +29,10 @@ class Context:
 
 
 @contextmanager
-def open_context(settings: Settings) -> Iterator[Context]:
-    """Connect to a database that `startup.prepare` has set up."""
-    with closing(Database(settings.resolved_database_url)) as database:
+def open_context(settings: Settings, patient: bool = False) -> Iterator[Context]:
+    """Connect to a database that `startup.prepare` has set up. A worker is `patient` with it."""
+    url = settings.resolved_database_url
+    with closing(Database(url, settings.lease_seconds, patient)) as database:
         yield Context(
             settings=settings,
             database=database,

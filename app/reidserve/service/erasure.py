@@ -56,7 +56,7 @@ def erase_person(context: Context, gallery_name: str, name: str) -> Erasure:
 
 def erase_gallery(context: Context, name: str) -> Erasure:
     with context.database.writing() as connection:
-        gallery = lookup.gallery_to_change(connection, name)
+        [gallery] = lookup.galleries_locked(connection, [name], against="everything")
         trainings = _trainings(connection, gallery.id)
         _stop_imports(connection, gallery.id, _GALLERY_DELETED)
         galleries.delete(connection, gallery)

@@ -14,7 +14,7 @@ from reidserve.storage.jobs import Job, StoredReport
 
 def start(context: Context, gallery_name: str, preset_name: str, splits: int) -> Job:
     with context.database.writing() as connection:
-        gallery = lookup.gallery(connection, gallery_name)
+        [gallery] = lookup.galleries_locked(connection, [gallery_name])
         arguments = {"gallery": gallery.id, "preset": preset_name, "splits": splits}
         return jobs.submit(context, connection, "evaluate", [gallery.id], arguments)
 
@@ -27,8 +27,9 @@ def evaluate_gallery(context: Context, job: Job, progress: Progress) -> None:
         outcome = evaluate(read.dataset, method, context.extractor, arguments["splits"], progress)
     stored = StoredReport(outcome.model_dump(mode="json"), render(outcome))
     with context.database.writing() as connection:
-        jobs.succeed(connection, job.id)
-        if galleries.by_id(connection, arguments["gallery"]):
+        present = galleries.lock(connection, [arguments["gallery"]], against="deletion")
+        jobs.succeed(connection, job)
+        if present:
             stored_jobs.add_report(connection, job.id, stored)
 
 

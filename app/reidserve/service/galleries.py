@@ -4,6 +4,7 @@ from reidserve.matching.builtin import day_one_model
 from reidserve.service import lookup
 from reidserve.service.context import Context
 from reidserve.storage import galleries
+from reidserve.storage.database import lock
 from reidserve.storage.galleries import Census, Gallery
 from reidserve.storage.paging import Page, PageRequest
 from reidserve.storage.reach import Reach
@@ -13,6 +14,7 @@ def ensure(context: Context, name: str) -> Gallery:
     """The gallery of this name, made on the built-in model if it is new."""
     model_id = day_one_model(context.settings.research_weights)
     with context.database.writing() as connection:
+        lock(connection, "galleries")
         return galleries.by_name(connection, name) or galleries.create(connection, name, model_id)
 
 

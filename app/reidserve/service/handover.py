@@ -10,10 +10,11 @@ from datetime import timedelta
 from uuid import uuid4
 
 from reidserve.progress import Progress
-from reidserve.service import following, search
+from reidserve.service import following, jobs, search
 from reidserve.service.context import Context
 from reidserve.service.threads import POLL_SECONDS, repeating
 from reidserve.storage import switches
+from reidserve.storage.jobs import Job
 from reidserve.storage.tables import now
 
 _LEASE_SECONDS = 30
@@ -21,16 +22,17 @@ _PATIENCE_SECONDS = 10
 """How long a job waits for any server to take notice."""
 
 
-def await_servers(context: Context, job_id: int, progress: Progress) -> None:
+def await_servers(context: Context, job: Job, progress: Progress) -> None:
     """The job's side: return once the servers can search under its model."""
     with context.database.writing() as connection:
-        switches.mark_described(connection, job_id)
+        jobs.advance(connection, job)
+        switches.mark_described(connection, job.id)
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:
         progress("indexing the gallery", 0)
         time.sleep(2 * POLL_SECONDS)
         with context.database.reading() as connection:
-            held = switches.holds(connection, job_id).values()
+            held = switches.holds(connection, job.id).values()
         if (max(held) <= now()) if held else (time.monotonic() > deadline):
             return
 
@@ -46,8 +48,8 @@ class Preparer:
         """Get ready for the switches that this server has not answered yet."""
         with self._context.database.reading() as connection:
             coming = switches.described(connection)
-            jobs = {each.job_id for each in coming}
-            new = [job for job in jobs if self._server not in switches.holds(connection, job)]
+            job_ids = {each.job_id for each in coming}
+            new = [job for job in job_ids if self._server not in switches.holds(connection, job)]
         for job_id in new:
             self._prepare(job_id, [each for each in coming if each.job_id == job_id])
 

@@ -1,28 +1,47 @@
 """Importing an archive as a job.
 
-Each batch is committed under its images' upload keys, so a job that is restarted, or a second
-import of the same files, describes and stores only what is missing.
+The job reads the archive, has the workers describe its batches, and stores them in the archive's
+order. Each is committed under its images' upload keys, so a second import of the same files
+describes and stores only what is missing. A job that is restarted stores nothing a second time, not
+even an image that has been deleted since.
 """
 
 import tempfile
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from io import BytesIO
+from itertools import groupby
 from typing import IO, Any
 
+import numpy as np
 import sqlalchemy as sa
 
 from reidserve.datasets.importing import LabelSource, Loaded, Tally, list_import, load_batches
+from reidserve.datasets.records import Record
 from reidserve.errors import BadImageError
 from reidserve.progress import Progress
 from reidserve.service import galleries, jobs, limits, lookup, uploads
 from reidserve.service.context import Context
 from reidserve.service.errors import ConflictError, NotFoundError, TooLargeError
-from reidserve.service.intake import Intake
+from reidserve.service.intake import Intake, decode_accepted
 from reidserve.service.limits import IncomingFile
+from reidserve.service.spreading import spread
 from reidserve.storage import galleries as stored_galleries
 from reidserve.storage import imports
+from reidserve.storage.chunks import Chunk
+from reidserve.storage.galleries import Gallery
 from reidserve.storage.jobs import Job
+
+
+@dataclass(frozen=True)
+class _Batch:
+    records: list[Record]
+    new: list[uploads.Accepted]
+    end: int
+    """How many of the archive's records are dealt with once it is stored."""
+    gallery: Gallery
+    fresh: list[int]
+    """The places of the images that are sent to be described, under the gallery's model."""
 
 
 def start(
@@ -37,7 +56,7 @@ def start(
     with limits.open_bounded_archive(context.settings, archive) as files:
         list_import(files, labels, time_format)
     with context.database.writing() as connection:
-        gallery = lookup.gallery(connection, gallery_name)
+        [gallery] = lookup.galleries_locked(connection, [gallery_name])
         arguments = {"gallery": gallery.id, "labels": labels, "time_format": time_format}
         job = jobs.submit(context, connection, "import", [gallery.id], arguments)
         imports.add_archive(connection, job.id, gallery.id, archive)
@@ -49,17 +68,30 @@ def import_archive(context: Context, job: Job, progress: Progress) -> None:
     settings, arguments = context.settings, job.arguments
     with tempfile.TemporaryFile(dir=settings.data_dir) as archive:
         with context.database.reading() as connection:
-            gallery_name = _gallery_name(connection, job)
+            _gallery(connection, job)
             imports.copy_archive(connection, job.id, archive)
         with limits.open_bounded_archive(settings, archive) as files:
             tally = Tally(list_import(files, arguments["labels"], arguments["time_format"]))
-            for batch in load_batches(files, tally, settings.max_image_bytes):
-                _store(context, job, gallery_name, batch, tally)
+
+            def report() -> None:
                 progress("importing", tally.done)
+
+            loaded = load_batches(files, tally, settings.max_image_bytes)
+            for batch, vectors in spread(context, job, _parts(context, job, loaded, tally), report):
+                _store(context, job, batch, vectors, tally)
+                report()
     with context.database.writing() as connection:
-        _gallery_name(connection, job)
-        jobs.succeed(connection, job.id)
+        stored_galleries.lock(connection, [arguments["gallery"]])
+        jobs.succeed(connection, job)
         imports.add_summary(connection, job.id, arguments["gallery"], asdict(tally.summary()))
+
+
+def describe_files(context: Context, chunk: Chunk) -> bytes:
+    """The vectors of the files that lie end to end in a chunk."""
+    content = BytesIO(chunk.content)
+    crops = (decode_accepted(content.read(size)) for size in chunk.arguments["sizes"])
+    vectors = context.matcher(chunk.arguments["model"]).describe(crops, context.extractor)
+    return vectors.astype("<f2").tobytes()
 
 
 def summary(context: Context, gallery_name: str, job_id: str) -> dict[str, Any]:
@@ -75,30 +107,68 @@ def summary(context: Context, gallery_name: str, job_id: str) -> dict[str, Any]:
     )
 
 
-def _gallery_name(connection: sa.Connection, job: Job) -> str:
+def _gallery(connection: sa.Connection, job: Job) -> Gallery:
     if gallery := stored_galleries.by_id(connection, job.arguments["gallery"]):
-        return gallery.name
+        return gallery
     raise jobs.JobEndedError  # Deleting a gallery ends its imports.
 
 
-def _store(
-    context: Context, job: Job, gallery_name: str, batch: Sequence[Loaded], tally: Tally
-) -> None:
+def _parts(
+    context: Context, job: Job, loaded: Iterable[list[Loaded]], tally: Tally
+) -> Iterator[tuple[_Batch, int, Chunk | None]]:
+    """The batches that are still to be stored. What an earlier attempt stored is only counted."""
+    place = {record.path: at for at, record in enumerate(tally.listing.records)}
+    for some in loaded:
+        for stored, run in groupby(some, lambda each: place[each.record.path] < job.resume_at):
+            records, new = _accepted(context, run, tally)
+            with context.database.reading() as connection:
+                gallery = _gallery(connection, job)
+                fresh = uploads.unstored(connection, gallery, new)
+                if stored:
+                    kept = [at for at in range(len(new)) if at not in fresh]
+                    receipts = uploads.receipts_for(
+                        connection, gallery, [new[at] for at in kept], {}
+                    )
+                    _count(tally, [records[at] for at in kept], receipts)
+            if records and not stored:
+                files = [new[at].content for at in fresh]
+                arguments = {"model": gallery.model_id, "sizes": list(map(len, files))}
+                yield (
+                    _Batch(records, new, place[records[-1].path] + 1, gallery, fresh),
+                    sum(len(each.content) for each in new),
+                    Chunk("describe files", arguments, b"".join(files)) if files else None,
+                )
+
+
+def _accepted(
+    context: Context, batch: Iterable[Loaded], tally: Tally
+) -> tuple[list[Record], list[uploads.Accepted]]:
     intake = Intake(context.settings)
     records, new = [], []
     for each in batch:
         file = IncomingFile(each.record.filename, BytesIO(each.content))
         try:
-            new.append(uploads.accept(context, intake, file, each.record.labels))
+            image = uploads.accept(context, intake, file, each.record.labels)
         except (BadImageError, TooLargeError) as error:
             tally.skip(each.record, str(error))
         else:
             records.append(each.record)
-    with uploads.storing(context, gallery_name, new) as stored:
-        # Either check undoes the batch: the name may be another gallery's by now.
-        _gallery_name(stored.connection, job)
-        jobs.advance(stored.connection, job.id)
-    for record, receipt in zip(records, stored.receipts, strict=True):
+            new.append(replace(image, crop=replace(image.crop, kept=None)))
+    return records, new
+
+
+def _store(context: Context, job: Job, batch: _Batch, vectors: bytes, tally: Tally) -> None:
+    matcher = context.matcher(batch.gallery.model_id)
+    rows = np.frombuffer(vectors, "<f2").reshape(len(batch.fresh), matcher.dimension)
+    ready = {(matcher.reduction_id, at): row for at, row in zip(batch.fresh, rows, strict=True)}
+    with uploads.storing(context, batch.gallery.name, batch.new, ready) as stored:
+        # If the name is another gallery's by now, the job has ended, and this undoes the batch.
+        jobs.advance(stored.connection, job, resume_at=batch.end)
+    _count(tally, batch.records, stored.receipts)
+
+
+def _count(tally: Tally, records: Sequence[Record], receipts: Sequence[uploads.Receipt]) -> None:
+    for record, receipt in zip(records, receipts, strict=True):
         if receipt.error:
             tally.skip(record, receipt.error)
         else:

@@ -1,5 +1,6 @@
 """The life of a job, whatever its kind: submitted, reported on, and ended."""
 
+import logging
 import time
 from collections.abc import Iterable
 from typing import Any
@@ -10,16 +11,21 @@ from reidserve.progress import Progress
 from reidserve.service import lookup
 from reidserve.service.context import Context
 from reidserve.service.errors import BusyError, ConflictError
-from reidserve.storage import jobs
+from reidserve.storage import jobs, tasks
+from reidserve.storage.database import lock
 from reidserve.storage.jobs import Job, Kind, State
 from reidserve.storage.paging import Page, PageRequest
+from reidserve.storage.postgresql import is_passing
 from reidserve.storage.reach import Reach
+from reidserve.storage.tasks import Task
+
+logger = logging.getLogger(__name__)
 
 _REPORT_SECONDS = 0.5
 
 
 class JobEndedError(Exception):
-    """The job has been cancelled or has otherwise ended, so its work must stop."""
+    """The job has ended, or has passed to another worker, so the work on it here must stop."""
 
 
 def submit(
@@ -30,7 +36,11 @@ def submit(
     arguments: dict[str, Any],
     model_id: str | None = None,
 ) -> Job:
-    """Record and enqueue a job about at least one gallery, within the caller's transaction."""
+    """Record a job about at least one gallery, in a transaction that has locked them.
+
+    It is enqueued at once, or by a `Keeper` when the earlier jobs about them have ended.
+    """
+    lock(connection, "jobs")
     limit = context.settings.max_queued_jobs
     if len(jobs.unfinished(connection)) >= limit:
         raise BusyError(
@@ -38,8 +48,19 @@ def submit(
             "Wait for one to end, or cancel one."
         )
     job = jobs.add(connection, kind, arguments, model_id, gallery_ids)
-    context.queue.put(connection, kind, job.id)
-    return job
+    if Task(job.id) in tasks.due(connection):
+        hand_out(context, connection, Task(job.id))
+    return lookup.job(connection, str(job.id))
+
+
+def hand_out(context: Context, connection: sa.Connection, task: Task) -> None:
+    """Enqueue a task's next attempt, unless it is done or somebody else has."""
+    if (crashes := tasks.hold(connection, task)) is not None:
+        context.queue.put(connection, tasks.renew(connection, task, crashes))
+
+
+def task_of(job: Job) -> Task:
+    return Task(job.id, None, job.attempt)
 
 
 def get(context: Context, job_id: str) -> Job:
@@ -68,32 +89,44 @@ def cancel(context: Context, job_id: str) -> Job:
     return job
 
 
-def fail(context: Context, job_id: int, reason: str) -> None:
+def fail(context: Context, task: Task, reason: str) -> None:
+    """End a task's job, unless the task has passed to another worker."""
     with context.database.writing() as connection:
-        jobs.finish(connection, job_id, "failed", reason)
+        if tasks.hold(connection, task) is not None:
+            jobs.finish(connection, task.job_id, "failed", reason)
 
 
-def advance(connection: sa.Connection, job_id: int, **columns: Any) -> None:
-    """Update a running job. If it has ended, raise, which undoes the caller's transaction."""
-    if not jobs.advance(connection, job_id, **columns):
-        raise JobEndedError
+def advance(connection: sa.Connection, job: Job, **columns: Any) -> None:
+    """Lock and update a job. If this attempt is over, raise, which undoes the transaction."""
+    _hold(connection, job)
+    jobs.advance(connection, job.id, **columns)
 
 
-def succeed(connection: sa.Connection, job_id: int) -> None:
+def succeed(connection: sa.Connection, job: Job) -> None:
     """End a job in the transaction that commits its result, or raise as `advance` does."""
-    if not jobs.finish(connection, job_id, "succeeded"):
-        raise JobEndedError
+    _hold(connection, job)
+    jobs.finish(connection, job.id, "succeeded")
 
 
-def reporter(context: Context, job_id: int) -> Progress:
+def reporter(context: Context, job: Job) -> Progress:
     """Writes progress to the job's record, sparingly within a stage, and notices a cancellation."""
     last_stage, last_time = "", 0.0
 
     def report(stage: str, done: float) -> None:
         nonlocal last_stage, last_time
         if stage != last_stage or time.monotonic() - last_time >= _REPORT_SECONDS:
-            with context.database.writing() as connection:
-                advance(connection, job_id, stage=stage, progress=float(done))
+            try:
+                with context.database.writing() as connection:
+                    advance(connection, job, stage=stage, progress=float(done))
+            except sa.exc.DBAPIError as error:
+                if not is_passing(error):
+                    raise
+                logger.warning("Job %s goes on, though a report of its progress was lost", job.id)
             last_stage, last_time = stage, time.monotonic()
 
     return report
+
+
+def _hold(connection: sa.Connection, job: Job) -> None:
+    if tasks.hold(connection, task_of(job)) is None:
+        raise JobEndedError

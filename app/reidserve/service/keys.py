@@ -22,13 +22,13 @@ def create(
     secret = new_api_key()
     limit = None if galleries is None else sorted(set(galleries))
     with context.database.writing() as connection:
-        return keys.add(connection, _digest(secret.encode()), name, role, limit), secret
+        return keys.add(connection, digest_of(secret.encode()), name, role, limit), secret
 
 
 def recognise(context: Context, secret: bytes) -> Grant | None:
     """Nothing is cached, so a revocation holds from the next request on, in every process."""
     with context.database.reading() as connection:
-        rights = keys.rights(connection, _digest(secret))
+        rights = keys.rights(connection, digest_of(secret))
     return Grant(*rights) if rights else None
 
 
@@ -44,6 +44,6 @@ def revoke(context: Context, key_id: str) -> None:
             raise NotFoundError("There is no key with this id. List the keys to see their ids.")
 
 
-def _digest(secret: bytes) -> bytes:
+def digest_of(secret: bytes) -> bytes:
     """A secret has 256 random bits, so a salt or a slow hash would add nothing."""
     return hashlib.sha256(secret).digest()

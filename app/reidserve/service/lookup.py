@@ -1,6 +1,7 @@
 """From the names and ids in a request to records, or to an error that says what is missing."""
 
 import re
+from collections.abc import Iterable
 
 import sqlalchemy as sa
 
@@ -23,6 +24,17 @@ def gallery_to_change(connection: sa.Connection, name: str) -> galleries.Gallery
     if found := galleries.revise(connection, gallery(connection, name).id):
         return found
     raise _no_gallery(name)
+
+
+def galleries_locked(
+    connection: sa.Connection, names: Iterable[str], against: galleries.Against = "deletion"
+) -> list[galleries.Gallery]:
+    """The galleries, by rising id, locked until the commit."""
+    named = {gallery(connection, name).id: name for name in names}
+    found = galleries.lock(connection, named, against)
+    if gone := named.keys() - {each.id for each in found}:
+        raise _no_gallery(named[gone.pop()])
+    return found
 
 
 def image(connection: sa.Connection, owner: galleries.Gallery, image_id: str) -> images.Image:

@@ -18,6 +18,7 @@ from reidserve.service import limits, lookup, search
 from reidserve.service.context import Context
 from reidserve.service.errors import ConflictError, InvalidRequestError
 from reidserve.storage import models
+from reidserve.storage.database import lock
 from reidserve.storage.models import Model
 
 _PARTS = ("model.json", "reduction.safetensors", "ranker.safetensors")
@@ -56,6 +57,7 @@ def import_model(context: Context, file: IO[bytes]) -> Model:
     matcher = _tried(context, saved)
     model_id = f"{models.IMPORTED}{card.sha256[:12]}"
     with context.database.writing() as connection:
+        lock(connection, "models")
         if models.by_id(connection, model_id) is None:
             models.add(
                 connection,

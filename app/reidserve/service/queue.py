@@ -1,28 +1,44 @@
-"""The DBOS queue that carries jobs from the API to a worker."""
+"""The DBOS queues that carry jobs and their chunks to whichever worker is free.
+
+Each attempt at a task is a workflow of its own, so one that is given up can never run again.
+"""
 
 import logging
+import time
+from collections.abc import Collection
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 
 from reidserve.storage.database import Database
+from reidserve.storage.tasks import Task
 
 APPLICATION = "reidserve"
-QUEUE = "jobs"
+WORKFLOW = "task"
+
+JOBS, CHUNKS = QUEUES = ("jobs", "chunks")
+"""A worker takes one from each at a time, so a job that awaits its chunks does not block them."""
 
 WORKFLOW_VERSION = "1"
-"""DBOS runs and recovers only workflows of its own version. Raise it only with a migration that
-deals with unfinished jobs, and only when a kind of job changes its sequence of steps."""
+"""DBOS runs only workflows of its own version. Raise it only with a migration that deals with
+unfinished jobs."""
+
+_PAUSE_SECONDS = 0.1
 
 
-def workflow_id(job_id: int) -> str:
-    return f"job-{job_id}"
+def workflow_id(task: Task) -> str:
+    what = f"job-{task.job_id}" if task.chunk_id is None else f"chunk-{task.chunk_id}"
+    return f"{what}-{task.attempt}"
 
 
-def migrate_queue(database_url: str) -> None:
-    """Make or update DBOS's own tables, which lie in the service's database."""
+def dbos_url(database: Database) -> str:
+    return database.url.render_as_string(hide_password=False)
+
+
+def migrate_queue(database: Database) -> None:
+    """Make or update DBOS's own tables, which lie in the service's database. It takes a lock."""
     logging.getLogger("dbos").setLevel(logging.WARNING)
-    DBOS.migrate(database_url)
+    DBOS.migrate(dbos_url(database))
 
 
 class JobQueue:
@@ -34,15 +50,37 @@ class JobQueue:
             lazy=True,
         )
 
-    def put(self, connection: sa.Connection, kind: str, job_id: int) -> None:
-        """Enqueue a job in the transaction that records it, so that no crash can part the two."""
+    def put(self, connection: sa.Connection, task: Task) -> None:
+        """Enqueue a task in the transaction that records it, so that no crash can part the two."""
         self._client.enqueue_in_transaction(
             connection,
             {
-                "queue_name": QUEUE,
-                "workflow_name": kind,
-                "workflow_id": workflow_id(job_id),
+                "queue_name": JOBS if task.chunk_id is None else CHUNKS,
+                "workflow_name": WORKFLOW,
+                "workflow_id": workflow_id(task),
                 "app_version": WORKFLOW_VERSION,
+                # The oldest job goes first, and so does a chunk that its job has waited for.
+                "priority": task.job_id if task.chunk_id is None else 1 + (task.attempt == 1),
             },
-            job_id,
+            task.job_id,
+            task.chunk_id,
+            task.attempt,
         )
+
+    def takers(self, tasks: Collection[Task]) -> dict[Task, str | None]:
+        """The worker that took each task which has left its queue. None if DBOS knows of none."""
+        ids = {workflow_id(task): task for task in tasks}
+        taken: dict[Task, str | None] = dict.fromkeys(tasks)
+        if ids:
+            for each in self._client.list_workflows(
+                workflow_ids=list(ids), load_input=False, load_output=False
+            ):
+                if each.status == "ENQUEUED":
+                    del taken[ids[each.workflow_id]]
+                else:
+                    taken[ids[each.workflow_id]] = each.executor_id
+        return taken
+
+    def pause(self) -> None:
+        """Let the workers get on with what has been enqueued."""
+        time.sleep(_PAUSE_SECONDS)

@@ -1,5 +1,6 @@
 """From an empty folder to a service that answers at full speed."""
 
+import fcntl
 import gc
 import logging
 import threading
@@ -11,16 +12,16 @@ from alembic.util import CommandError
 
 from reidserve.errors import IncompatibleModelError, ReidError
 from reidserve.matching.builtin import BUILTIN, day_one_model
-from reidserve.service import erasure, search
+from reidserve.service import erasure, key_file, search
 from reidserve.service.context import Context
 from reidserve.service.errors import NotFoundError, NotReadyError
 from reidserve.service.following import Follower
 from reidserve.service.handover import Preparer
 from reidserve.service.queue import migrate_queue
 from reidserve.service.threads import POLL_SECONDS, limit_this_thread, repeating
-from reidserve.settings import Settings, prepare_data_dir
+from reidserve.settings import Settings, make_key_file
 from reidserve.storage import galleries, models
-from reidserve.storage.database import Database
+from reidserve.storage.database import Database, lock
 from reidserve.storage.index.vector_index import compile_kernels
 
 logger = logging.getLogger(__name__)
@@ -28,24 +29,41 @@ logger = logging.getLogger(__name__)
 _RETRY_SECONDS = 30
 
 
-def prepare(settings: Settings) -> None:
-    """Make the data folder, the key and the schema, and record the built-in models."""
-    prepare_data_dir(settings)
-    try:
-        with closing(Database(settings.resolved_database_url)) as database:
-            database.migrate()
-            _record_builtin_models(database)
-    except (sa.exc.ArgumentError, sa.exc.DatabaseError, CommandError) as error:
-        cause = str(error).splitlines()[0]
-        raise ReidError(
-            f"The database cannot be opened: {cause}. Check the data folder and "
-            "REID_DATABASE_URL, and that no later release has upgraded the database."
-        ) from error
-    migrate_queue(settings.resolved_database_url)
+def prepare(settings: Settings, serving: bool = True) -> None:
+    """Make the data folder, the schema and a server's key, and record the built-in models.
+
+    Any number of processes may do so at once.
+    """
+    with _prepared_data_dir(settings):
+        if serving:
+            make_key_file(settings)
+        try:
+            with closing(Database(settings.resolved_database_url)) as database:
+                database.migrate()
+                migrate_queue(database)
+                _record_builtin_models(database)
+                if serving and not database.is_sqlite:
+                    key_file.share(settings, database)
+        except (sa.exc.ArgumentError, sa.exc.DBAPIError, CommandError) as error:
+            cause = str(error).splitlines()[0]
+            raise ReidError(
+                f"The database cannot be opened: {cause}. Check the data folder and "
+                "REID_DATABASE_URL, and that no later release has upgraded the database."
+            ) from error
+
+
+@contextmanager
+def _prepared_data_dir(settings: Settings) -> Iterator[None]:
+    """Make the data folder, for its owner's eyes only. Processes take turns at the block."""
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with (settings.data_dir / "start.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
 
 
 def _record_builtin_models(database: Database) -> None:
     with database.writing() as connection:
+        lock(connection, "models")
         for model_id, make in BUILTIN.items():
             if models.by_id(connection, model_id) is None:
                 models.add(connection, model_id, make().provenance)

@@ -1,22 +1,26 @@
-"""The steps of each kind of job.
+"""The steps of each kind of job, and the work of each kind of chunk.
 
-A step may be cut short and run again, so each is safe to repeat. The last one marks the job as
+Either may be cut short and run again, so each is safe to repeat. A job's last step marks it as
 succeeded, in the transaction that makes its result visible.
 """
 
 import logging
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from reidserve.errors import ReidError
 from reidserve.progress import Progress, within
 from reidserve.service import jobs
 from reidserve.service.context import Context
 from reidserve.service.evaluations import evaluate_gallery
-from reidserve.service.imports import import_archive
-from reidserve.service.switching import switch_galleries
+from reidserve.service.imports import describe_files, import_archive
+from reidserve.service.queue import workflow_id
+from reidserve.service.switching import describe_stored, switch_galleries
 from reidserve.service.training import train_model
+from reidserve.storage import chunks
 from reidserve.storage.jobs import Job, Kind
+from reidserve.storage.postgresql import is_passing
+from reidserve.storage.tasks import Task
 
 logger = logging.getLogger(__name__)
 
@@ -28,21 +32,6 @@ class Step:
     span: tuple[float, float] = (0, 1)
     """The part of the job's progress that this step covers."""
 
-    def run(self, context: Context, job_id: int) -> None:
-        """Do the work, unless the job has ended. An error ends the job."""
-        progress = within(jobs.reporter(context, job_id), *self.span)
-        try:
-            progress(self.name, 0)
-            self.work(context, jobs.get(context, str(job_id)), progress)
-        except jobs.JobEndedError:
-            logger.info("Job %s has ended, so it stops %s", job_id, self.name)
-        except ReidError as error:
-            jobs.fail(context, job_id, str(error))
-        except Exception as error:
-            logger.exception("Job %s failed", job_id)
-            reason = f"The job hit an unexpected {type(error).__name__}. See the server's log."
-            jobs.fail(context, job_id, reason)
-
 
 STEPS: Mapping[Kind, tuple[Step, ...]] = {
     "train": (
@@ -53,3 +42,57 @@ STEPS: Mapping[Kind, tuple[Step, ...]] = {
     "import": (Step("importing", import_archive),),
     "evaluate": (Step("evaluating", evaluate_gallery),),
 }
+
+CHUNKS: Mapping[chunks.Kind, Callable[[Context, chunks.Chunk], bytes]] = {
+    "describe stored": describe_stored,
+    "describe files": describe_files,
+}
+
+
+def run_task(context: Context, task: Task) -> None:
+    """Do the work, unless it is over or has passed to another worker. An error ends the job."""
+    while True:
+        try:
+            if reason := _failure_of(context, task):
+                jobs.fail(context, task, reason)
+        except Exception as error:
+            if not is_passing(error):
+                raise
+            logger.warning("%s was cut off from the database, and resumes", workflow_id(task))
+            context.queue.pause()
+        else:
+            return
+
+
+def _failure_of(context: Context, task: Task) -> str | None:
+    try:
+        (_run_job if task.chunk_id is None else _run_chunk)(context, task)
+    except jobs.JobEndedError:
+        logger.info("%s stops, since it has ended or has been handed on", workflow_id(task))
+    except ReidError as error:
+        return str(error)
+    except Exception as error:
+        if is_passing(error):
+            raise
+        logger.exception("Job %s failed", task.job_id)
+        return f"The job hit an unexpected {type(error).__name__}. See the worker's log."
+    return None
+
+
+def _run_job(context: Context, task: Task) -> None:
+    def current() -> Job:
+        return replace(jobs.get(context, str(task.job_id)), attempt=task.attempt)
+
+    for step in STEPS[current().kind]:
+        progress = within(jobs.reporter(context, current()), *step.span)
+        progress(step.name, 0)
+        step.work(context, current(), progress)
+
+
+def _run_chunk(context: Context, task: Task) -> None:
+    with context.database.reading() as connection:
+        chunk = chunks.to_do(connection, task)
+    if chunk:
+        result = CHUNKS[chunk.kind](context, chunk)
+        with context.database.writing() as connection:
+            chunks.finish(connection, task, result)

@@ -6,11 +6,14 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from reidserve.settings import Settings
 
 logger = logging.getLogger(__name__)
+
+STOP_SECONDS = 5
+"""How long a worker may take to hand its tasks back."""
 
 _POLL_SECONDS = 0.2
 _RESTART_SECONDS = 1
@@ -18,7 +21,10 @@ _RESTART_SECONDS = 1
 
 @contextmanager
 def supervised_worker(settings: Settings) -> Iterator[None]:
-    """Run a worker while the block runs, and replace it whenever it dies."""
+    """Run a worker while the block runs, and replace it whenever it dies, if one is wanted."""
+    if not settings.worker:
+        yield
+        return
     stopped = threading.Event()
 
     def supervise() -> None:
@@ -51,6 +57,9 @@ def _run_worker(settings: Settings, stopped: threading.Event) -> None:
         logger.info("Started worker %s", worker.pid)
         while worker.poll() is None:
             if stopped.wait(_POLL_SECONDS):
+                worker.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    worker.wait(STOP_SECONDS)
                 worker.kill()
                 return
         logger.warning("Worker %s ended with status %s", worker.pid, worker.returncode)

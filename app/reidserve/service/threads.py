@@ -13,12 +13,15 @@ import cv2
 import faiss
 from threadpoolctl import threadpool_limits
 
+from reidserve.storage.postgresql import is_passing
+
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
 """How often a server looks for what other processes have done."""
 
 _RETRY_SECONDS = 10
+_RECONNECT_SECONDS = 1
 
 
 @contextmanager
@@ -48,9 +51,13 @@ def repeating(work: Callable[[], None], seconds: float, wait: bool = False) -> I
         while not stopped.wait(seconds):
             try:
                 work()
-            except Exception:
-                logger.exception("%s failed, and will be tried again", work.__qualname__)
-                stopped.wait(_RETRY_SECONDS)
+            except Exception as error:
+                if is_passing(error):
+                    logger.warning("%s was cut off from the database", work.__qualname__)
+                    stopped.wait(_RECONNECT_SECONDS)
+                else:
+                    logger.exception("%s failed, and will be tried again", work.__qualname__)
+                    stopped.wait(_RETRY_SECONDS)
 
     thread = threading.Thread(target=repeat, name=work.__name__, daemon=True)
     thread.start()

@@ -1,21 +1,20 @@
 """Training a model as a job."""
 
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reidserve.datasets.dataset import Dataset
 from reidserve.matching.fine_tuning import train_with_fine_tuning
-from reidserve.matching.presets import Preset, preset
+from reidserve.matching.presets import preset
 from reidserve.matching.saving import save
-from reidserve.matching.training import Trained, train
+from reidserve.matching.training import train
 from reidserve.progress import Progress, within
-from reidserve.service import jobs, lookup
+from reidserve.service import checkpoints, jobs, lookup
 from reidserve.service.activation import judge
 from reidserve.service.context import Context
 from reidserve.service.errors import InvalidRequestError
 from reidserve.service.labelled import labelled_images
 from reidserve.storage import galleries, models
+from reidserve.storage.database import lock
 from reidserve.storage.jobs import Job
 
 
@@ -34,9 +33,10 @@ def start(
             "REID_RESEARCH_WEIGHTS is false. Train without fine_tune."
         )
     with context.database.writing() as connection:
+        named = lookup.galleries_locked(connection, [*gallery_names, *activate_on])
 
         def ids(names: Sequence[str]) -> list[int]:
-            return sorted(lookup.gallery(connection, name).id for name in set(names))
+            return [gallery.id for gallery in named if gallery.name in names]
 
         arguments = {
             "galleries": ids(gallery_names),
@@ -61,7 +61,9 @@ def train_model(context: Context, job: Job, progress: Progress) -> None:
     with labelled_images(context, sources, arguments["shared_identities"], targets) as read:
         if arguments["fine_tune"]:
             recipe = replace(recipe, name=f"{recipe.name}, fine-tuned")
-            trained = _fine_tune(context, job, read.of(sources), recipe, within(progress, 0, 0.9))
+            with checkpoints.shared_file(context, job, within(progress, 0, 0.9)) as (file, report):
+                dataset = read.of(sources)
+                trained = train_with_fine_tuning(dataset, recipe, context.extractor, file, report)
         else:
             trained = train(read.of(sources), recipe, context.extractor, within(progress, 0, 0.9))
         with context.database.reading() as connection:
@@ -78,6 +80,9 @@ def train_model(context: Context, job: Job, progress: Progress) -> None:
     people = trained.people.tolist()
     identity_ids = {each for person in people for each in read.identity_ids[person]}
     with context.database.writing() as connection:
+        existing = {gallery.id for gallery in galleries.lock(connection, [*sources, *targets])}
+        lock(connection, "models")
+        jobs.advance(connection, job)
         models.add(
             connection,
             model_id,
@@ -88,18 +93,5 @@ def train_model(context: Context, job: Job, progress: Progress) -> None:
         )
         models.add_files(connection, model_id, reduction_id, saved)
         models.add_people(connection, model_id, identity_ids)
-        left = [each for each in activations if galleries.by_id(connection, each["gallery_id"])]
-        jobs.advance(connection, job.id, model_id=model_id, activations=left)
-
-
-def _fine_tune(
-    context: Context, job: Job, dataset: Dataset, recipe: Preset, progress: Progress
-) -> Trained:
-    """Only a crash leaves the checkpoint behind, and the job then resumes from it."""
-    folder = context.settings.data_dir / "checkpoints"
-    folder.mkdir(exist_ok=True)
-    try:
-        checkpoint = folder / f"{job.id}.pt"
-        return train_with_fine_tuning(dataset, recipe, context.extractor, checkpoint, progress)
-    finally:
-        shutil.rmtree(folder)
+        left = [each for each in activations if each["gallery_id"] in existing]
+        jobs.advance(connection, job, model_id=model_id, activations=left)

@@ -1,6 +1,6 @@
 """Adding images to a gallery."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -81,19 +81,24 @@ def accept(context: Context, intake: Intake, file: IncomingFile, labels: ImageLa
 
 
 @contextmanager
-def storing(context: Context, gallery_name: str, new: Sequence[Accepted]) -> Iterator[Stored]:
+def storing(
+    context: Context,
+    gallery_name: str,
+    new: Sequence[Accepted],
+    ready: Mapping[tuple[str, int], Halves] | None = None,
+) -> Iterator[Stored]:
     """Describe and store the images whose keys are new. They are committed with the block.
 
     Describing is slow, so it happens before the transaction, and again for whatever a switch or a
-    deletion has made necessary in between.
+    deletion has made necessary in between. Vectors may be `ready`, by reduction and place.
     """
-    vectors: dict[tuple[str, int], Halves] = {}
+    vectors = dict(ready or {})
     reduction_of: dict[str, str] = {}
     while True:
         with context.database.reading() as connection:
             gallery = lookup.gallery(connection, gallery_name)
             model_ids = switches.models_needed(connection, gallery)
-            fresh = _fresh(connection, gallery, new)
+            fresh = unstored(connection, gallery, new)
         for model_id in model_ids if fresh else ():
             matcher = context.matcher(model_id)
             reduction_id = reduction_of[model_id] = matcher.reduction_id
@@ -104,7 +109,7 @@ def storing(context: Context, gallery_name: str, new: Sequence[Accepted]) -> Ite
         with context.database.writing() as connection:
             gallery = lookup.gallery_to_change(connection, gallery_name)
             needed = switches.models_needed(connection, gallery)
-            described_for, fresh = set(fresh), _fresh(connection, gallery, new)
+            described_for, fresh = set(fresh), unstored(connection, gallery, new)
             if not (needed <= model_ids and described_for.issuperset(fresh)):
                 continue
             ids = images.add(connection, gallery, [new[at] for at in fresh]) if fresh else []
@@ -112,7 +117,7 @@ def storing(context: Context, gallery_name: str, new: Sequence[Accepted]) -> Ite
                 rows = np.stack([vectors[reduction_id, at] for at in fresh])
                 descriptors.add(connection, reduction_id, ids, rows)
             added = dict(zip(fresh, ids, strict=True))
-            yield Stored(connection, gallery, _receipts(connection, gallery, new, added))
+            yield Stored(connection, gallery, receipts_for(connection, gallery, new, added))
             return
 
 
@@ -121,7 +126,7 @@ def _known(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage])
     return images.by_keys(connection, gallery.id, keys) if keys else {}
 
 
-def _fresh(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage]) -> list[int]:
+def unstored(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage]) -> list[int]:
     """The places of the images that have no key, or are the first with a new one."""
     known = _known(connection, gallery, new)
     firsts: dict[str | int, int] = {}
@@ -130,9 +135,10 @@ def _fresh(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage])
     return [place for key, place in firsts.items() if key not in known]
 
 
-def _receipts(
+def receipts_for(
     connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage], added: dict[int, int]
 ) -> list[Receipt]:
+    """For images that have just been `added`, by place, or else are there under their keys."""
     known = _known(connection, gallery, new)
 
     def receipt(place: int, image: NewImage) -> Receipt:

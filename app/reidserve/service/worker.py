@@ -1,59 +1,145 @@
-"""The process that runs jobs, one at a time. `supervisor` starts it.
+"""The process that runs jobs and their chunks: `reid worker`, or one that `supervisor` starts.
 
-Its settings arrive as one line on standard input, and it lives until that input closes. So it ends
-with the server, however the server ends.
+The supervisor's gets its settings as one line on standard input, and lives until that input closes.
+So it ends with the server, however the server ends.
 """
 
-import fcntl
+import logging
 import os
+import signal
 import sys
 import threading
-import time
-import traceback
-from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
 from typing import NoReturn
 
-from dbos import DBOS, DBOSPortableJSONSerializer
+from dbos import DBOS, DBOSPortableJSONSerializer, error
 
-from reidserve.service import jobs
+from reidserve.service import checkpoints, presence, queue
 from reidserve.service.context import Context, open_context
+from reidserve.service.keeper import ROUND_SECONDS, Keeper
 from reidserve.service.logs import configure_logging
-from reidserve.service.queue import APPLICATION, QUEUE, WORKFLOW_VERSION, workflow_id
-from reidserve.service.steps import STEPS, Step
-from reidserve.service.threads import single_threaded_libraries
+from reidserve.service.steps import run_task
+from reidserve.service.supervisor import STOP_SECONDS
+from reidserve.service.threads import POLL_SECONDS, repeating, single_threaded_libraries
 from reidserve.settings import Settings
-from reidserve.storage.jobs import unfinished
+from reidserve.storage import tasks
+from reidserve.storage.tables import now
+from reidserve.storage.tasks import Task
 
-_EXECUTOR_ID = "local"
-"""The same at every start: DBOS resumes the workflows that this id left unfinished."""
+logger = logging.getLogger("reidserve.service.worker")  # `__name__` may be "__main__".
 
-_POLL_SECONDS = 0.25
-_SWEEP_SECONDS = 2
-
-_GIVEN_UP = {
-    "MAX_RECOVERY_ATTEMPTS_EXCEEDED": (
-        "The worker was stopped during this job too many times (REID_MAX_JOB_RECOVERIES), perhaps "
-        "for lack of memory. See the server's log, and start a new job."
-    ),
-    "ERROR": "The job could not record its outcome. See the server's log, and start a new job.",
-}
+_BEATS_A_LEASE = 6
+_TIDY_SECONDS = 60
+_WORKFLOWS_KEPT = timedelta(hours=1)
+_SLOT_FREE_SECONDS = 0.02
+"""How long after a task DBOS has usually recorded its end, and would take another."""
 
 
-def main() -> NoReturn:
-    configure_logging()
-    settings = Settings.model_validate_json(sys.stdin.readline())
-    threading.Thread(target=_exit_with_server, daemon=True).start()
+def work(settings: Settings) -> NoReturn:
+    """Work on a prepared database until SIGTERM or SIGINT, then hand the tasks back and exit."""
+    stopped = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        # Setting the event from the handler itself could wait for a lock that this thread holds.
+        signal.signal(number, lambda *_: threading.Thread(target=stopped.set).start())
     with (
-        (settings.data_dir / "worker.lock").open("w") as lock,
-        open_context(settings) as context,
+        open_context(settings, patient=True) as context,
+        presence.present(settings.data_dir / "workers") as name,
         single_threaded_libraries(),
     ):
-        # An earlier worker may still be on its way out, and two must never share the executor id.
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        _launch(context)
-        while True:
-            _fail_abandoned_jobs(context)
-            time.sleep(_SWEEP_SECONDS)
+        # Tasks' threads cannot be interrupted, and would keep the process alive.
+        try:
+            _Worker(context, name).run(stopped)
+        except Exception:
+            logger.exception("The worker failed")
+            os._exit(1)
+        os._exit(0)
+
+
+class _Worker:
+    def __init__(self, context: Context, name: str) -> None:
+        self._context = context
+        self._name = name
+        self._keeper = Keeper(context)
+        self._running: set[Task] = set()
+
+    def run(self, stopped: threading.Event) -> None:
+        context = self._context
+        self._launch()
+        logger.info("Worker %s is taking jobs", self._name)
+        with (
+            repeating(self._keep, ROUND_SECONDS),
+            repeating(self._beat, context.settings.lease_seconds / _BEATS_A_LEASE),
+            repeating(context.database.end_stalled_writers, context.settings.lease_seconds),
+            repeating(self._tidy, _TIDY_SECONDS),
+        ):
+            while not stopped.wait(POLL_SECONDS):  # A signal may reach another thread.
+                pass
+        # Without the database nothing can be handed back, and the leases see to it later.
+        threading.Timer(STOP_SECONDS, os._exit, [1]).start()
+        DBOS.destroy()
+        self._keeper.release(self._name)
+        logger.info("Worker %s has stopped, and handed its tasks back", self._name)
+
+    def _launch(self) -> None:
+        DBOS(
+            config={
+                "name": queue.APPLICATION,
+                "application_version": queue.WORKFLOW_VERSION,
+                "executor_id": self._name,
+                "system_database_url": queue.dbos_url(self._context.database),
+                "run_migrations": False,
+                "serializer": DBOSPortableJSONSerializer(),
+                "enable_otlp": False,
+                "log_level": "WARNING",
+            }
+        )
+
+        @DBOS.workflow(name=queue.WORKFLOW)
+        def run(job_id: int, chunk_id: int | None, attempt: int) -> None:
+            DBOS.run_step({"name": "work"}, self._run, Task(job_id, chunk_id, attempt))
+            threading.Timer(_SLOT_FREE_SECONDS, _look_for_chunks).start()
+
+        DBOS.launch()
+        for name in queue.QUEUES:
+            DBOS.register_queue(name, worker_concurrency=1, polling_interval_sec=POLL_SECONDS)
+
+    def _run(self, task: Task) -> None:
+        logger.log(
+            logging.DEBUG if task.chunk_id else logging.INFO, "Taking %s", queue.workflow_id(task)
+        )
+        self._running.add(task)
+        try:
+            run_task(self._context, task)
+        finally:
+            self._running.discard(task)
+
+    def _keep(self) -> None:
+        with presence.dead_workers(self._context.settings.data_dir / "workers") as dead:
+            self._keeper.keep(self._running, dead)
+
+    def _beat(self) -> None:
+        for task in self._running.copy():
+            with self._context.database.writing() as connection:
+                tasks.beat(connection, task)
+
+    def _tidy(self) -> None:
+        """Remove what is left of attempts that are over. DBOS would keep each for ever."""
+        checkpoints.remove_strays(self._context)
+        old = DBOS.list_workflows(
+            dequeued_before=(now() - _WORKFLOWS_KEPT).isoformat(),
+            limit=1000,
+            load_input=False,
+            load_output=False,
+        )
+        with self._context.database.reading() as connection:
+            current = set(map(queue.workflow_id, tasks.beats(connection)))
+        DBOS.delete_workflows([each.workflow_id for each in old if each.workflow_id not in current])
+
+
+def _look_for_chunks() -> None:
+    with suppress(error.DBOSException):  # The worker is stopping.
+        DBOS.wake_queue(queue.CHUNKS)
 
 
 def _exit_with_server() -> NoReturn:
@@ -61,46 +147,8 @@ def _exit_with_server() -> NoReturn:
     os._exit(0)  # Jobs survive a crash, so there is nothing to wait for.
 
 
-def _launch(context: Context) -> None:
-    DBOS(
-        config={
-            "name": APPLICATION,
-            "application_version": WORKFLOW_VERSION,
-            "executor_id": _EXECUTOR_ID,
-            "system_database_url": context.settings.resolved_database_url,
-            "run_migrations": False,
-            "serializer": DBOSPortableJSONSerializer(),
-            "enable_otlp": False,
-            "log_level": "WARNING",
-        }
-    )
-    for kind, steps in STEPS.items():
-        _register(context, kind, steps)
-    DBOS.launch()
-    DBOS.register_queue(QUEUE, worker_concurrency=1, polling_interval_sec=_POLL_SECONDS)
-
-
-def _register(context: Context, kind: str, steps: Sequence[Step]) -> None:
-    @DBOS.workflow(name=kind, max_recovery_attempts=context.settings.max_job_recoveries)
-    def run(job_id: int) -> None:
-        for step in steps:
-            DBOS.run_step({"name": step.name}, step.run, context, job_id)
-
-
-def _fail_abandoned_jobs(context: Context) -> None:
-    """Tell the user of each job that DBOS has given up, which would otherwise run for ever."""
-    with context.database.reading() as connection:
-        job_ids = unfinished(connection)
-    for job_id in job_ids:
-        workflow = DBOS.get_workflow_status(workflow_id(job_id))
-        if workflow and workflow.status in _GIVEN_UP:
-            jobs.fail(context, job_id, _GIVEN_UP[workflow.status])
-
-
 if __name__ == "__main__":
-    try:
-        main()
-    except Exception:
-        # A job's thread would keep a failed worker alive, and its lock is released by now.
-        traceback.print_exc()
-        os._exit(1)
+    configure_logging()
+    given = Settings.model_validate_json(sys.stdin.readline())
+    threading.Thread(target=_exit_with_server, daemon=True).start()
+    work(given)

@@ -2,13 +2,16 @@
 
 import sqlite3
 import threading
+import zlib
 from contextlib import AbstractContextManager, closing
+from typing import Literal
 
 import alembic.command
 import alembic.config
 import sqlalchemy as sa
 
 from reidserve.resources import MIGRATIONS
+from reidserve.storage import postgresql
 
 _PATIENT = "busy_timeout = 120000"
 _PRAGMAS = (
@@ -23,18 +26,36 @@ _PRAGMAS = (
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, lease_seconds: float = 30, patient: bool = False) -> None:
+        """On PostgreSQL, a writer that is silent for `lease_seconds` loses its transaction, and a
+        `patient` process waits for a server that is away.
+        """
+        self.url = sa.make_url(url)
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        if self.url.get_backend_name() in ("postgresql", "postgres"):
+            self.url = postgresql.complete(self.url)
+        elif not self.is_sqlite:
+            raise sa.exc.ArgumentError("its URL begins with neither postgresql:// nor sqlite://")
+        self._lease_seconds = lease_seconds
         # Parameters hold people's names, which must not reach a log by way of an error. Threads
         # are bounded where they are made, so the pool needs no bound of its own. The connection
         # that was used last has the warmest cache.
         self.engine = sa.create_engine(
-            url, hide_parameters=True, max_overflow=-1, pool_use_lifo=True
+            self.url,
+            hide_parameters=True,
+            max_overflow=-1,
+            pool_use_lifo=True,
+            pool_pre_ping=not self.is_sqlite,
+            isolation_level=None if self.is_sqlite else "READ COMMITTED",
         )
-        if self.engine.dialect.name == "sqlite":
+        if self.is_sqlite:
             sa.event.listen(self.engine, "connect", _configure_sqlite)
             sa.event.listen(self.engine, "begin", _begin_sqlite)
             self._reader = self.engine
         else:
+            postgresql.limit_idle_writers(self.engine, lease_seconds)
+            if patient:
+                postgresql.wait_for_server(self.engine)
             self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
         self._writer = self.engine.execution_options(writes=True)
         self._emptying = threading.Lock()  # A second checkpoint would fail without waiting.
@@ -52,8 +73,6 @@ class Database:
 
         False if a transaction is in the way for longer than `seconds`. Writers wait meanwhile.
         """
-        if self.engine.dialect.name != "sqlite":
-            return True
         with self._emptying, closing(self.engine.raw_connection()) as connection:
             cursor = connection.cursor()
             cursor.execute(f"PRAGMA busy_timeout = {round(1000 * seconds)}")
@@ -64,16 +83,31 @@ class Database:
                 cursor.execute(f"PRAGMA {_PATIENT}")
         return not blocked
 
+    def end_stalled_writers(self) -> None:
+        if not self.is_sqlite:
+            with self.reading() as connection:
+                postgresql.end_stalled_writers(connection, self._lease_seconds)
+
     def migrate(self) -> None:
         """Bring the schema up to date, wholly or not at all."""
         config = alembic.config.Config()
         config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         with self.writing() as connection:
+            lock(connection, "schema")
             config.attributes["connection"] = connection
             alembic.command.upgrade(config, "head")
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def lock(
+    connection: sa.Connection, name: Literal["schema", "galleries", "models", "jobs", "keys"]
+) -> None:
+    """Take turns with the other writers that ask for this name, until the commit."""
+    if connection.dialect.name != "sqlite":
+        key = zlib.crc32(f"reidserve {name}".encode())
+        connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

@@ -13,10 +13,13 @@ _ADD = descriptors.insert()
 _VECTORS = sa.select(descriptors.c.image_id, descriptors.c.vector).where(
     descriptors.c.reduction_id == sa.bindparam("reduction")
 )
-_READ = _VECTORS.where(descriptors.c.image_id.in_(sa.bindparam("ids", expanding=True)))
 # Binding a shortlist's ids one by one takes as long as reading its vectors. This binds one list.
 _LISTED = sa.func.json_each(sa.bindparam("ids", type_=sa.JSON)).table_valued("value")
-_READ_ON = {"sqlite": _VECTORS.where(descriptors.c.image_id.in_(sa.select(_LISTED.c.value)))}
+_ARRAY = sa.bindparam("ids", type_=sa.ARRAY(sa.BigInteger))
+_READ_ON = {
+    "sqlite": _VECTORS.where(descriptors.c.image_id.in_(sa.select(_LISTED.c.value))),
+    "postgresql": _VECTORS.where(descriptors.c.image_id == sa.any_(_ARRAY)),
+}
 
 
 def add(
@@ -33,7 +36,7 @@ def add(
 def add_missing(
     connection: sa.Connection, reduction_id: str, image_ids: Sequence[int], vectors: Halves
 ) -> None:
-    """`add`, except for images that have a vector by now, or are gone."""
+    """`add`, except for images that have a vector by now, or are gone. Lock their galleries."""
     query = sa.select(images.c.id).where(images.c.id.in_(image_ids), _lacks(reduction_id))
     wanted = np.isin(image_ids, connection.scalars(query).all())
     if wanted.any():
@@ -42,7 +45,7 @@ def add_missing(
 
 def read(connection: sa.Connection, reduction_id: str, image_ids: Sequence[int]) -> Halves:
     """The vectors of at least one image, a row each, in the order asked for."""
-    query = _READ_ON.get(connection.dialect.name, _READ)
+    query = _READ_ON[connection.dialect.name]
     rows = connection.execute(query, {"reduction": reduction_id, "ids": image_ids}).all()
     stored = {row[0]: row[1] for row in rows}
     joined = bytearray().join([stored[image_id] for image_id in image_ids])

@@ -1,13 +1,18 @@
 """Galleries, and the models that they are on."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 import sqlalchemy as sa
 
 from reidserve.storage import reach, traces, wipes
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import galleries, images
+
+Against = Literal["deletion", "changes", "everything"]
+"""What a lock keeps away. The last also waits for those who have locked against deletion."""
 
 
 @dataclass(frozen=True)
@@ -83,10 +88,21 @@ def revise(connection: sa.Connection, gallery_id: int) -> Gallery | None:
     return Gallery(**row) if row else None
 
 
+def lock(
+    connection: sa.Connection,
+    gallery_ids: Iterable[int],
+    against: Against = "changes",
+) -> list[Gallery]:
+    """Lock those of the galleries that still exist until the commit, and open no revision."""
+    query = galleries.select().where(galleries.c.id.in_(gallery_ids)).order_by(galleries.c.id)
+    locking = query.with_for_update(read=against == "deletion", key_share=against != "everything")
+    return [Gallery(*row) for row in connection.execute(locking)]
+
+
 def delete(connection: sa.Connection, gallery: Gallery) -> None:
+    traces.forget_gallery(connection, gallery.id)
     connection.execute(images.delete().where(images.c.gallery_id == gallery.id))
     connection.execute(galleries.delete().where(galleries.c.id == gallery.id))
-    traces.forget_gallery(connection, gallery.id)
     wipes.request(connection)
 
 

@@ -12,6 +12,8 @@ from reidserve.storage import reach, wipes
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import (
     archive_parts,
+    checkpoints,
+    chunks,
     galleries,
     job_galleries,
     jobs,
@@ -25,7 +27,7 @@ Kind = Literal["train", "switch", "evaluate", "import"]
 Outcome = Literal["succeeded", "failed", "cancelled"]
 State = Literal["queued", "running", Outcome]
 
-_UNFINISHED = jobs.c.state.in_(("queued", "running"))
+UNFINISHED = jobs.c.state.in_(("queued", "running"))
 _GALLERY_NAMES = (
     sa.select(galleries.c.name)
     .join(job_galleries, job_galleries.c.gallery_id == galleries.c.id)
@@ -46,6 +48,11 @@ class Job:
     activations: list[dict[str, Any]]
     error: str | None
     finished_at: datetime | None
+    resume_at: int
+    """How many of its archive's records an import has dealt with."""
+    attempt: int
+    beats: int
+    crashes: int
     created_at: datetime
     galleries: list[str]
     """The names of those that it reads or changes, and that still exist."""
@@ -98,7 +105,7 @@ def page(
 
 
 def unfinished(connection: sa.Connection) -> list[int]:
-    return list(connection.scalars(sa.select(jobs.c.id).where(_UNFINISHED)))
+    return list(connection.scalars(sa.select(jobs.c.id).where(UNFINISHED)))
 
 
 def about(connection: sa.Connection, gallery_id: int, kind: Kind, *states: State) -> list[Job]:
@@ -122,11 +129,14 @@ def finish(
     columns: dict[str, Any] = {"state": outcome, "error": error, "finished_at": now()}
     if outcome == "succeeded":
         columns |= {"stage": "done", "progress": 1}
-    for table in (switches, switch_holds):
+    if not _update_unfinished(connection, job_id, columns):
+        return False
+    for table in (switches, switch_holds, chunks):
         connection.execute(table.delete().filter_by(job_id=job_id))
-    if connection.execute(archive_parts.delete().filter_by(job_id=job_id)).rowcount:
-        wipes.request(connection)
-    return _update_unfinished(connection, job_id, columns)
+    for table in (archive_parts, checkpoints):
+        if connection.execute(table.delete().filter_by(job_id=job_id)).rowcount:
+            wipes.request(connection)
+    return True
 
 
 def add_report(connection: sa.Connection, job_id: int, report: StoredReport) -> None:
@@ -143,5 +153,5 @@ def _job(connection: sa.Connection, **row: Any) -> Job:
 
 
 def _update_unfinished(connection: sa.Connection, job_id: int, columns: dict[str, Any]) -> bool:
-    statement = jobs.update().where(jobs.c.id == job_id, _UNFINISHED).values(columns)
+    statement = jobs.update().where(jobs.c.id == job_id, UNFINISHED).values(columns)
     return connection.execute(statement).rowcount == 1

@@ -40,6 +40,11 @@ def rights(connection: sa.Connection, digest: bytes) -> tuple[Role, list[str] | 
     return (row[0], row[1]) if row else None
 
 
+def by_digest(connection: sa.Connection, digest: bytes) -> Key | None:
+    row = connection.execute(sa.select(*_SHOWN).where(api_keys.c.digest == digest)).first()
+    return Key(*row) if row else None
+
+
 def page(connection: sa.Connection, request: PageRequest) -> Page[Key]:
     return read_page(connection, sa.select(*_SHOWN), api_keys.c.id, Key, request)
 

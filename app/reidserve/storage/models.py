@@ -113,7 +113,7 @@ def files(connection: sa.Connection, model_id: str) -> SavedModel | None:
 
 
 def add_people(connection: sa.Connection, model_id: str, identity_ids: Iterable[int]) -> None:
-    """Record whom a model was trained on, leaving out anyone erased meanwhile."""
+    """Record whom a model was trained on, except anyone erased meanwhile. Lock their galleries."""
     present = sa.select(sa.literal(model_id), identities.c.id).where(
         identities.c.id == sa.bindparam("person")
     )

@@ -52,6 +52,12 @@ def _owner(name: str, target: str, **options: Any) -> sa.Column[Any]:
     return sa.Column(name, sa.ForeignKey(target, ondelete="CASCADE"), nullable=False, **options)
 
 
+def _handed_out() -> list[sa.Column[int]]:
+    """The columns of work that `tasks` deals with."""
+    names = ("attempt", "beats", "crashes")
+    return [sa.Column(name, sa.Integer, nullable=False, default=0) for name in names]
+
+
 models = _numbered(
     "models",
     sa.Column("id", sa.Text, nullable=False, unique=True),
@@ -184,6 +190,26 @@ jobs = _numbered(
     sa.Column("activations", sa.JSON, nullable=False),
     sa.Column("error", sa.Text),
     sa.Column("finished_at", _Moment),
+    sa.Column("resume_at", sa.Integer, nullable=False, default=0),
+    *_handed_out(),
+)
+
+# A piece of a job, until the job has taken its result.
+chunks = _numbered(
+    "chunks",
+    _owner("job_id", "jobs.id", index=True),
+    sa.Column("kind", sa.Text, nullable=False),
+    *_handed_out(),
+    sa.Column("arguments", sa.JSON, nullable=False),
+    sa.Column("result", sa.LargeBinary),
+    sa.Column("content", sa.LargeBinary, nullable=False),
+)
+
+checkpoints = sa.Table(
+    "checkpoints",
+    metadata,
+    _owner("job_id", "jobs.id", primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
 )
 
 # A deleted gallery's id stays, so that its jobs never come within the reach of a limited key.

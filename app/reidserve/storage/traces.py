@@ -32,6 +32,8 @@ def forget_gallery(connection: sa.Connection, gallery_id: int) -> None:
     about = sa.select(job_galleries.c.job_id).filter_by(gallery_id=gallery_id)
     connection.execute(reports.delete().where(reports.c.job_id.in_(about)))
     trainings = jobs.select().where(jobs.c.id.in_(about), jobs.c.kind == "train")
-    for job in connection.execute(trainings).all():
+    for job in connection.execute(
+        trainings.order_by(jobs.c.id).with_for_update(key_share=True)
+    ).all():
         others = [each for each in job.activations if each["gallery_id"] != gallery_id]
         connection.execute(jobs.update().filter_by(id=job.id).values(activations=others))

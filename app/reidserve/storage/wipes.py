@@ -14,11 +14,14 @@ _LATEST = sa.select(sa.func.max(pending_wipes.c.id))
 
 
 def request(connection: sa.Connection) -> None:
-    connection.execute(pending_wipes.insert())
+    if connection.dialect.name == "sqlite":
+        connection.execute(pending_wipes.insert())
 
 
 def carry_out(database: Database, seconds: float) -> bool:
     """Wipe what is pending, waiting this long for other transactions. False if some still is."""
+    if not database.is_sqlite:
+        return True
     with database.reading() as connection:
         latest = connection.scalar(_LATEST)
     if latest is None:

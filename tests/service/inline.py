@@ -1,0 +1,31 @@
+"""Standing in for the workers, so that a test decides what runs when."""
+
+from dataclasses import replace
+
+from reidserve.service.queue import JobQueue
+from reidserve.service.steps import run_task
+from reidserve.storage import tasks
+
+
+class InlineQueue(JobQueue):
+    """A job that waits for its chunks runs one itself. The newest is first, to upset the order."""
+
+    def __init__(self, context):
+        super().__init__(context.database)
+        self.context = replace(context, queue=self)
+        self._newest = []
+
+    def put(self, connection, task):
+        super().put(connection, task)
+        if task.chunk_id:
+            self._newest.append(task)
+
+    def pause(self):
+        if self._newest:
+            run_task(self.context, self._newest.pop())
+
+
+def handed_out(context, job):
+    """The job's tasks that are not done."""
+    with context.database.reading() as connection:
+        return [task for task in tasks.beats(connection) if task.job_id == job.id]

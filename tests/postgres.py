@@ -22,7 +22,7 @@ def programs():
 
 
 class Cluster:
-    def __init__(self, folder):
+    def __init__(self, folder, durable):
         self.folder = Path(folder)
         self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to run as root.
         if self._user:
@@ -30,7 +30,7 @@ class Cluster:
         self._run("initdb", "--username=reid", "--auth=trust", "--encoding=UTF8", "--no-sync")
         with (self.folder / "data" / "postgresql.conf").open("a") as settings:
             print(f"listen_addresses = ''\nunix_socket_directories = '{folder}'", file=settings)
-            print("fsync = off", file=settings)  # It only matters if the whole machine crashes.
+            print(f"fsync = {durable}", file=settings)
 
     def start(self):
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log")
@@ -57,9 +57,10 @@ class Cluster:
 
 
 @contextmanager
-def running_cluster():
+def running_cluster(durable=False):
+    """Even one that is not `durable` loses nothing, unless the whole machine crashes."""
     with tempfile.TemporaryDirectory(prefix="reid-pg-") as folder:
-        cluster = Cluster(folder)
+        cluster = Cluster(folder, durable)
         cluster.start()
         try:
             yield cluster

@@ -13,13 +13,13 @@ from tests.api.helpers import eventually
 class Machine:
     def __init__(self, folder, *arguments, prefix=(), **settings):
         self.data_dir, self.log = folder, folder.with_suffix(".log")
-        self._command = [*prefix, Path(sys.executable).with_name("reid"), *arguments]
+        command = [*prefix, Path(sys.executable).with_name("reid"), *arguments]
         environment = {k: v for k, v in os.environ.items() if not k.startswith("REID_")}
         settings = {"data_dir": folder, "port": 0, "worker_niceness": 0} | settings
         environment |= {f"REID_{name.upper()}": str(value) for name, value in settings.items()}
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
-                self._command, env=environment | {"OMP_NUM_THREADS": "1"}, stderr=log
+                command, env=environment | {"OMP_NUM_THREADS": "1"}, stderr=log
             )
 
     def logged(self, pattern):

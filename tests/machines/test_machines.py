@@ -18,7 +18,8 @@ from tests.machines.processes import Machine
 
 _RUNNING = sa.text(
     "SELECT executor_id, queue_name FROM dbos.workflow_status WHERE status = 'PENDING'"
-    " AND (workflow_uuid IN (SELECT 'job-' || id || '-' || attempt FROM jobs)"
+    " AND (workflow_uuid IN (SELECT 'job-' || id || '-' || attempt FROM jobs"
+    " WHERE finished_at IS NULL)"
     " OR workflow_uuid IN (SELECT 'chunk-' || id || '-' || attempt FROM chunks))"
 )
 _FILES = 160
@@ -111,13 +112,12 @@ def test_a_switch_outlasts_a_worker_that_is_stopped_and_one_that_never_returns(s
     client = site.clients[0]
     gallery = max(client.galleries(), key=lambda each: each.image_count).name
     job_id = client.switch(gallery, "untrained-1")
-    eventually(lambda: running(site, "chunks"))
-    [name] = running(site, "jobs")
-    stopped = site.workers.pop(name)
+    [name] = eventually(lambda: running(site, "jobs"))
+    site.workers[eventually(lambda: set(running(site, "chunks")) - {name}).pop()].kill()
+    stopped = site.workers[name]
     stopped.process.terminate()
     assert stopped.process.wait() == 0
     assert name not in running(site, "jobs") + running(site, "chunks")
-    site.workers.pop(eventually(lambda: running(site, "chunks"))[0]).kill()
     client.wait(job_id)
     answer = site.clients[1].search(gallery, figure(0), top_k=1000)
     assert (answer.model_id, len(answer.results)) == ("untrained-1", _FILES)

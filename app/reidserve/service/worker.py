@@ -49,7 +49,7 @@ def work(settings: Settings) -> NoReturn:
     ):
         # Tasks' threads cannot be interrupted, and would keep the process alive.
         try:
-            _Worker(context, name).run(stopped)
+            _Worker(context, name, stopped).run()
         except Exception:
             logger.exception("The worker failed")
             os._exit(1)
@@ -57,13 +57,14 @@ def work(settings: Settings) -> NoReturn:
 
 
 class _Worker:
-    def __init__(self, context: Context, name: str) -> None:
+    def __init__(self, context: Context, name: str, stopped: threading.Event) -> None:
         self._context = context
         self._name = name
+        self._stopped = stopped
         self._keeper = Keeper(context)
         self._running: set[Task] = set()
 
-    def run(self, stopped: threading.Event) -> None:
+    def run(self) -> None:
         context = self._context
         self._launch()
         logger.info("Worker %s is taking jobs", self._name)
@@ -73,7 +74,7 @@ class _Worker:
             repeating(context.database.end_stalled_writers, context.settings.lease_seconds),
             repeating(self._tidy, _TIDY_SECONDS),
         ):
-            while not stopped.wait(POLL_SECONDS):  # A signal may reach another thread.
+            while not self._stopped.wait(POLL_SECONDS):  # A signal may reach another thread.
                 pass
         # Without the database nothing can be handed back, and the leases see to it later.
         threading.Timer(STOP_SECONDS, os._exit, [1]).start()
@@ -113,6 +114,8 @@ class _Worker:
             run_task(self._context, task)
         finally:
             self._running.discard(task)
+        if self._stopped.is_set():
+            threading.Event().wait()  # Until the process ends, since DBOS can record nothing more.
 
     def _keep(self) -> None:
         with presence.dead_workers(self._context.settings.data_dir / "workers") as dead:

@@ -19,6 +19,7 @@ _CONNECTION = {
     "keepalives_idle": "10",
     "keepalives_interval": "5",
     "keepalives_count": "4",
+    "tcp_user_timeout": "30000",
 }
 _PASSING = ("08", "25P03", "40", "53300", "57P")
 """States of a lost connection, an idle or rolled back transaction, a full server and a shutdown."""

@@ -77,7 +77,10 @@ def test_a_key_file_holds_on_every_replica_until_it_is_replaced(cluster, tmp_pat
         assert not keys.recognise(context, third)
 
 
-@pytest.mark.parametrize("url", ["postgresql://reid:secret@/reid?host={}", "mysql://a:secret@/b"])
+@pytest.mark.parametrize(
+    "url",
+    ["postgresql://reid:secret@/reid?host={}", "mysql://a:secret@/b", "postgresql://a:secret/b"],
+)
 def test_a_database_that_cannot_be_opened_is_reported_without_its_password(tmp_path, url):
     with pytest.raises(ReidError, match="REID_DATABASE_URL") as raised:
         prepare(Settings(data_dir=tmp_path, database_url=url.format(tmp_path)))

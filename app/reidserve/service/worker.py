@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from contextlib import suppress
 from datetime import timedelta
 from typing import NoReturn
@@ -39,9 +40,16 @@ _SLOT_FREE_SECONDS = 0.02
 def work(settings: Settings) -> NoReturn:
     """Work on a prepared database until SIGTERM or SIGINT, then hand the tasks back and exit."""
     stopped = threading.Event()
+
+    def stop() -> NoReturn:
+        stopped.set()
+        # Without the database nothing can be handed back, and the leases see to it later.
+        time.sleep(STOP_SECONDS)
+        os._exit(1)
+
     for number in (signal.SIGTERM, signal.SIGINT):
         # Setting the event from the handler itself could wait for a lock that this thread holds.
-        signal.signal(number, lambda *_: threading.Thread(target=stopped.set).start())
+        signal.signal(number, lambda *_: threading.Thread(target=stop).start())
     with (
         open_context(settings, patient=True) as context,
         presence.present(settings.data_dir / "workers") as name,
@@ -76,8 +84,6 @@ class _Worker:
         ):
             while not self._stopped.wait(POLL_SECONDS):  # A signal may reach another thread.
                 pass
-        # Without the database nothing can be handed back, and the leases see to it later.
-        threading.Timer(STOP_SECONDS, os._exit, [1]).start()
         DBOS.destroy()
         self._keeper.release(self._name)
         logger.info("Worker %s has stopped, and handed its tasks back", self._name)

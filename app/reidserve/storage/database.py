@@ -30,7 +30,10 @@ class Database:
         """On PostgreSQL, a writer that is silent for `lease_seconds` loses its transaction, and a
         `patient` process waits for a server that is away.
         """
-        self.url = sa.make_url(url)
+        try:
+            self.url = sa.make_url(url)
+        except ValueError:  # Its message may hold a part of the password.
+            raise sa.exc.ArgumentError("its URL has a port that is no number") from None
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         if self.url.get_backend_name() in ("postgresql", "postgres"):
             self.url = postgresql.complete(self.url)

@@ -16,8 +16,11 @@ Features = dict[str, Matrix]
 
 
 def select(features: Features, images: Ints) -> Features:
-    """The features of some of the images."""
-    return {name: matrix[images] for name, matrix in features.items()}
+    """The features of some of the images. All of them, in order, are not copied."""
+    return {
+        name: matrix if np.array_equal(images, np.arange(matrix.shape[0])) else matrix[images]
+        for name, matrix in features.items()
+    }
 
 
 def concatenate(batches: Sequence[Features]) -> Features:

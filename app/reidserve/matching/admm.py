@@ -84,5 +84,5 @@ def _shrink_rows(w: Floats, threshold: float) -> Floats:
 
 def _negative_part(matrices: Floats) -> Floats:
     """The nearest negative semidefinite matrices."""
-    values, vectors = torch.linalg.eigh(torch.from_numpy(matrices))
+    values, vectors = torch.linalg.eigh(torch.from_numpy(matrices), UPLO="U")
     return np.asarray((vectors * values.clamp(max=0)[:, None, :]) @ vectors.mT)

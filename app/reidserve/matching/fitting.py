@@ -29,9 +29,9 @@ class Examples:
     def standardise(self, similarity: Similarity) -> Similarity:
         """Shift and scale a similarity so that other people's scores are 0, give or take 1."""
         scores = similarity.scores(self.left, self.right)
-        strangers = np.ma.masked_array(scores, self.people[:, None] == self.people)
-        deviation = max(float(np.sqrt(strangers.var(axis=1).mean())), 1e-3)
-        return similarity.plus(-strangers.mean()).times(1 / deviation)
+        strangers = self.people[:, None] != self.people
+        deviation = max(float(np.sqrt(scores.var(axis=1, where=strangers).mean())), 1e-3)
+        return similarity.plus(-scores.mean(where=strangers)).times(1 / deviation)
 
 
 def _learn(preset: Preset, name: str, examples: Examples) -> Similarity:

@@ -29,8 +29,11 @@ class Prefilter:
         """
         noise = np.random.default_rng(0).standard_normal((2 * DIMENSION, *vectors.shape[1:]))
         sample = np.concatenate([vectors, 0.3 * vectors.std() * noise], dtype=np.float32)
-        directions = linalg.svd(similarity.queries(sample), full_matrices=False)[2]
-        return cls(similarity, np.ascontiguousarray(directions[: DIMENSION - 1].T))
+        queries = similarity.queries(sample)
+        images, wanted = len(queries), min(DIMENSION - 1, queries.shape[1])
+        axes = linalg.eigh(queries @ queries.T, subset_by_index=(images - wanted, images - 1))[1]
+        basis = linalg.qr(queries.T @ axes[:, ::-1], mode="economic")[0]
+        return cls(similarity, np.ascontiguousarray(basis))
 
     @property
     def dimension(self) -> int:

@@ -1,10 +1,12 @@
 """Whitened PCA of each block (paper 3.2.4): raw descriptors to the vectors that are stored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
+import torch
 from scipy import linalg, sparse
 
 from reidserve.arrays import Floats, Ints
@@ -54,18 +56,51 @@ class PartScaling:
             centre=region.mean(axis=0), scale=1 / (deviation + 0.01 * deviation.mean() + 1e-6)
         )
 
-    def apply(self, part: Part, region: Matrix) -> tuple[Matrix, Floats]:
-        """The scaled region, and the factor, (images, 1), that brings each row to its length."""
-        if isinstance(region, sparse.csr_array):
-            squares = region.power(2).sum(axis=1)
+    def apply(self, region: Matrix) -> Matrix:
+        if self.columns is not None:
             region = region[:, self.columns]
-        else:
-            if self.centre is not None:
-                region = region - self.centre
-            if self.scale is not None:
-                region = region * self.scale
-            squares = np.vecdot(region, region)
-        return region, part.weight / np.maximum(np.sqrt(squares), _TINY)[:, None]
+        if self.centre is not None:
+            region = region - self.centre
+        return region if self.scale is None else region * self.scale
+
+
+def _factor(part: Part, squares: Floats) -> Floats:
+    """What brings rows of these squared lengths to the part's length, (images, 1)."""
+    return np.asarray(part.weight / np.maximum(np.sqrt(squares), _TINY)[:, None])
+
+
+def _products(matrix: Matrix) -> Floats:
+    """Every row with every other. Of sparse rows, only the common bins are worth making dense."""
+    if not isinstance(matrix, sparse.csr_array):
+        return matrix @ matrix.T
+    common = np.bincount(matrix.indices, minlength=matrix.shape[1]) > matrix.shape[0] / 16
+    rare = matrix[:, ~common]
+    return np.asarray(_products(matrix[:, common].toarray()) + rare @ rare.T)
+
+
+@dataclass(frozen=True)
+class _Grams:
+    """The Gram matrices of scaled parts, as sums over bands of rows that are each done once."""
+
+    features: Features
+    parts: Sequence[Part]
+    bands: dict[Part, Floats] = field(default_factory=dict)
+
+    def of(self, part: Part, scaled: Matrix) -> Floats:
+        # A standardised part's scale depends on the whole of its region.
+        if part.scaling == "standardise":
+            return _products(scaled)
+        start, stop = part.rows or (0, descriptor(part.descriptor).rows)
+        alike = (other for other in self.parts if other.descriptor == part.descriptor)
+        cuts = sorted({row for other in alike for row in other.rows or () if start < row < stop})
+        bands = (replace(part, rows=rows) for rows in pairwise([start, *cuts, stop]))
+        return np.asarray(sum(map(self._band, bands)))
+
+    def _band(self, band: Part) -> Floats:
+        if band not in self.bands:
+            region = _region(band, self.features)
+            self.bands[band] = _products(PartScaling.fit(band, region).apply(region))
+        return self.bands[band]
 
 
 @dataclass(frozen=True)
@@ -79,33 +114,37 @@ class BlockReduction:
     offset: Floats
 
     @classmethod
-    def fit(cls, block: Block, features: Features, dimension: int) -> Self:
-        """Find the components through the images' Gram matrix, which is the smaller one."""
-        scalings, centred, means = [], [], []
+    def fit(cls, block: Block, grams: _Grams, dimension: int) -> tuple[Self, Floats]:
+        """Find the components through the images' Gram matrix, which is the smaller one.
+
+        Its eigenvectors also give those images' own unit vectors, which are returned too.
+        """
+        scalings, parts, gram = [], [], np.float32(0)
         for part in block.parts:
-            region = _region(part, features)
+            region = _region(part, grams.features)
             scalings.append(PartScaling.fit(part, region))
-            scaled, factor = scalings[-1].apply(part, region)
-            dense = (scaled.toarray() if isinstance(scaled, sparse.csr_array) else scaled) * factor
-            means.append(dense.mean(axis=0))
-            dense -= means[-1]
-            centred.append(dense)
-        images = len(centred[0])
+            scaled = scalings[-1].apply(region)
+            products = grams.of(part, scaled)
+            factor = _factor(part, products.diagonal())
+            parts.append((scaled, factor))
+            gram += products * factor * factor.T
+        gram -= gram.mean(axis=0)
+        gram -= gram.mean(axis=1, keepdims=True)
+        images = len(gram)
         wanted = max(1, min(dimension, images // IMAGES_A_COMPONENT))
-        gram = sum(dense @ dense.T for dense in centred)
         energy, axes = linalg.eigh(gram, subset_by_index=(images - wanted, images - 1))
-        energy, axes = energy[::-1], axes[:, ::-1]
-        real = energy > max(1e-5 * energy[0], 1e-6)
-        mixture = (
-            axes[:, real]
-            * energy[real] ** -0.5
-            * (energy[real] / energy[0]) ** (-block.whitening / 2)
-        )
-        projections = [
-            (dense.T @ mixture).astype(np.float16).astype(np.float32) for dense in centred
-        ]
-        offset = np.sum([m @ p for m, p in zip(means, projections, strict=True)], axis=0)
-        return cls(block, tuple(scalings), tuple(projections), offset)
+        real = np.flatnonzero(energy > max(1e-5 * energy[-1], 1e-6 * images))[::-1]
+        energy, axes = energy[real], axes[:, real]
+        vectors = (axes - axes.mean(axis=0)) * energy**0.5
+        vectors *= (energy / energy.max(initial=0)) ** (-block.whitening / 2)
+        # The last column gives each part's mean in the same pass.
+        mixture = np.column_stack([vectors / energy, np.full(images, 1 / images, np.float32)])
+        projections, offset = [], np.zeros(len(real), np.float32)
+        for scaled, factor in parts:
+            mixed = scaled.T @ (mixture * factor)
+            projections.append(torch.from_numpy(mixed[:, :-1]).half().float().numpy())
+            offset += mixed[:, -1] @ projections[-1]
+        return cls(block, tuple(scalings), tuple(projections), offset), unit(vectors)
 
     def transform(self, features: Features) -> Floats:
         """Unit vectors, (images, components)."""
@@ -113,8 +152,13 @@ class BlockReduction:
         for part, scaling, projection in zip(
             self.block.parts, self.scalings, self.projections, strict=True
         ):
-            scaled, factor = scaling.apply(part, _region(part, features))
-            total = total + (scaled @ projection) * factor
+            region = _region(part, features)
+            scaled = scaling.apply(region)
+            if isinstance(region, sparse.csr_array):
+                squares = region.power(2).sum(axis=1)
+            else:
+                squares = np.vecdot(scaled, scaled)
+            total = total + (scaled @ projection) * _factor(part, squares)
         return unit(total)
 
 
@@ -127,7 +171,22 @@ class Reduction:
     @classmethod
     def fit(cls, blocks: Sequence[Block], features: Features, dimension: int) -> Self:
         """Keep up to `dimension` components a block."""
-        return cls(tuple(BlockReduction.fit(block, features, dimension) for block in blocks))
+        return cls.fit_transform(blocks, features, dimension)[0]
+
+    @classmethod
+    def fit_transform(
+        cls,
+        blocks: Sequence[Block],
+        features: Features,
+        dimension: int,
+        kept: Sequence[BlockReduction] = (),
+    ) -> tuple[Self, Floats]:
+        """Fit `blocks`, put those `kept` from another model after them, and reduce `features`."""
+        grams = _Grams(features, [part for block in blocks for part in block.parts])
+        fitted = [BlockReduction.fit(block, grams, dimension) for block in blocks]
+        fitted += [(each, each.transform(features)) for each in kept]
+        reduction = cls(tuple(each for each, _ in fitted))
+        return reduction, reduction._stack([vectors for _, vectors in fitted])
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -140,7 +199,9 @@ class Reduction:
 
     def transform(self, features: Features) -> Floats:
         """Reduce raw descriptors to (images, blocks, components)."""
-        reduced = [fitted.transform(features) for fitted in self.blocks]
+        return self._stack([fitted.transform(features) for fitted in self.blocks])
+
+    def _stack(self, reduced: Sequence[Floats]) -> Floats:
         vectors = np.zeros((len(reduced[0]), *self.shape), np.float32)
         for place, block in enumerate(reduced):
             vectors[:, place, : block.shape[1]] = block

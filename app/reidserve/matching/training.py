@@ -167,13 +167,17 @@ class _Fitter:
         used = _used(pairs, self.preset)
         sample = _spread(used)
         dimension = round(self.components_an_image * len(sample))
-        reduction = Reduction.fit(self.preset.blocks, select(self.features, sample), dimension)
-        if self.prior:
-            reduction = Reduction(reduction.blocks + self.prior.reduction.blocks)
-        vectors = reduction.transform(self.features)
+        kept = self.prior.reduction.blocks if self.prior else ()
+        reduction, sampled = Reduction.fit_transform(
+            self.preset.blocks, select(self.features, sample), dimension, kept
+        )
+        others = np.setdiff1d([used.left, used.right], sample)
+        vectors = np.empty((len(self.features["thumbnail"]), *reduction.shape), np.float32)
+        vectors[sample] = sampled
+        vectors[others] = reduction.transform(select(self.features, others))
         examples = Examples(vectors[used.left], vectors[used.right], used.person)
         prior = self.prior.prefilter.similarity if self.prior else None
         learning = within(progress, 0.4, 1)
         ranker = fit_ranker(self.preset, examples, weights, prior, dcia_weight, learning)
-        prefilter = Prefilter.fit(ranker.mean_similarity(reduction.shape), vectors[sample])
+        prefilter = Prefilter.fit(ranker.mean_similarity(reduction.shape), sampled)
         return Trained(Matcher(reduction, ranker, prefilter), np.unique(pairs.person))

@@ -28,6 +28,20 @@ def test_is_whitened_pca_of_the_parts_normalised_apart():
     np.testing.assert_allclose(np.abs(reduced), np.abs(expected), atol=2e-3)
 
 
+@pytest.mark.parametrize("scaling", ["none", "centre", "standardise"])
+def test_blocks_that_share_rows_are_reduced_as_they_are_alone(scaling):
+    training = features(40)
+    blocks = [
+        Block(str(rows), (Part("hsv_joint", rows), Part("hog", rows, scaling)))
+        for rows in (None, (0, 16), (8, 31))
+    ]
+    reduction, vectors = Reduction.fit_transform(blocks, training, dimension=5)
+    np.testing.assert_allclose(vectors, reduction.transform(training), atol=2e-3)
+    for place, block in enumerate(blocks):
+        alone = Reduction.fit([block], training, dimension=5).transform(training)[:, 0]
+        np.testing.assert_allclose(np.abs(vectors[:, place]), np.abs(alone), atol=2e-3)
+
+
 @pytest.mark.parametrize(("images", "components"), [(8, 2), (30, 10), (90, 20)])
 def test_dimension_follows_the_data(images, components):
     assert Reduction.fit([BLOCK], features(images), dimension=20).shape == (1, components)

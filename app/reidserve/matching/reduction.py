@@ -69,6 +69,11 @@ def _factor(part: Part, squares: Floats) -> Floats:
     return np.asarray(part.weight / np.maximum(np.sqrt(squares), _TINY)[:, None])
 
 
+def _rounded(numbers: Floats) -> Floats:
+    """To half precision and back, which NumPy does slowly."""
+    return torch.from_numpy(numbers).half().float().numpy()
+
+
 def _products(matrix: Matrix) -> Floats:
     """Every row with every other. Of sparse rows, only the common bins are worth making dense."""
     if not isinstance(matrix, sparse.csr_array):
@@ -119,7 +124,7 @@ class BlockReduction:
 
         Its eigenvectors also give those images' own unit vectors, which are returned too.
         """
-        scalings, parts, gram = [], [], np.float32(0)
+        scalings, parts, terms = [], [], []
         for part in block.parts:
             region = _region(part, grams.features)
             scalings.append(PartScaling.fit(part, region))
@@ -127,24 +132,22 @@ class BlockReduction:
             products = grams.of(part, scaled)
             factor = _factor(part, products.diagonal())
             parts.append((scaled, factor))
-            gram += products * factor * factor.T
-        gram -= gram.mean(axis=0)
+            terms.append(products * factor * factor.T)
+        gram = np.asarray(sum(terms))
+        means = gram.mean(axis=0)
+        gram -= means
         gram -= gram.mean(axis=1, keepdims=True)
         images = len(gram)
         wanted = max(1, min(dimension, images // IMAGES_A_COMPONENT))
-        energy, axes = linalg.eigh(gram, subset_by_index=(images - wanted, images - 1))
+        energy, axes = linalg.eigh(gram, lower=False, subset_by_index=(images - wanted, images - 1))
         real = np.flatnonzero(energy > max(1e-5 * energy[-1], 1e-6 * images))[::-1]
         energy, axes = energy[real], axes[:, real]
         vectors = (axes - axes.mean(axis=0)) * energy**0.5
         vectors *= (energy / energy.max(initial=0)) ** (-block.whitening / 2)
-        # The last column gives each part's mean in the same pass.
-        mixture = np.column_stack([vectors / energy, np.full(images, 1 / images, np.float32)])
-        projections, offset = [], np.zeros(len(real), np.float32)
-        for scaled, factor in parts:
-            mixed = scaled.T @ (mixture * factor)
-            projections.append(torch.from_numpy(mixed[:, :-1]).half().float().numpy())
-            offset += mixed[:, -1] @ projections[-1]
-        return cls(block, tuple(scalings), tuple(projections), offset), unit(vectors)
+        mixture = vectors / energy
+        projections = tuple(_rounded(scaled.T @ (mixture * factor)) for scaled, factor in parts)
+        offset = (means - means.mean()) @ mixture
+        return cls(block, tuple(scalings), projections, offset), unit(vectors)
 
     def transform(self, features: Features) -> Floats:
         """Unit vectors, (images, components)."""

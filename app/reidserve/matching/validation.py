@@ -1,7 +1,7 @@
 """Held-out people, on whom a model's weights and best n (paper 4.6) are chosen."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from reidserve.matching.calibration import FALSE_MATCH_RATE, Calibration
 from reidserve.matching.pairs import Pairs, Separation
 from reidserve.matching.ranker import Aggregation, Ranker, RankingList, aggregate
 from reidserve.matching.reduction import Reduction
+from reidserve.matching.similarity import Scorer
 from reidserve.matching.weighing import weigh
 
 FEWEST_PEOPLE = 16
@@ -85,6 +86,21 @@ def _clear_best(options: Sequence[Ints]) -> int:
 
 
 @dataclass(frozen=True)
+class _Prescored(Scorer):
+    """Looks up scores that were worked out all at once, which is far quicker than one by one."""
+
+    rows: Mapping[bytes, Floats]
+
+    @classmethod
+    def over(cls, scorer: Scorer, probes: Floats) -> Self:
+        rows = dict(zip(map(np.ndarray.tobytes, probes), scorer.scores(probes), strict=True))
+        return cls(scorer.similarity, scorer.vectors, scorer.terms, rows)
+
+    def scores(self, probes: Floats) -> Floats:
+        return np.array([self.rows[probe.tobytes()] for probe in probes])
+
+
+@dataclass(frozen=True)
 class HeldOut:
     """Pairs of people whom a trial model has not seen, and its vectors for their images."""
 
@@ -147,8 +163,14 @@ class HeldOut:
         left, right = self.vectors[pairs.left], self.vectors[pairs.right]
         truth = np.tile(np.arange(len(pairs)), 2)
         views: list[Mapping[str, RankingList]] = []
+        both = np.concatenate([left, right])
         for probes, gallery in ((left, right), (right, left)):
             bound = trial.bind(gallery)
+            scorers = {
+                name: _Prescored.over(scorer, both[:, trial.members[name].blocks])
+                for name, scorer in bound.scorers.items()
+            }
+            bound = replace(bound, scorers=scorers)
             views += [bound.lists(probe) for probe in probes]
 
         def places(names: Sequence[str], weight: float) -> Ints:

@@ -47,6 +47,26 @@ def test_implicit_maps_agree_with_the_definition(pairs, blocks, d, seed):
     np.testing.assert_allclose(implicit.combine(alpha), explicit.combine(alpha), atol=1e-3)
 
 
+@pytest.mark.parametrize("alpha", [[2] * 7, [2, 2, 0, 2, 1, 2, 2], [0, 0, 0, 1, 0, 0, 2]])
+def test_maps_combine_alike_where_most_weights_are_on_a_bound(alpha):
+    contrast = (np.eye(7) - (1 - np.eye(7)) / 6).astype(np.float32)
+    arguments, alpha = (*two_views(7), contrast, np.ones(3, np.float32)), np.float32(alpha)
+    np.testing.assert_allclose(
+        FeatureMaps(*arguments).combine(alpha), ExplicitMaps(*arguments).combine(alpha), atol=1e-5
+    )
+
+
+@pytest.mark.parametrize(("drift", "reused"), [(0.003, True), (0.1, False)])
+def test_earlier_eigenvectors_serve_only_while_they_give_the_same_projection(drift, reused):
+    first, change = symmetric(np.random.default_rng(0), 2, 3, 20, 20)
+    axes = admm._negative_part(first, None)[1]
+    values, vectors = np.linalg.eigh(first + drift * change)
+    expected = (vectors * np.minimum(values, 0)[:, None]) @ vectors.mT
+    projected, used = admm._negative_part(first + drift * change, axes)
+    assert (used is axes) == reused
+    assert np.linalg.norm(projected - expected) < 1e-4 * np.linalg.norm(expected)
+
+
 def textbook_admm(maps, learner):
     """The four steps as Chen et al. give them, with a general solver for the quadratic program."""
     rho, pairs, gram = learner.penalty, len(maps.rows), maps.gram().astype(float)

@@ -14,6 +14,9 @@ from reidserve.arrays import Doubles, Floats, Ints
 from reidserve.matching.feature_maps import BILINEAR, MAHALANOBIS, FeatureMaps
 from reidserve.matching.similarity import Similarity
 
+_MOST_DRIFT = 0.01
+"""The share of W_M that may lie off the diagonal of an earlier round's eigenvectors."""
+
 
 @dataclass(frozen=True)
 class Learner:
@@ -41,6 +44,7 @@ class Learner:
         gram = maps.gram()
         alpha = np.zeros(len(gram))
         agreed, hinge_dual, sparse_dual = np.zeros((3, *shape), np.float32)
+        axes = None
         for _ in range(self.rounds):
             start = agreed - hinge_dual
             _box_quadratic(gram, self.penalty * (maps.inner(start) - 1), 1 / len(gram), alpha)
@@ -48,7 +52,7 @@ class Learner:
             hinge_dual = agreed + maps.combine((alpha / self.penalty).astype(np.float32))
             sparse_dual += _shrink_rows(agreed - sparse_dual, self.sparsity / self.penalty)
             agreed = (hinge_dual + sparse_dual) / 2
-            agreed[MAHALANOBIS] = _negative_part(agreed[MAHALANOBIS])
+            agreed[MAHALANOBIS], axes = _negative_part(agreed[MAHALANOBIS], axes)
             hinge_dual -= agreed
             sparse_dual -= agreed
         return np.asarray(agreed, np.float32)
@@ -82,7 +86,18 @@ def _shrink_rows(w: Floats, threshold: float) -> Floats:
     return np.asarray(w * (half[..., :, None] + half[..., None, :]), np.float32)
 
 
-def _negative_part(matrices: Floats) -> Floats:
-    """The nearest negative semidefinite matrices."""
-    values, vectors = torch.linalg.eigh(torch.from_numpy(matrices), UPLO="U")
-    return np.asarray((vectors * values.clamp(max=0)[:, None, :]) @ vectors.mT)
+def _negative_part(matrices: Floats, axes: Floats | None) -> tuple[Floats, Floats]:
+    """The nearest negative semidefinite matrices, and the eigenvectors that gave them.
+
+    While an earlier round's `axes` nearly diagonalise them, the projection's derivative there
+    (Daleckii and Krein's formula) spares a decomposition.
+    """
+    if axes is not None:
+        turned = axes.mT @ matrices @ axes
+        values = np.linalg.diagonal(turned)
+        if np.vdot(values, values) > (1 - _MOST_DRIFT**2) * np.vdot(turned, turned):
+            below, size = np.maximum(-values, 0), np.abs(values) + 1e-12
+            turned *= (below[:, None] + below[..., None]) / (size[:, None] + size[..., None])
+            return axes @ turned @ axes.mT, axes
+    values, axes = map(np.asarray, torch.linalg.eigh(torch.from_numpy(matrices), UPLO="U"))
+    return (axes * np.minimum(values, 0)[:, None]) @ axes.mT, axes

@@ -27,6 +27,8 @@ class FeatureMaps:
         self._b = np.ascontiguousarray(right.transpose(1, 0, 2) * root)
         self._c = contrast @ self._b
         self._contrast = contrast
+        self._squares = self._b.mT @ self._b
+        self._total = self._sum(np.ones(len(contrast), np.float32))
 
     def gram(self) -> Floats:
         """⟨Φ_i, Φ_j⟩, (pairs, pairs)."""
@@ -47,8 +49,20 @@ class FeatureMaps:
         return np.asarray(2 * across + self._contrast @ own, np.float32)
 
     def combine(self, alpha: Floats) -> Floats:
-        """Σ_i α_i·Φ_i, shaped like W."""
-        half = (self._a * alpha[:, None]).mT @ self._c
-        bilinear = half + half.mT
-        own = (self._b * (alpha @ self._contrast)[:, None]).mT @ self._b
+        """Σ_i α_i·Φ_i, shaped like W. Most α_i lie on one bound, and only the others cost time."""
+        usual = np.median(alpha)
+        total = usual * self._total
+        return total + self._sum(alpha - usual) if np.ptp(alpha) else total
+
+    def _sum(self, alpha: Floats) -> Floats:
+        half = _outer_sum(self._a, self._c, alpha)
+        bilinear, shares = half + half.mT, alpha @ self._contrast
+        usual = np.median(shares)
+        own = usual * self._squares + _outer_sum(self._b, self._b, shares - usual)
         return np.stack([own - bilinear, bilinear])
+
+
+def _outer_sum(left: Floats, right: Floats, weights: Floats) -> Floats:
+    """Σ_i weights_i·left_i·right_iᵀ in each block."""
+    used = np.flatnonzero(weights)
+    return np.asarray((left.take(used, 1) * weights[used, None]).mT @ right.take(used, 1))

@@ -3,11 +3,18 @@
 import subprocess
 import sys
 import time
+from contextlib import closing
 from functools import cache
+from http.client import HTTPConnection
+
+from prometheus_client.parser import text_string_to_metric_families
 
 from reidserve.datasets.synthetic import draw_person, png_bytes
 from reidserve.storage import galleries, identities, jobs, models
 from reidserve.storage.paging import PageRequest
+
+MULTIPART = {"Content-Type": "multipart/form-data; boundary=edge"}
+OPENING = b'--edge\r\nContent-Disposition: form-data; name="files"; filename="a"\r\n\r\n'
 
 _PATIENCE_SECONDS = 600
 """Only there to end a hang."""
@@ -47,7 +54,8 @@ def assert_problem(response, status, *words):
     assert response.status_code == status, response.text
     assert response.headers["content-type"] == "application/problem+json"
     problem = response.json()
-    assert problem.keys() == {"type", "title", "status", "detail"}
+    assert problem.keys() == {"type", "title", "status", "detail", "request_id"}
+    assert problem["request_id"] == response.headers["x-request-id"]
     assert problem["status"] == status
     for word in words:
         assert word in problem["detail"]
@@ -58,8 +66,23 @@ def post(http, url, *contents, **fields):
     return http.post(url, files=[("files", ("a.png", each)) for each in contents], data=fields)
 
 
+def announce(http, path, length):
+    """Send a request's headers and none of its body."""
+    connection = HTTPConnection(http.base_url.host, http.base_url.port)
+    headers = {"Authorization": http.headers["authorization"], "Content-Length": str(length)}
+    connection.request("POST", path, headers=headers | MULTIPART)
+    return closing(connection)
+
+
 def listed(http, url, **params):
     return http.get(url, params=params).json()["items"]
+
+
+def scrape(http):
+    """Each sample's value, by its name and the values of its labels in alphabetical order."""
+    families = text_string_to_metric_families(http.get("/metrics").raise_for_status().text)
+    samples = (sample for family in families for sample in family.samples)
+    return {(each.name, *each.labels.values()): each.value for each in samples}
 
 
 def record_training(database, *names, serve=False):

@@ -12,21 +12,13 @@ from reidserve.settings import Settings, find_api_key
 from tests.api.helpers import assert_problem, eventually, figure
 
 DOCS = Path(__file__).parents[2] / "docs"
+NESTED = "[" * 800 + "]" * 800
 
 
 def test_health_and_docs_need_no_key(stranger):
     assert stranger.get("/healthz").json() == {"status": "ok"}
     assert stranger.get("/docs").is_success
     assert eventually(lambda: stranger.get("/readyz").is_success)
-
-
-@pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer wrong"}])
-def test_every_call_needs_the_key(stranger, operations, headers):
-    assert operations
-    for method, path in operations:
-        response = stranger.request(method, re.sub(r"{\w+}", "1", path), headers=headers)
-        assert_problem(response, 401, "Authorization: Bearer")
-        assert response.headers["www-authenticate"] == "Bearer"
 
 
 def test_only_the_owner_can_read_the_key(client, settings):
@@ -67,7 +59,15 @@ def test_every_setting_is_documented():
         ("PUT", "{path}/model", '{"model_id": "absent"}', 404, "no model"),
         ("PATCH", "{path}/images/1", '{"metadata": {"a": NaN}}', 422, "metadata"),
         ("PATCH", "{path}/images/1", '{"metadata": {"a": "\\ud800"}}', 422, "metadata"),
+        ("PATCH", "{path}/images/1", '{"metadata": {"a": [1e999]}}', 422, "finite"),
+        ("PATCH", "{path}/images/1", '{"metadata": {"a": [{"\\u0000": 1}]}}', 422, "NUL"),
+        ("PATCH", "{path}/images/1", f'{{"metadata": {{"a": {NESTED}}}}}', 422, "nested"),
+        ("PATCH", "{path}/images/1", '{"\\ud800": 1}', 422, "unicode"),
+        ("PATCH", "{path}/images/1", '{"captured_at": "0001-01-01T00:00+01:00"}', 422, "range"),
+        ("PUT", "/v1/galleries/" + "\U0001d160" * 256, None, 422, "normalised"),
+        ("GET", f"/v1/galleries?cursor={2**63}", None, 422, "cursor"),
     ],
+    ids=lambda value: ascii(value)[:40],
 )
 def test_an_error_names_its_cause(http, path, method, route, body, status, cause):
     headers = {"Content-Type": "application/json"}

@@ -15,7 +15,14 @@ from reidserve.client import Client, ServiceError
 from reidserve.roles import ROLES
 from reidserve.service.context import open_context
 from reidserve.storage.database import Database
-from tests.api.helpers import assert_problem, enrol, figure, files_holding, record_training
+from tests.api.helpers import assert_problem, enrol, figure, files_holding, record_training, scrape
+
+
+@pytest.fixture(scope="module")
+def operations(stranger, operations):
+    """Also the call outside `/v1` that needs a key."""
+    paths = stranger.get("/openapi.json").json()["paths"]
+    return operations | {("GET", "/metrics"): paths["/metrics"]["get"]}
 
 
 @pytest.fixture
@@ -47,6 +54,14 @@ def test_every_route_is_public_or_declares_a_role(client, settings, operations):
     console_and_docs = {"/", "/console/{path}", "/docs/oauth2-redirect"}
     assert paths - PUBLIC_PATHS - console_and_docs == {path for _, path in operations}
     assert {operation.get("x-role") for operation in operations.values()} == set(ROLES)
+
+
+@pytest.mark.parametrize("headers", [{}, {"Authorization": "Bearer wrong"}])
+def test_every_call_needs_the_key(stranger, operations, headers):
+    for method, path in operations:
+        response = stranger.request(method, re.sub(r"{\w+}", "1", path), headers=headers)
+        assert_problem(response, 401, "Authorization: Bearer")
+        assert response.headers["www-authenticate"] == "Bearer"
 
 
 def test_a_route_without_a_right_cannot_be_made():
@@ -87,6 +102,24 @@ def test_every_route_keeps_a_limited_key_from_what_is_not_its_own(
             assert gallery not in response.text
             assert f'"{model_id}"' not in response.text
     assert status_of(user.create_key, "more", "admin") == 403
+
+
+def test_a_limited_keys_metrics_are_its_galleries_alone(client, settings, holder, gallery):
+    enrol(client, gallery, [0, 1])
+    other = client.create_gallery(uuid4().hex).name
+    with closing(Database(settings.resolved_database_url)) as database:
+        record_training(database, gallery)
+        record_training(database, gallery, other)
+    assert {
+        key: value for key, value in scrape(holder("search", gallery).http).items() if value
+    } == {
+        ("reid_gallery_images", gallery): 2,
+        ("reid_jobs", "succeeded"): 1,
+    }
+
+
+def test_a_limited_keys_model_id_is_checked_before_it_is_looked_up(holder):
+    assert_problem(holder("search", "lobby").http.get("/v1/models/a%00"), 422, "model's id")
 
 
 def test_a_limit_holds_for_what_a_body_names(settings, holder, gallery):

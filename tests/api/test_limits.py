@@ -1,25 +1,23 @@
-from contextlib import ExitStack, closing
-from http.client import HTTPConnection
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
 
 from reidserve.datasets.synthetic import png_bytes
 from reidserve.settings import Settings
-from tests.api.helpers import assert_problem, enrol, eventually, figure
+from tests.api.helpers import (
+    MULTIPART,
+    OPENING,
+    announce,
+    assert_problem,
+    enrol,
+    eventually,
+    figure,
+)
 
-MULTIPART = {"Content-Type": "multipart/form-data; boundary=edge"}
 GOOD = ("files", ("good.png", figure(0)))
 HEAVY = ("files", ("heavy.png", bytes(100_001)))
 VAST = ("files", ("vast.png", png_bytes(np.zeros((400, 251, 3), np.uint8))))
-
-
-def announce(http, path, length):
-    """Send a request's headers and none of its body."""
-    connection = HTTPConnection(http.base_url.host, http.base_url.port)
-    headers = {"Authorization": http.headers["authorization"], "Content-Length": str(length)}
-    connection.request("POST", path, headers=headers | MULTIPART)
-    return closing(connection)
 
 
 def test_the_defaults_are_the_contracts():
@@ -76,8 +74,7 @@ def test_a_long_body_is_refused_before_it_is_sent(http, path, settings):
 
 
 def test_a_body_of_unstated_length_is_limited_as_it_arrives(http, path, settings):
-    opening = b'--edge\r\nContent-Disposition: form-data; name="files"; filename="a"\r\n\r\n'
-    chunks = iter([opening, bytes(settings.max_request_bytes)])
+    chunks = iter([OPENING, bytes(settings.max_request_bytes)])
     response = http.post(f"{path}/images", content=chunks, headers=MULTIPART)
     assert_problem(response, 413, "REID_MAX_REQUEST_BYTES")
 

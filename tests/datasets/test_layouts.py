@@ -46,3 +46,9 @@ def test_an_unknown_layout_names_the_known_ones():
 def test_a_folder_of_market_names_is_not_one_person():
     listing = list_images(["crops/0002_c1s1_1_1.jpg", "crops/0007_c2s1_1_1.jpg"])
     assert [record.labels.identity for record in listing.records] == ["0002", "0007"]
+
+
+def test_a_camera_that_is_too_long_to_store_skips_its_file():
+    listing = list_images(["Ada/1.png", f"Ben/0002_c{'1' * 300}_1.png"])
+    assert [record.path for record in listing.records] == ["Ada/1.png"]
+    assert "256 characters" in listing.skipped[0].reason

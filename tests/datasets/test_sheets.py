@@ -81,3 +81,20 @@ def test_any_body_is_read_or_refused(body):
     except BadDatasetError:
         return
     assert all(row.line > 1 for row in sheet.rows)
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        (b"a\0.png,", "NUL"),
+        (b'a.png,"{""a"": ""\\u0000""}"', "NUL"),
+        (b'a.png,"{""a"": NaN}"', "finite"),
+        (b"," * 20_000, "cells"),
+        (b'"\n",' * 300_000, "too long"),
+        ((b'a.png,"{""a"": ""' + b"," * 100_000 + b'""}"\n') * 50, "too much metadata"),
+    ],
+    ids=lambda value: ascii(value)[:20],
+)
+def test_what_could_not_be_stored_or_held_is_refused(row, cause):
+    with pytest.raises(BadDatasetError, match=cause):
+        read_sheet(b"file,metadata\n" + row)

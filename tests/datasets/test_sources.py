@@ -83,3 +83,10 @@ def test_damage_raises_no_other_error(pack, data):
     except BadDatasetError:
         return
     assert len(files) <= len(FILES)
+
+
+def test_nul_in_a_path_refuses_the_archive():
+    zip_file = zipped({"a.png_b": b""}).replace(b"a.png_b", b"a.png\0b")
+    for archive in (zip_file, tarred({"Zoë\0/1.png": b""})):
+        with pytest.raises(BadDatasetError, match="NUL"):
+            unpacked(archive)

@@ -13,6 +13,7 @@ from PIL import ExifTags, Image
 from reidserve.datasets.synthetic import draw_person, png_bytes
 from reidserve.errors import BadImageError
 from reidserve.imaging.decode import FORMATS, ImageTooLargeError, decode, media_type
+from tests import bombs
 
 CROP = draw_person(3, 0)
 PICTURE = Image.fromarray(CROP)
@@ -131,3 +132,13 @@ def test_a_damaged_file_gives_a_crop_or_a_clear_error(kind, damage):
     with contextlib.suppress(BadImageError):
         crop = decode(bytes(data), max_pixels=100_000)
         assert (crop.dtype, crop.shape[2:]) == (np.uint8, (3,))
+
+
+@pytest.mark.parametrize(
+    ("make", "usual", "costly", "cause"),
+    [(bombs.tiff, 256, 32768, "tiles"), (bombs.jpeg, 0, 100, "scans")],
+)
+def test_a_file_that_costs_far_more_than_its_pixels_is_refused(make, usual, costly, cause):
+    assert not decode(make(usual)).any()
+    with pytest.raises(BadImageError, match=cause):
+        decode(make(costly))

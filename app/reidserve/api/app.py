@@ -7,6 +7,8 @@ from fastapi import Depends, FastAPI
 from fastapi.security import HTTPBearer
 
 from reidserve.api.auth import RequireKey
+from reidserve.api.metrics import Metrics
+from reidserve.api.observing import Observe
 from reidserve.api.problems import documented, handle_errors
 from reidserve.api.routes import (
     archives,
@@ -18,6 +20,7 @@ from reidserve.api.routes import (
     images,
     jobs,
     keys,
+    metrics,
     models,
     search,
 )
@@ -33,6 +36,7 @@ hundred people and train, and matching adapts to your cameras.
 
 Errors are RFC 9457 problem details, whose `detail` names the cause and the remedy.
 """
+_ANY_CALLS = documented(400, 401, 403, 404, 413, 422, 503, 507)
 
 
 def create_app(context: Context) -> FastAPI:
@@ -43,7 +47,11 @@ def create_app(context: Context) -> FastAPI:
         WarmUp(context),
         uploads=Lane(settings.upload_threads, settings.max_queued_requests),
         searches=Lane(settings.search_threads, settings.max_queued_requests),
+        metrics=Metrics(),
     )
+    for name, lane in (("uploads", state.uploads), ("searches", state.searches)):
+        state.metrics.watch(name, "admitted", lane.admitted)
+        state.metrics.watch(name, "waiting", lane.waiting)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -62,11 +70,13 @@ def create_app(context: Context) -> FastAPI:
     )
     app.state.reid = state
     app.add_middleware(RequireKey, context=context)
+    app.add_middleware(Observe, metrics=state.metrics, routes=app.routes)
     handle_errors(app)
 
     mount_console(app)
     app.include_router(health.router)
     described_key = Depends(HTTPBearer(auto_error=False))  # For OpenAPI. `RequireKey` checks it.
+    app.include_router(metrics.router, dependencies=[described_key], responses=_ANY_CALLS)
     for routes in (
         galleries,
         images,
@@ -80,9 +90,6 @@ def create_app(context: Context) -> FastAPI:
         keys,
     ):
         app.include_router(
-            routes.router,
-            prefix="/v1",
-            dependencies=[described_key],
-            responses=documented(401, 403, 404, 413, 422),
+            routes.router, prefix="/v1", dependencies=[described_key], responses=_ANY_CALLS
         )
     return app

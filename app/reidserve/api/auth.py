@@ -3,6 +3,7 @@
 import secrets
 
 from fastapi.security.utils import get_authorization_scheme_param
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -30,12 +31,13 @@ class RequireKey:
         self._app = app
         self._context = context
         self._own_key = find_api_key(context.settings).encode()
+        self._is_local = context.database.engine.dialect.name == "sqlite"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan" or _is_public(scope["path"]):
             await self._app(scope, receive, send)
             return
-        if grant := self._grant(scope):
+        if grant := await self._grant(scope):
             scope["auth"] = grant
             await self._app(scope, receive, send)
             return
@@ -47,12 +49,14 @@ class RequireKey:
         refusal = problem(401, "unauthorized", detail, {"WWW-Authenticate": "Bearer"})
         await refusal(scope, receive, send)
 
-    def _grant(self, scope: Scope) -> Grant | None:
+    async def _grant(self, scope: Scope) -> Grant | None:
         scheme, key = get_authorization_scheme_param(Headers(scope=scope).get("authorization"))
         offered = key.encode("latin-1")  # Back to the bytes that were sent.
         if scheme.lower() != "bearer":
             return None
         if secrets.compare_digest(offered, self._own_key):
             return Grant("admin")
-        # One indexed read, which waits for no writer and is quicker than a change of thread.
-        return keys.recognise(self._context, offered)
+        if self._is_local:
+            # One indexed read, which waits for no writer and is quicker than a change of thread.
+            return keys.recognise(self._context, offered)
+        return await run_in_threadpool(keys.recognise, self._context, offered)

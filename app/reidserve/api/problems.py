@@ -1,5 +1,6 @@
 """Every error as RFC 9457 problem details, in responses and in the OpenAPI document."""
 
+import asyncio
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -19,6 +20,7 @@ from reidserve.errors import (
     ReidError,
     WeightsUnavailableError,
 )
+from reidserve.service import tracing
 from reidserve.service.errors import (
     BusyError,
     ConflictError,
@@ -27,6 +29,7 @@ from reidserve.service.errors import (
     NotReadyError,
     TooLargeError,
 )
+from reidserve.service.faults import DatabaseUnavailableError, DiskFullError, explained
 
 MEDIA_TYPE = "application/problem+json"
 
@@ -42,6 +45,8 @@ _KINDS: Mapping[type[ReidError], tuple[int, str]] = {
     BusyError: (429, "busy"),
     NotReadyError: (503, "not-ready"),
     WeightsUnavailableError: (503, "weights-unavailable"),
+    DatabaseUnavailableError: (503, "database-unavailable"),
+    DiskFullError: (507, "disk-full"),
     ReidError: (422, "invalid-request"),
 }
 """The first entry that an error is an instance of gives its status and its type."""
@@ -58,16 +63,22 @@ class Problem(BaseModel):
         description="The cause, and the remedy.",
         examples=["There is no gallery 'lobby'. Check the name, or create it first."],
     )
+    request_id: str | None = Field(
+        description="As in the header `X-Request-ID`, and in the server's log.",
+        examples=["5f0c1de2a9b84c7e91d3a6b07c42e8f1"],
+    )
 
 
 def problem(
     status: int, kind: str, detail: str, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
+    trace = tracing.current.get()
     body = Problem(
         type=f"urn:reidserve:problem:{kind}",
         title=HTTPStatus(status).phrase,
         status=status,
         detail=detail,
+        request_id=trace.request_id if trace else None,
     )
     return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
 
@@ -83,10 +94,24 @@ def handle_errors(app: FastAPI) -> None:
     app.exception_handler(RequestValidationError)(_invalid)
     app.exception_handler(HTTPException)(_unroutable)
     app.exception_handler(ClientDisconnect)(_abandoned)
-    app.exception_handler(Exception)(_unexpected)
+
+
+def failure(error: BaseException) -> JSONResponse:
+    """The answer to an error that no handler knows."""
+    if isinstance(error, asyncio.CancelledError):
+        detail = "The server shut down before it could answer. Check whether the call took effect."
+        return problem(503, "shut-down", detail, _RETRY_AFTER)
+    if fault := explained(error):
+        return _refusal(fault)
+    detail = f"The server hit an unexpected {type(error).__name__}. Its log has the cause."
+    return problem(500, "internal-error", detail)
 
 
 async def _refused(_: Request, error: ReidError) -> JSONResponse:
+    return _refusal(error)
+
+
+def _refusal(error: ReidError) -> JSONResponse:
     status, kind = next(entry for family, entry in _KINDS.items() if isinstance(error, family))
     return problem(status, kind, str(error), _RETRY_AFTER if status in (429, 503) else None)
 
@@ -103,15 +128,12 @@ async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
 
 async def _unroutable(request: Request, error: HTTPException) -> JSONResponse:
     kind = HTTPStatus(error.status_code).phrase.lower().replace(" ", "-")
-    detail = f"{request.method} {request.url.path}: {error.detail}. /docs describes every call."
+    detail = (
+        f"{request.method} {request.scope['path']}: {error.detail}. /docs describes every call."
+    )
     return problem(error.status_code, kind, detail, error.headers)
 
 
 async def _abandoned(_: Request, error: ClientDisconnect) -> JSONResponse:
     """Nobody hears this answer. It keeps a dropped connection from being logged as a fault."""
     return problem(400, "bad-request", "The request's body was cut off. Send it again.")
-
-
-async def _unexpected(_: Request, error: Exception) -> JSONResponse:
-    detail = f"The server hit an unexpected {type(error).__name__}. Its log has the cause."
-    return problem(500, "internal-error", detail)

@@ -8,6 +8,7 @@ from starlette.concurrency import run_in_threadpool
 
 from reidserve.service.access import Grant
 from reidserve.service.context import Context
+from reidserve.service.errors import InvalidRequestError
 
 _ROLE, _UNLIMITED = "x-role", "x-all-galleries"
 
@@ -39,5 +40,7 @@ async def enforce(right: Mapping[str, Any], request: Request, context: Context) 
         grant.check_unlimited()
     named = request.path_params
     grant.check_galleries(named.get("gallery"))
+    if "\0" in named.get("model_id", ""):  # It is looked up before FastAPI has validated it.
+        raise InvalidRequestError("A model's id holds no control characters. Check the id.")
     if records := {name: named[name] for name in ("job_id", "model_id") if name in named}:
         await run_in_threadpool(lambda: grant.check_records(context, **records))

@@ -12,6 +12,7 @@ from starlette.types import Message
 from reidserve.api import rights
 from reidserve.api.state import Lane, State, state_of
 from reidserve.service.errors import InvalidRequestError, TooLargeError
+from reidserve.service.tracing import stage
 from reidserve.settings import Settings
 
 _FIELDS_PER_FILE = 8
@@ -53,7 +54,8 @@ class UploadRoute(JsonRoute):
         settings = state.context.settings
         bounded = _bounded(request, settings.max_request_bytes, "REID_MAX_REQUEST_BYTES")
         with self.lane(state).place():
-            await _read_form(bounded, settings)
+            with stage("receive"):
+                await _read_form(bounded, settings)
             yield bounded
 
 

@@ -192,11 +192,17 @@ class Verification(Decided):
 
 class Training(Incoming):
     galleries: list[Name] = Field(
-        min_length=1, description="Whose labelled images to train on.", examples=[["labelled"]]
+        min_length=1,
+        max_length=1000,
+        description="Whose labelled images to train on.",
+        examples=[["labelled"]],
     )
     preset: PresetName = "default"
     activate_on: list[Name] = Field(
-        [], description="Galleries to switch to the new model.", examples=[["lobby"]]
+        [],
+        max_length=1000,
+        description="Galleries to switch to the new model.",
+        examples=[["lobby"]],
     )
     shared_identities: bool = Field(
         False, description="Whether one name in two galleries is one person."

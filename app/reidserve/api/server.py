@@ -1,10 +1,17 @@
 """Serving the application with uvicorn."""
 
+import logging
+import os
+import signal
+import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from types import FrameType
+from typing import NoReturn
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from reidserve.api.app import create_app
 from reidserve.errors import ReidError
@@ -13,20 +20,83 @@ from reidserve.service.startup import prepare
 from reidserve.service.threads import single_threaded_libraries
 from reidserve.settings import Settings
 
+logger = logging.getLogger(__name__)
+
+NOTICE_SECONDS = 3
+"""After SIGTERM, how long new requests are served while `/readyz` turns a load balancer away."""
+GRACE_SECONDS = 20
+"""How long the requests in flight then have."""
+DEADLINE_SECONDS = 28
+"""When the process ends whatever it waits for. Kubernetes would kill it after 30."""
+
+_LONGEST_HEAD = 2**20
+
+
+class _Server(uvicorn.Server):
+    """A server whose shutdown on a signal is announced, and bounded."""
+
+    def __init__(self, config: uvicorn.Config, stopping: threading.Event) -> None:
+        super().__init__(config)
+        self._stopping = stopping
+        self._signal: int | None = None
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        self._signal = sig
+        super().handle_exit(sig, frame)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._stopping.set()
+        if self._signal == signal.SIGTERM:
+            self.config.timeout_lame_duck = NOTICE_SECONDS
+        if self._signal:
+            deadline = threading.Timer(DEADLINE_SECONDS, _give_up)
+            deadline.daemon = True
+            deadline.start()
+        await super().shutdown(sockets)
+
+
+def _give_up() -> NoReturn:
+    logger.error("The shutdown has taken %s seconds, and is cut short", DEADLINE_SECONDS)
+    os._exit(1)  # What has been acknowledged is committed, and jobs survive a crash.
+
+
+class _BoundedHead(HttpToolsProtocol):
+    """httptools keeps a request's line and headers however long they grow, before any key."""
+
+    _head_bytes: int | None = None
+
+    def on_message_begin(self) -> None:
+        self._head_bytes = 0
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        super().on_headers_complete()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        if self._head_bytes is not None and not self.transport.is_closing():
+            self._head_bytes += len(data)
+            if self._head_bytes > _LONGEST_HEAD:
+                self.send_400_response(f"The headers are over {_LONGEST_HEAD:,} bytes.")
+
 
 @contextmanager
 def configured_server(settings: Settings) -> Iterator[uvicorn.Server]:
     """A server on a prepared data folder, ready to be run."""
     prepare(settings)
     with open_context(settings) as context, single_threaded_libraries():
+        app = create_app(context)
         config = uvicorn.Config(
-            create_app(context),
+            app,
             host=settings.host,
             port=settings.port,
+            http=_BoundedHead,
+            timeout_graceful_shutdown=GRACE_SECONDS,
             log_config=None,
             access_log=False,  # Paths hold people's names.
         )
-        yield uvicorn.Server(config)
+        yield _Server(config, app.state.reid.stopping)
 
 
 @contextmanager

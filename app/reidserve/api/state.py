@@ -1,14 +1,19 @@
 """What routes share, and how they ask for it."""
 
 import asyncio
+import contextvars
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from time import perf_counter
 from typing import Annotated, TypeVar, cast
 
 from fastapi import Depends, Request
 
+from reidserve.api.metrics import Metrics
+from reidserve.service import tracing
 from reidserve.service.context import Context
 from reidserve.service.errors import BusyError
 from reidserve.service.startup import WarmUp
@@ -26,8 +31,15 @@ class Lane:
 
     def __init__(self, threads: int, length: int) -> None:
         self._threads = ThreadPoolExecutor(threads, "requests", limit_this_thread)
-        self._length = length
-        self._admitted = 0
+        self._width, self._length = threads, length
+        self._admitted = self._submitted = 0
+
+    def admitted(self) -> int:
+        return self._admitted
+
+    def waiting(self) -> int:
+        """Those that have been received whole, and have no thread yet."""
+        return max(0, self._submitted - self._width)
 
     @contextmanager
     def place(self) -> Iterator[None]:
@@ -44,7 +56,18 @@ class Lane:
             self._admitted -= 1
 
     async def run(self, work: Callable[[], Outcome]) -> Outcome:
-        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        start = perf_counter()
+
+        def begin() -> Outcome:
+            tracing.note("wait", start)
+            return work()
+
+        loop, traced = asyncio.get_running_loop(), contextvars.copy_context()
+        self._submitted += 1
+        try:
+            return await loop.run_in_executor(self._threads, traced.run, begin)
+        finally:
+            self._submitted -= 1
 
 
 @dataclass(frozen=True)
@@ -53,6 +76,10 @@ class State:
     warm_up: WarmUp
     uploads: Lane
     searches: Lane
+    metrics: Metrics
+    probes: Lane = field(default_factory=lambda: Lane(1, 1))
+    """For `/readyz`, so that a database that hangs holds up only this one thread."""
+    stopping: threading.Event = field(default_factory=threading.Event)
 
 
 async def state_of(request: Request) -> State:

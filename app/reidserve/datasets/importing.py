@@ -201,10 +201,11 @@ class _Endings:
 
     def __init__(self, paths: Iterable[str]) -> None:
         self._sorted = sorted((self._backwards(path), path) for path in paths)
+        self._longest = max((len(key) for key, _ in self._sorted), default=0)
 
     def alike(self, given: str) -> list[str]:
         """Up to two paths that end in `given`, else the longest path that `given` ends in."""
-        wanted = self._backwards(normpath(given))
+        wanted = self._backwards(normpath(given))[: self._longest + 1]
         if found := [path for key, path in self._from(wanted) if key.startswith(wanted)]:
             return found
         while wanted := wanted[: wanted.rfind("/", 0, -1) + 1]:

@@ -81,9 +81,12 @@ def _record(path: str, fields: dict[str, str], crowded: bool) -> Record | Skippe
     camera = _CUHK01_CAMERAS[fields["shot"]] if "shot" in fields else fields["camera"]
     try:
         path.encode()
-        labels = ImageLabels(identity=_NAME.validate_python(identity), camera=camera)
+        person, place = map(_NAME.validate_python, (identity, camera))
     except UnicodeEncodeError:
         return Skipped(ascii(path), "the name is not UTF-8")
     except ValidationError as error:
-        return Skipped(path, f"the folder's name cannot be an identity: {error.errors()[0]['msg']}")
+        return Skipped(
+            path, f"its path cannot be an identity or a camera: {error.errors()[0]['msg']}"
+        )
+    labels = ImageLabels(identity=person, camera=place)
     return Record(path, basename(path), labels, _MARKET_SUBSETS.get(fields.get("subset", "")))

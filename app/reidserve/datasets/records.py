@@ -1,13 +1,19 @@
 """What a user says about an image, and the rules for it, whether it comes in a form or a CSV."""
 
-import json
+import math
+import re
 import unicodedata
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, StringConstraints
-from pydantic_core import from_json
+
+_LONGEST_NAME = 256
+"""At four bytes a character, it fits an entry of PostgreSQL's indexes."""
+
+_DEEPEST_JSON = 32
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 
 def _plain_text(text: str) -> str:
@@ -16,7 +22,10 @@ def _plain_text(text: str) -> str:
     if text in (".", ".."):
         raise ValueError("a name cannot be . or .., which a URL reads as a step along its path")
     # macOS writes the ë of a folder's name as two characters, and a keyboard as one.
-    return unicodedata.normalize("NFC", text)
+    text = unicodedata.normalize("NFC", text)
+    if len(text) > _LONGEST_NAME:
+        raise ValueError(f"it has over {_LONGEST_NAME} characters once it is normalised to NFC")
+    return text
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -26,17 +35,27 @@ def _in_utc(moment: datetime) -> datetime:
         raise ValueError("the time is out of range") from None
 
 
-def _strict_json(metadata: dict[str, Any]) -> dict[str, Any]:
-    """Refuse what Python's parser lets in and no response could carry: NaN, or half a character."""
-    from_json(json.dumps(metadata, allow_nan=False))
-    return metadata
+def storable(value: Any, depth: int = _DEEPEST_JSON) -> Any:
+    """Refuse the JSON that parsers let in, and that a database or a response could not carry."""
+    if isinstance(value, str) and _UNSTORABLE.search(value):
+        raise ValueError("text cannot hold NUL, or half of a surrogate pair")
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError("numbers must be finite")
+    if isinstance(value, dict | list):
+        if not depth:
+            raise ValueError(f"it is nested over {_DEEPEST_JSON} levels deep")
+        for part in (*value, *value.values()) if isinstance(value, dict) else value:
+            storable(part, depth - 1)
+    return value
 
 
-Name = Annotated[str, StringConstraints(min_length=1, max_length=256), AfterValidator(_plain_text)]
+Name = Annotated[
+    str, StringConstraints(min_length=1, max_length=_LONGEST_NAME), AfterValidator(_plain_text)
+]
 """A label or a gallery's name. It is never read as a number or as a path."""
 
 Moment = Annotated[datetime, AfterValidator(_in_utc)]
-Metadata = Annotated[dict[str, Any], AfterValidator(_strict_json)]
+Metadata = Annotated[dict[str, Any], AfterValidator(lambda entries: storable(entries))]
 
 
 @dataclass(frozen=True, kw_only=True)

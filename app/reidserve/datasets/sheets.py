@@ -38,6 +38,12 @@ _LONGEST_LINE = 2**20
 _SPARE_LINES = 2**20
 """A spreadsheet may save all of its rows, however empty."""
 
+_MOST_COLUMNS = 2**14
+_MOST_VALUES = 2**22
+"""Keys and values in all rows' metadata. Parsed, each takes many times the room of its text."""
+
+_NOT_TEXT = re.compile(r"[\x00\udc80-\udcff]")
+
 _VALID_LABELS = TypeAdapter(ImageLabels)
 
 
@@ -66,18 +72,13 @@ def write_sheet(stream: TextIO, records: Iterable[Record]) -> None:
 
 def read_sheet(content: bytes, time_format: str | None = None, max_rows: int = 2**20) -> Sheet:
     """Times are ISO 8601, unless `time_format` gives their `strptime` format."""
-    try:
-        content.decode()
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise BadDatasetError(f"Line {line} is not UTF-8. Save it as 'CSV UTF-8'.") from None
     headings, lines = _find_header(_text_lines(content, max_rows + _SPARE_LINES))
     columns = [_column(heading) for heading in headings]
     for column in _COLUMNS:
         rivals = [heading for heading in headings if _column(heading) == column]
         if len(rivals) > 1:
             raise BadDatasetError(f"The columns {rivals} all give the {column}. Keep one.")
-    rows = []
+    rows, values = [], 0
     for line, cells in lines:
         if any(cell.strip() for cell in cells[len(columns) :]):
             raise BadDatasetError(
@@ -85,6 +86,9 @@ def read_sheet(content: bytes, time_format: str | None = None, max_rows: int = 2
             )
         if any(cell.strip() for cell in cells) and cells != headings:
             named = {column: cell for column, cell in zip(columns, cells, strict=False) if column}
+            values += sum(map(named.get("metadata", "").count, ",:[{"))
+            if values > _MOST_VALUES:
+                raise BadDatasetError(f"By line {line} it has too much metadata. Split the import.")
             rows.append(_row(line, named, time_format))
         if len(rows) > max_rows:
             raise BadDatasetError("It has far more rows than there are files. Remove the others.")
@@ -96,17 +100,35 @@ def _column(heading: str) -> str | None:
 
 
 def _text_lines(content: bytes, max_lines: int) -> Iterator[str]:
-    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline="")
+    text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "surrogateescape", newline="")
     for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), start=1):
         if len(line) == _LONGEST_LINE or number > max_lines:
             raise BadDatasetError(f"At line {number} it is too long to be a sheet of labels.")
+        if _NOT_TEXT.search(line):
+            raise BadDatasetError(
+                f"Line {number} is not UTF-8, or holds a NUL character. Save it as 'CSV UTF-8'."
+            )
         yield line
 
 
 def _parsed(lines: Iterable[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    length = 0
+
+    def bounded() -> Iterator[str]:
+        """Quoted line breaks let one row run on over any number of lines."""
+        nonlocal length
+        for line in lines:
+            length += len(line)
+            if length > _LONGEST_LINE:
+                raise csv.Error("the row is too long")
+            yield line
+
+    reader = csv.reader(bounded(), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         for cells in reader:
+            if len(cells) > _MOST_COLUMNS:
+                raise csv.Error(f"it has over {_MOST_COLUMNS:,} cells")
+            length = 0
             yield reader.line_num, cells
     except csv.Error as error:
         raise BadDatasetError(
@@ -118,7 +140,7 @@ def _find_header(text: Iterator[str]) -> tuple[list[str], Iterator[tuple[int, li
     """The first line that heads a column of files, and the lines after it."""
     for above, line in enumerate(islice(text, _TITLE_LINES)):
         for delimiter in _DELIMITERS:
-            if "file" in map(_column, line.split(delimiter)):
+            if "file" in map(_column, line.split(delimiter, _MOST_COLUMNS)):
                 # What stands above may be any text, so it is blanked rather than parsed.
                 lines = _parsed(chain(["\n"] * above, [line], text), delimiter)
                 return next(cells for _, cells in lines if cells), lines

@@ -1,8 +1,10 @@
 """The files of a folder, a zip or a tar. No path in an archive is ever written to."""
 
+import errno
 import lzma
 import shutil
 import stat
+import struct
 import tarfile
 import tempfile
 import zipfile
@@ -17,9 +19,12 @@ from typing import IO
 from reidserve.errors import BadDatasetError
 
 _DAMAGE = (
-    *(OSError, EOFError, ValueError, RuntimeError),
+    *(OSError, EOFError, ValueError, RuntimeError, OverflowError, struct.error),
     *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError),
 )
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+"""Why a write to the disk fails, which is no fault of the archive."""
+
 _CHUNK = 2**20
 _LONGEST_PATH = 1024
 
@@ -100,6 +105,8 @@ def open_archive(stream: IO[bytes], limits: Limits, scratch: Path | None = None)
                 "names, or import the folder itself."
             ) from None
         except _DAMAGE as error:
+            if isinstance(error, OSError) and error.errno in NO_ROOM:
+                raise
             raise BadDatasetError(
                 "The file is neither a folder nor a zip or tar archive, or it is cut off or "
                 f"damaged ({_first_line(error)}). Pack it afresh."
@@ -115,6 +122,8 @@ def _checked_path(name: str, is_plain: bool) -> str:
     path = PurePosixPath(name.replace("\\", "/"))
     if len(name) > _LONGEST_PATH:
         fault = f"has a path of over {_LONGEST_PATH:,} characters"
+    elif "\0" in name:
+        fault = "has a NUL character in its path"
     elif path.is_absolute() or PureWindowsPath(name).root or ".." in path.parts:
         fault = "has a path that escapes the archive"
     elif not is_plain:
@@ -138,7 +147,7 @@ def _zipped(stream: IO[bytes], limits: Limits) -> Iterator[tuple[str, File]]:
             return member.read(entry.file_size)  # Without a size, it inflates past a false one.
 
     for entry in entries:
-        path = _checked_path(entry.filename, not stat.S_ISLNK(entry.external_attr >> 16))
+        path = _checked_path(entry.orig_filename, not stat.S_ISLNK(entry.external_attr >> 16))
         # zipfile cannot bound the output of the other methods.
         if entry.flag_bits & 1 or entry.compress_type not in (
             zipfile.ZIP_STORED,
@@ -180,6 +189,7 @@ def _tarred(stream: IO[bytes], limits: Limits, spool: IO[bytes]) -> Iterator[tup
             if member := archive.extractfile(entry):
                 file = File(entry.size, partial(read, spool.tell(), entry.size))
                 shutil.copyfileobj(member, spool)
+                spool.flush()
                 yield path, file
         # tarfile takes a damaged header for the end. Reading on also checks a gzip's checksum.
         archive.fileobj.seek(archive.offset)

@@ -2,12 +2,13 @@
 
 import io
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from reidserve.arrays import Pixels
 from reidserve.errors import BadImageError
@@ -26,6 +27,9 @@ _BACKDROP = (128, 128, 128)
 
 _DEEP_MODES = ("I", "I;16", "I;16B", "I;16L", "F")
 
+_JPEG_SCAN = re.compile(rb"\xff\xda\x00[\x08\x0a\x0c\x0e]")
+_MOST_SCANS = 100
+"""Encoders write about ten. Each takes a pass over the picture, and can be a few bytes long."""
 
 _THUMBNAIL = (256, 256)
 
@@ -104,6 +108,7 @@ def _opened(data: bytes, max_pixels: int) -> Iterator[Image.Image]:
     try:
         with Image.open(io.BytesIO(data), formats=FORMATS) as image:
             _check_pixels(image, max_pixels)
+            _check_effort(image, data, max_pixels)
             yield image
     except BadImageError:
         raise
@@ -127,6 +132,18 @@ def _check_pixels(image: Image.Image, max_pixels: int) -> None:
             f"The image is {image.height}×{image.width} pixels, over the limit of {max_pixels:,}. "
             "Crop it to the person, or scale it down."
         )
+
+
+def _check_effort(image: Image.Image, data: bytes, max_pixels: int) -> None:
+    """Refuse a file that costs far more to decode than its pixels suggest."""
+    if image.format in ("JPEG", "MPO") and len(_JPEG_SCAN.findall(data)) > _MOST_SCANS:
+        raise BadImageError(f"The JPEG has over {_MOST_SCANS} scans. Save it afresh.")
+    if image.format == "TIFF":
+        sides = (ExifTags.Base.TileWidth, ExifTags.Base.TileLength)
+        if math.prod(int(image.getexif().get(side, 1)) for side in sides) > max_pixels:
+            raise ImageTooLargeError(
+                f"The TIFF's tiles are over the limit of {max_pixels:,} pixels. Save it afresh."
+            )
 
 
 def _check_sides(image: Image.Image) -> None:

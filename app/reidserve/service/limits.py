@@ -7,6 +7,7 @@ from io import SEEK_END
 from typing import IO, Any, BinaryIO
 
 from reidserve.datasets.sources import Files, Limits, open_archive
+from reidserve.errors import BadImageError
 from reidserve.imaging.decode import Box, ImageTooLargeError, media_type
 from reidserve.service.errors import InvalidRequestError, TooLargeError
 from reidserve.settings import Settings
@@ -24,6 +25,8 @@ class IncomingFile:
 
 def read_image(settings: Settings, file: IncomingFile) -> tuple[bytes, str]:
     """A file's content and media type, once its length and its header have passed the limits."""
+    if "\0" in file.name:
+        raise BadImageError("The file's name holds a NUL character. Rename it.")
     size = file.stream.seek(0, SEEK_END)
     if size > settings.max_image_bytes:
         raise TooLargeError(

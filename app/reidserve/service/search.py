@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from reidserve.service.context import Context
 from reidserve.service.decisions import AppliedThreshold, Decision, decide
 from reidserve.service.intake import Crop, Intake
 from reidserve.service.limits import IncomingFile
+from reidserve.service.tracing import note, stage
 from reidserve.storage import descriptors, images
 from reidserve.storage.images import Image
 from reidserve.storage.index.gallery_index import GalleryIndex, StaleIndexError
@@ -92,7 +94,8 @@ def search_batch(
     errors: dict[int, str] = {}
     for place, file in enumerate(files):
         try:
-            crops[place] = intake.read(file)
+            with stage("decode"):
+                crops[place] = intake.read(file)
         except BadImageError as error:
             errors[place] = str(error)
 
@@ -133,7 +136,8 @@ def _search(
             gallery = lookup.gallery(connection, gallery_name)
         matcher = context.matcher(gallery.model_id)
         index = context.indexes.of((gallery.id, gallery.model_id), matcher.index_dimension)
-        probes = describe(matcher)
+        with stage("describe"):
+            probes = describe(matcher)
         with suppress(StaleIndexError):
             return [_rank(index, matcher, shots, selection, query) for shots in probes]
 
@@ -160,7 +164,8 @@ def read_shots(context: Context, files: Sequence[IncomingFile]) -> list[Pixels]:
     intake, crops = Intake(context.settings), []
     for file in files:
         try:
-            crops.append(intake.read(file).pixels())
+            with stage("decode"):
+                crops.append(intake.read(file).pixels())
         except BadImageError as error:
             raise BadImageError(f"{file.name!r} cannot be a probe. {error}") from None
     return crops
@@ -170,12 +175,16 @@ def _rank(
     index: GalleryIndex, matcher: Matcher, shots: Halves, selection: Selection, query: Query
 ) -> Answer:
     """The best image of each of the first `top_k` groups, with its score and its verdict."""
+    start = perf_counter()
     with index.search(matcher, matcher.index_query(shots), selection) as (connection, hits):
+        start = note("shortlist", start)
         vectors = np.empty((0, matcher.dimension), np.float16)
         if hits.shortlisted:
             vectors = descriptors.read(connection, matcher.reduction_id, hits.ids.tolist())
         shortlist, tail = np.split(vectors, [hits.shortlisted])
+        start = note("read", start)
         ranking = matcher.rank(shots, shortlist, tail if len(tail) else None)
+        start = note("rank", start)
         _, firsts = np.unique(hits.groups[ranking.order], return_index=True)
         places = np.sort(firsts)[: selection.top_k]
         numbers = ranking.order[places]
@@ -203,4 +212,5 @@ def _rank(
         )
         for rank, (place, number) in enumerate(zip(places, numbers.tolist(), strict=True), start=1)
     ]
+    note("results", start)
     return Answer(index.model_id, verdict.decision, verdict.threshold, results)

@@ -11,6 +11,7 @@ from reidserve.service.context import Context
 from reidserve.service.decisions import AppliedThreshold, Decision, decide
 from reidserve.service.limits import IncomingFile
 from reidserve.service.search import read_shots
+from reidserve.service.tracing import stage
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,11 @@ def verify(
             connection, model_id or day_one_model(context.settings.research_weights)
         )
     matcher = context.matcher(model.id)
-    first, second = matcher.describe(read_shots(context, files), context.extractor)
-    scores = matcher.rank(first[None], second[None]).scores
+    crops = read_shots(context, files)
+    with stage("describe"):
+        first, second = matcher.describe(crops, context.extractor)
+    with stage("rank"):
+        scores = matcher.rank(first[None], second[None]).scores
     verdict = decide(matcher.calibration, scores, np.zeros(1, np.int64), 1, 1, false_match_rate)
     return Verification(
         model.id, verdict.decision, float(scores[0]), verdict.probabilities[0], verdict.threshold

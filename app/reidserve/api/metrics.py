@@ -1,0 +1,71 @@
+"""One server's figures, in Prometheus's text format."""
+
+from collections.abc import Callable, Mapping
+
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+    generate_latest,
+)
+
+from reidserve.service.monitoring import Holdings
+
+_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30, 120)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        disable_created_metrics()
+        self._registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self._requests = Counter(
+            "reid_requests", "Requests answered.", ["method", "route", "status"], registry=registry
+        )
+        self._durations = Histogram(
+            "reid_request_seconds",
+            "Time from a request's headers to the end of its answer.",
+            ["method", "route"],
+            registry=registry,
+            buckets=_BUCKETS,
+        )
+        self._stages = Histogram(
+            "reid_stage_seconds",
+            "A request's time in each stage.",
+            ["route", "stage"],
+            registry=registry,
+            buckets=_BUCKETS,
+        )
+        self._queued = Gauge(
+            "reid_queued_requests", "Requests in a lane.", ["lane", "state"], registry=registry
+        )
+
+    def count(
+        self, method: str, route: str, status: int, seconds: float, stages: Mapping[str, float]
+    ) -> None:
+        self._requests.labels(method, route, status).inc()
+        self._durations.labels(method, route).observe(seconds)
+        for stage, spent in stages.items():
+            self._stages.labels(route, stage).observe(spent)
+
+    def watch(self, lane: str, state: str, count: Callable[[], int]) -> None:
+        self._queued.labels(lane, state).set_function(count)
+
+    def text(self) -> bytes:
+        return generate_latest(self._registry)
+
+
+def holdings_text(holdings: Holdings) -> bytes:
+    """These depend on who asks, so each scrape has a registry of its own."""
+    registry = CollectorRegistry()
+    for name, meaning, label, values in (
+        ("reid_gallery_images", "Images in a gallery.", "gallery", holdings.images_by_gallery),
+        ("reid_jobs", "Jobs in a state.", "state", holdings.jobs_by_state),
+    ):
+        gauge = Gauge(name, meaning, [label], registry=registry)
+        for key, value in values.items():
+            gauge.labels(key).set(value)
+    return generate_latest(registry)

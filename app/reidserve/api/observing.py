@@ -1,0 +1,82 @@
+"""Around every request: its id, an answer whatever fails, its metrics and its line in the log."""
+
+import asyncio
+import logging
+import re
+import secrets
+from collections.abc import Sequence
+from time import perf_counter
+
+from fastapi.routing import iter_route_contexts
+from starlette.routing import BaseRoute
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from reidserve.api.metrics import Metrics
+from reidserve.api.problems import failure
+from reidserve.service import tracing
+
+logger = logging.getLogger("reidserve.requests")
+
+_HEADER = b"x-request-id"
+_SANE_ID = re.compile(rb"(?!reid_)[\w.:=-]{1,128}")
+"""It goes into the log, so it may not look like one of our keys."""
+
+_METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"})
+_POLLED = frozenset({"/healthz", "/readyz", "/metrics"})
+_OTHER = "other"
+
+
+class Observe:
+    """Paths and queries hold people's names, so a request is known by its route's template."""
+
+    def __init__(self, app: ASGIApp, metrics: Metrics, routes: Sequence[BaseRoute]) -> None:
+        self._app = app
+        self._metrics = metrics
+        self._templates = {
+            getattr(route, "endpoint", None): route.path_format
+            for route in iter_route_contexts(routes)
+        } | {None: _OTHER}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        start, status, trace = perf_counter(), 0, tracing.Trace(_request_id(scope))
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], (_HEADER, trace.request_id.encode())]
+            await send(message)
+
+        token = tracing.current.set(trace)
+        try:
+            await self._app(scope, receive, send_with_id)
+        except (Exception, asyncio.CancelledError) as error:
+            logger.exception("The request failed")
+            if status:  # An answer that is left unfinished makes the server drop the connection.
+                status = 500
+            else:
+                await failure(error)(scope, receive, send_with_id)
+        finally:
+            self._record(scope, status, perf_counter() - start, dict(trace.seconds))
+            tracing.current.reset(token)
+
+    def _record(self, scope: Scope, status: int, seconds: float, stages: dict[str, float]) -> None:
+        method = scope["method"] if scope["method"] in _METHODS else _OTHER
+        route = self._templates.get(scope.get("endpoint")) or _OTHER
+        self._metrics.count(method, route, status, seconds, stages)
+        if status != 200 or route not in _POLLED:
+            fields = {"method": method, "route": route, "status": status, "ms": _ms(seconds)}
+            fields["stages_ms"] = {stage: _ms(spent) for stage, spent in stages.items()}
+            logger.info("%s %s %s", method, route, status, extra={"fields": fields})
+
+
+def _request_id(scope: Scope) -> str:
+    offered = next((value for name, value in scope["headers"] if name == _HEADER), b"")
+    return offered.decode() if _SANE_ID.fullmatch(offered) else secrets.token_hex(16)
+
+
+def _ms(seconds: float) -> float:
+    return round(1000 * seconds, 2)

@@ -1,0 +1,24 @@
+"""Figures for Prometheus."""
+
+from fastapi import APIRouter, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+
+from reidserve.api.metrics import holdings_text
+from reidserve.api.rights import SEARCH, Caller
+from reidserve.api.routing import JsonRoute
+from reidserve.api.state import AppState
+from reidserve.service import monitoring
+
+router = APIRouter(tags=["health"], route_class=JsonRoute)
+
+
+@router.get(
+    "/metrics", summary="Read the metrics", response_class=PlainTextResponse, openapi_extra=SEARCH
+)
+def read_metrics(state: AppState, caller: Caller) -> Response:
+    """A key that is limited to galleries gets only their sizes and their jobs."""
+    text = holdings_text(monitoring.holdings(state.context, caller.galleries))
+    if caller.galleries is None:
+        text += state.metrics.text()
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,0 +1,25 @@
+"""What a monitor asks of the database."""
+
+from dataclasses import dataclass
+
+from reidserve.service.context import Context
+from reidserve.storage import counts
+from reidserve.storage.reach import Reach
+
+
+@dataclass(frozen=True)
+class Holdings:
+    images_by_gallery: dict[str, int]
+    jobs_by_state: dict[str, int]
+
+
+def holdings(context: Context, within: Reach) -> Holdings:
+    with context.database.reading() as connection:
+        return Holdings(
+            counts.images_by_gallery(connection, within), counts.jobs_by_state(connection, within)
+        )
+
+
+def check_database(context: Context) -> None:
+    with context.database.reading() as connection:
+        counts.touch(connection)

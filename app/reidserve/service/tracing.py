@@ -1,0 +1,34 @@
+"""The request that is being served: its id, and where its time goes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from time import perf_counter
+
+
+@dataclass(frozen=True)
+class Trace:
+    request_id: str
+    seconds: dict[str, float] = field(default_factory=dict)
+    """By stage. They are only noted here, and counted once the answer is on its way."""
+
+
+current: ContextVar[Trace | None] = ContextVar("trace", default=None)
+
+
+def note(name: str, start: float) -> float:
+    """Add the time since `start` to a stage of the request, if any. Returns the next start."""
+    now = perf_counter()
+    if trace := current.get():
+        trace.seconds[name] = trace.seconds.get(name, 0) + now - start
+    return now
+
+
+@contextmanager
+def stage(name: str) -> Iterator[None]:
+    start = perf_counter()
+    try:
+        yield
+    finally:
+        note(name, start)

@@ -1,9 +1,10 @@
-"""What the API says when its database fails. `test_process` fills the disk."""
+"""What the API says when its database or its disk fails. `test_process` has failing writes too."""
 
 import json
 import socket
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 import psycopg
 import pytest
@@ -60,6 +61,11 @@ def logged(caplog):
 def test_a_full_database_answers_507(http, path, action):
     with transactions_starting_with(action):
         assert_problem(http.put(path), 507, "database is full", "Make room")
+
+
+def test_an_export_that_finds_no_room_says_so(http, path, monkeypatch):
+    monkeypatch.setattr("tempfile.TemporaryFile", lambda **_: Path("/dev/full").open("r+b"))
+    assert_problem(http.get(f"{path}/export"), 507, "data folder")
 
 
 @pytest.mark.parametrize("action", [connect_to_nothing, raising(psycopg.errors.AdminShutdown())])

@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import socket
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -85,6 +86,7 @@ class _BoundedHead(HttpToolsProtocol):
 def configured_server(settings: Settings) -> Iterator[uvicorn.Server]:
     """A server on a prepared data folder, ready to be run."""
     prepare(settings)
+    tempfile.gettempdir()  # Settled now: the first look passes over a folder that is full by then.
     with open_context(settings) as context, single_threaded_libraries():
         app = create_app(context)
         config = uvicorn.Config(

@@ -1,5 +1,6 @@
 """Import and export, of galleries and of models."""
 
+from itertools import chain
 from typing import Annotated
 from urllib.parse import quote
 
@@ -73,6 +74,8 @@ def get_import(context: AppContext, gallery: GalleryName, job_id: str) -> object
 )
 def export_gallery(context: AppContext, gallery: GalleryName) -> Response:
     pieces = exports.export_gallery(context, gallery)
+    # The labels are written to disk before the first piece, while an error can still be answered.
+    pieces = chain([next(pieces)], pieces)
     return StreamingResponse(pieces, 200, _saved_as(f"{gallery}.tar"), "application/x-tar")
 
 

@@ -64,7 +64,10 @@ def test_a_full_database_answers_507(http, path, action):
 
 
 def test_an_export_that_finds_no_room_says_so(http, path, monkeypatch):
-    monkeypatch.setattr("tempfile.TemporaryFile", lambda **_: Path("/dev/full").open("r+b"))
+    def on_a_full_disk(**_):
+        return Path("/dev/full").open("r+b")
+
+    monkeypatch.setattr("tempfile.TemporaryFile", on_a_full_disk)
     assert_problem(http.get(f"{path}/export"), 507, "data folder")
 
 

@@ -177,6 +177,28 @@ def test_the_log_is_json_and_holds_no_key_and_no_name(server):
     assert not re.search("Zelda|reid_|PNG", server.log.read_text())
 
 
+_STUCK = """
+import os, signal, threading, uvicorn
+from reidserve.api import server
+
+async def stuck(scope, receive, send):
+    await receive()
+    await send({"type": "lifespan.startup.complete"})
+    os.kill(os.getpid(), signal.SIGTERM)
+    await receive()
+    threading.Event().wait()
+
+server.NOTICE_SECONDS, server.DEADLINE_SECONDS = 0, 1
+server._Server(uvicorn.Config(stuck, host="127.0.0.1", port=0), threading.Event()).run()
+"""
+
+
+def test_a_shutdown_that_hangs_is_cut_short():
+    ended = subprocess.run([sys.executable, "-c", _STUCK], capture_output=True, timeout=120)
+    assert ended.returncode == 1
+    assert b"cut short" in ended.stderr
+
+
 def test_on_sigterm_it_turns_unready_finishes_its_requests_and_ends(server):
     """The last test here, since it ends the server."""
     http = server.client.http

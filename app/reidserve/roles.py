@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-Role = Literal["search", "write", "admin"]
+Role = Literal["monitor", "search", "write", "admin"]
 
 ROLES: tuple[Role, ...] = get_args(Role)
 """Each may do all that those before it may."""

@@ -11,11 +11,6 @@ from reidserve.settings import Settings, find_api_key
 from tests.api.helpers import enrol
 
 
-def pytest_itemcollected(item):
-    if item.path.name == "test_erasure.py":  # It reads the database's files.
-        item.add_marker(pytest.mark.only_on("sqlite"))
-
-
 @pytest.fixture(scope="session")
 def settings(tmp_path_factory, new_database_url):
     return Settings(

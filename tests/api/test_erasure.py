@@ -3,9 +3,13 @@
 from contextlib import closing
 from uuid import uuid4
 
+import pytest
+
 from reidserve.storage.database import Database
 from tests.api.helpers import enrol, eventually, figure, files_holding, ranked_ids, record_training
 from tests.archives import zipped
+
+pytestmark = pytest.mark.only_on("sqlite")
 
 
 def pieces(*contents):

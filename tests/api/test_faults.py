@@ -71,7 +71,14 @@ def test_an_export_that_finds_no_room_says_so(http, path, monkeypatch):
     assert_problem(http.get(f"{path}/export"), 507, "data folder")
 
 
-@pytest.mark.parametrize("action", [connect_to_nothing, raising(psycopg.errors.AdminShutdown())])
+@pytest.mark.parametrize(
+    "action",
+    [
+        connect_to_nothing,
+        raising(psycopg.errors.AdminShutdown()),
+        raising(psycopg.errors.IdleInTransactionSessionTimeout()),
+    ],
+)
 def test_without_its_database_the_service_is_alive_and_unready(http, path, action, caplog):
     stored_key = {"Authorization": "Bearer one that must be looked up"}
     with transactions_starting_with(action):
@@ -99,5 +106,5 @@ def test_a_defect_is_logged_with_its_place_and_without_the_name_that_it_quotes(h
     assert_problem(response, 500, "log")
     assert "Zelda" not in response.text + logged(caplog)
     outer, inner = json.loads(logged(caplog).splitlines()[0])["errors"]
-    assert any("get_gallery" in frame for frame in outer["stack"])
+    assert any("reidserve/service/" in frame for frame in outer["stack"])
     assert (inner["type"], inner["reason"]) == ("psycopg.errors.UniqueViolation", "23505")

@@ -11,9 +11,11 @@ from fastapi.routing import iter_route_contexts
 from reidserve.api.app import create_app
 from reidserve.api.auth import PUBLIC_PATHS
 from reidserve.api.routing import JsonRoute
+from reidserve.api.server import background_server
 from reidserve.client import Client, ServiceError
 from reidserve.roles import ROLES
 from reidserve.service.context import open_context
+from reidserve.settings import Settings, find_api_key
 from reidserve.storage.database import Database
 from tests.api.helpers import assert_problem, enrol, figure, files_holding, record_training, scrape
 
@@ -78,6 +80,11 @@ def test_every_route_refuses_exactly_the_roles_below_its_own(holder, operations,
             assert_problem(response, 403, operation["x-role"])
         else:
             assert response.status_code in (200, 404, 422), (method, path)
+
+
+def test_the_monitor_role_reads_the_metrics_alone(operations):
+    allowed = [call for call, operation in operations.items() if operation["x-role"] == "monitor"]
+    assert allowed == [("GET", "/metrics")]
 
 
 def test_the_search_role_changes_nothing(operations):
@@ -168,6 +175,15 @@ def test_a_key_is_stored_hashed_and_ends_with_its_revocation(client, settings):
     assert status_of(client.create_key, "nothing", galleries=[]) == 422
     assert key.secret not in client.http.get("/v1/keys").text
     assert files_holding(settings.data_dir, key.secret.encode()) == []
+
+
+@pytest.mark.only_on("postgresql")
+def test_a_replica_refuses_its_own_key_file_once_that_is_revoked(new_database_url, tmp_path):
+    settings = Settings(port=0, data_dir=tmp_path, database_url=new_database_url(), worker=False)
+    with background_server(settings) as url, Client(url, find_api_key(settings)) as owner:
+        [listed] = owner.keys()
+        owner.revoke_key(listed.id)
+        assert status_of(owner.rights) == 401
 
 
 def test_a_trailing_slash_does_not_delete_a_gallery(client, http, gallery, path):

@@ -26,6 +26,13 @@ def test_a_search_is_counted_by_route_and_by_stage(client, http, gallery):
     assert after["reid_gallery_images", gallery] == 3
 
 
+def test_an_upload_is_timed_by_stage(client, http, gallery):
+    enrol(client, gallery, [0])
+    route, figures = "/v1/galleries/{gallery}/images", scrape(http)
+    for stage in ("receive", "wait", "decode", "describe", "store"):
+        assert figures["reid_stage_seconds_sum", route, stage] > 0
+
+
 def test_no_path_becomes_a_label_and_a_deleted_gallery_leaves_none(client, http, gallery, path):
     http.get(f"{path}/identities/Zelda")
     http.get("/Zelda")

@@ -1,7 +1,6 @@
 """A real `reid serve` on its default limits: its memory, a full disk, its log and its end."""
 
 import json
-import os
 import re
 import resource
 import signal
@@ -9,7 +8,6 @@ import socket
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from itertools import chain, repeat
 from pathlib import Path
 
@@ -18,7 +16,6 @@ import numpy as np
 import pytest
 
 from reidserve.api.server import DEADLINE_SECONDS
-from reidserve.client import Client
 from reidserve.datasets.synthetic import png_bytes
 from tests import bombs
 from tests.api.helpers import (
@@ -33,24 +30,23 @@ from tests.api.helpers import (
     ranked_ids,
 )
 from tests.archives import tarred, zipped
+from tests.machines.processes import Machine
+
+pytestmark = pytest.mark.only_on("sqlite")
 
 MB = 2**20
 LOBBY = "/v1/galleries/lobby"
 
-_SERVE = """
+_WITH_SHORT_GRACE = """
+import sys
 from reidserve.api import server
 from reidserve.cli.main import main
 server.GRACE_SECONDS = 3
-main(["serve", "--port", "0"])
+main(sys.argv[2:])
 """
 
 
-@dataclass
-class Server:
-    process: subprocess.Popen
-    log: Path
-    client: Client
-
+class Server(Machine):
     def lines(self):
         return [json.loads(line) for line in self.log.read_text().split("\n")[:-1]]
 
@@ -70,21 +66,15 @@ class Server:
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("process")
-    log = folder / "log"
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("REID_")}
-    environment |= {"REID_WORKER_NICENESS": "0", "REID_DATA_DIR": str(folder / "data")}
-    with log.open("w") as stream:
-        process = subprocess.Popen([sys.executable, "-c", _SERVE], env=environment, stderr=stream)
+    folder = tmp_path_factory.mktemp("process") / "data"
+    started = Server(folder, "serve", prefix=[sys.executable, "-c", _WITH_SHORT_GRACE])
     try:
-        eventually(lambda: '"Ready"' in log.read_text() or process.poll() is not None)
-        [url] = re.findall(r"running on (http://\S+)", log.read_text())
-        with Client(url, (folder / "data" / "api-key").read_text().strip()) as client:
-            enrol(client, "lobby", range(3))
-            yield Server(process, log, client)
+        started.await_log('"Ready"')
+        with started.client() as started.user:
+            enrol(started.user, "lobby", range(3))
+            yield started
     finally:
-        process.kill()
-        process.wait()
+        started.kill()
 
 
 def image(content):
@@ -127,14 +117,14 @@ def test_input_past_a_limit_is_refused_before_the_memory_is_spent(server, case):
     send, setting = PAST_A_LIMIT[case]
     Path(f"/proc/{server.process.pid}/clear_refs").write_text("5")  # Resets the peak.
     before = server.memory("VmHWM")
-    response = send(server.client.http)
+    response = send(server.user.http)
     assert response.status_code in (413, 422)
     assert setting in response.text
     assert server.memory("VmHWM") - before < 64 * MB
 
 
 def test_endless_headers_are_cut_off(server):
-    url = server.client.http.base_url
+    url = server.user.http.base_url
     with socket.create_connection((url.host, url.port)) as connection:
         connection.sendall(b"GET /healthz HTTP/1.1\r\nPadding: ")
         with pytest.raises(ConnectionError):
@@ -143,7 +133,7 @@ def test_endless_headers_are_cut_off(server):
 
 def test_a_disk_that_takes_no_more_gives_507_and_damages_nothing(server):
     """A limit on the size of files needs no privileges, and fails writes as a quota does."""
-    client = server.client
+    client = server.user
     stored = sorted(ranked_ids(client, "lobby"))
     noise = png_bytes(np.random.default_rng(0).integers(0, 256, (500, 500, 3), np.uint8))
     with server.limited(resource.RLIMIT_FSIZE, MB // 2):
@@ -159,7 +149,7 @@ def test_a_disk_that_takes_no_more_gives_507_and_damages_nothing(server):
 
 
 def test_the_log_is_json_and_holds_no_key_and_no_name(server):
-    client, http = server.client, server.client.http
+    client, http = server.user, server.user.http
     key = client.create_key("Zelda's", "write").secret
     client.upload("lobby", {"Zelda.png": figure(7)}, identity="Zelda", metadata={"a": "Zelda"})
     client.wait(archive(lambda: zipped({"Zelda/1.png": figure(8)}))(http).json()["job_id"])
@@ -201,7 +191,7 @@ def test_a_shutdown_that_hangs_is_cut_short():
 
 def test_on_sigterm_it_turns_unready_finishes_its_requests_and_ends(server):
     """The last test here, since it ends the server."""
-    http = server.client.http
+    http = server.user.http
     rest = OPENING + figure(9) + b"\r\n--edge--\r\n"
 
     def refuses_connections():

@@ -30,8 +30,10 @@ class RequireKey:
     def __init__(self, app: ASGIApp, context: Context) -> None:
         self._app = app
         self._context = context
-        self._own_key = find_api_key(context.settings).encode()
-        self._is_local = context.database.engine.dialect.name == "sqlite"
+        self._is_local = context.database.is_sqlite
+        # Replicas list their key files among the stored keys, where they can be revoked.
+        is_listed = not self._is_local and context.settings.api_key is None
+        self._own_key = None if is_listed else find_api_key(context.settings).encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan" or _is_public(scope["path"]):
@@ -54,7 +56,7 @@ class RequireKey:
         offered = key.encode("latin-1")  # Back to the bytes that were sent.
         if scheme.lower() != "bearer":
             return None
-        if secrets.compare_digest(offered, self._own_key):
+        if self._own_key and secrets.compare_digest(offered, self._own_key):
             return Grant("admin")
         if self._is_local:
             # One indexed read, which waits for no writer and is quicker than a change of thread.

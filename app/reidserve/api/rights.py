@@ -12,6 +12,7 @@ from reidserve.service.errors import InvalidRequestError
 
 _ROLE, _UNLIMITED = "x-role", "x-all-galleries"
 
+MONITOR: dict[str, Any] = {_ROLE: "monitor"}
 SEARCH: dict[str, Any] = {_ROLE: "search"}
 WRITE: dict[str, Any] = {_ROLE: "write"}
 ADMIN: dict[str, Any] = {_ROLE: "admin"}

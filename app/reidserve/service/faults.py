@@ -13,8 +13,8 @@ _NO_ROOM = (
     "53100",
 )
 _NO_CONNECTION = "08006"
-_UNAVAILABLE = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "08", "53300", "57P")
-"""How the codes begin. PostgreSQL's are for a failed connection, too many, and a shutdown."""
+_UNAVAILABLE = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "08", "25P03", "53300", "57P")
+"""How the codes begin. PostgreSQL's: a failed connection, an idle one, too many, a shutdown."""
 
 
 class DiskFullError(ReidError):

@@ -9,7 +9,7 @@ from typing import IO, Any, Literal
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
-from reidserve.datasets.records import Name
+from reidserve.datasets.records import Name, storable
 from reidserve.errors import BadDatasetError, ReidError
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.saving import SavedModel, load
@@ -96,6 +96,10 @@ def _read(context: Context, file: IO[bytes]) -> tuple[_Card, SavedModel]:
     except ValidationError as error:
         fault = error.errors()[0]
         raise _refusal(f"model.json has {list(fault['loc'])}: {fault['msg']}") from None
+    try:
+        storable(card.model_dump())
+    except ValueError as error:
+        raise _refusal(f"model.json cannot be stored, since {error}") from None
     saved = SavedModel(card.settings, reduction, ranker)
     if _digest(saved) != card.sha256:
         raise _refusal("its parts do not match their checksum")

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from reidserve.errors import ReidError
 from reidserve.progress import Progress, within
-from reidserve.service import jobs
+from reidserve.service import faults, jobs
 from reidserve.service.context import Context
 from reidserve.service.evaluations import evaluate_gallery
 from reidserve.service.imports import describe_files, import_archive
@@ -75,6 +75,8 @@ def _failure_of(context: Context, task: Task) -> str | None:
         if is_passing(error):
             raise
         logger.exception("Job %s failed", task.job_id)
+        if fault := faults.explained(error):
+            return str(fault)
         return f"The job hit an unexpected {type(error).__name__}. See the worker's log."
     return None
 

@@ -14,6 +14,7 @@ from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.service.intake import Crop, Intake
 from reidserve.service.limits import IncomingFile
+from reidserve.service.tracing import stage
 from reidserve.storage import descriptors, images, switches
 from reidserve.storage.galleries import Gallery
 from reidserve.storage.images import NewImage
@@ -76,7 +77,8 @@ def stored_ids(context: Context, gallery_name: str, keys: Sequence[str]) -> dict
 
 def accept(context: Context, intake: Intake, file: IncomingFile, labels: ImageLabels) -> Accepted:
     limits.check_metadata(context.settings, labels.metadata)
-    crop = intake.read(file)
+    with stage("decode"):
+        crop = intake.read(file)
     return Accepted(file.name, crop.media_type, crop.content, labels, crop)
 
 
@@ -104,9 +106,10 @@ def storing(
             reduction_id = reduction_of[model_id] = matcher.reduction_id
             if keys := [(reduction_id, at) for at in fresh if (reduction_id, at) not in vectors]:
                 crops = (new[at].crop.pixels() for _, at in keys)
-                described = matcher.describe(crops, context.extractor)
+                with stage("describe"):
+                    described = matcher.describe(crops, context.extractor)
                 vectors.update(zip(keys, described, strict=True))
-        with context.database.writing() as connection:
+        with stage("store"), context.database.writing() as connection:
             gallery = lookup.gallery_to_change(connection, gallery_name)
             needed = switches.models_needed(connection, gallery)
             described_for, fresh = set(fresh), unstored(connection, gallery, new)

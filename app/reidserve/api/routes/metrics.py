@@ -5,7 +5,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
 from reidserve.api.metrics import holdings_text
-from reidserve.api.rights import SEARCH, Caller
+from reidserve.api.rights import MONITOR, Caller
 from reidserve.api.routing import JsonRoute
 from reidserve.api.state import AppState
 from reidserve.service import monitoring
@@ -14,7 +14,7 @@ router = APIRouter(tags=["health"], route_class=JsonRoute)
 
 
 @router.get(
-    "/metrics", summary="Read the metrics", response_class=PlainTextResponse, openapi_extra=SEARCH
+    "/metrics", summary="Read the metrics", response_class=PlainTextResponse, openapi_extra=MONITOR
 )
 def read_metrics(state: AppState, caller: Caller) -> Response:
     """A key that is limited to galleries gets only their sizes and their jobs."""

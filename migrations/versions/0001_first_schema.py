@@ -1,4 +1,4 @@
-"""Galleries, images, people, models, jobs and keys."""
+"""Galleries, images, people, models, jobs, keys and the audit log."""
 
 from typing import Any
 
@@ -50,7 +50,8 @@ def upgrade() -> None:
     create_confirmations()
     create_imports()
     create_keys()
-    numbered("pending_wipes")
+    create_wipes()
+    create_audit_log()
 
 
 def create_models() -> None:
@@ -91,6 +92,7 @@ def create_galleries() -> None:
         required("revision", sa.BigInteger),
         required("image_count", sa.BigInteger),
         sa.Column("previous_model_id", sa.Text),
+        sa.Column("retention_days", sa.Integer),
         refers("galleries", "previous_model_id", "models"),
         sa.UniqueConstraint("name", name="uq_galleries_name"),
         refers("galleries", "model_id", "models"),
@@ -133,6 +135,7 @@ def create_images() -> None:
     index("images", "gallery_id", "id")
     index("images", "gallery_id", "external_id", "id")
     index("images", "gallery_id", "camera", "id")
+    index("images", "gallery_id", "created_at")
     index("images", "identity_id", "gallery_id", "id")
     table(
         "image_files",
@@ -289,3 +292,28 @@ def create_keys() -> None:
         sa.Column("revoked_at", sa.DateTime),
         sa.UniqueConstraint("digest", name="uq_api_keys_digest"),
     )
+
+
+def create_wipes() -> None:
+    numbered("pending_wipes")
+    table(
+        "scrubs",
+        required("mark", sa.LargeBinary),
+        sa.Column("unchecked", sa.BigInteger),
+        key=["mark"],
+        owners={},
+    )
+
+
+def create_audit_log() -> None:
+    numbered(
+        "audit_entries",
+        required("action", sa.Text),
+        required("actor", sa.Text),
+        sa.Column("gallery", sa.Text),
+        sa.Column("request_id", sa.Text),
+        required("details", sa.JSON),
+    )
+    for column in ("action", "actor", "gallery"):
+        index("audit_entries", column, "id")
+    index("audit_entries", "created_at")

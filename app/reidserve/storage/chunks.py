@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from reidserve.storage import wipes
 from reidserve.storage.tables import chunks
 from reidserve.storage.tasks import Task
 
@@ -44,6 +45,7 @@ def is_awaited(connection: sa.Connection, task: Task) -> bool:
 def take_result(connection: sa.Connection, task: Task) -> bytes:
     delete = chunks.delete().filter_by(id=task.chunk_id).returning(chunks.c.result)
     result: bytes = connection.execute(delete).scalar_one()
+    wipes.request(connection)  # It may describe an image that has been erased meanwhile.
     return result
 
 

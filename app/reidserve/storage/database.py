@@ -1,9 +1,8 @@
 """Connections and transactions."""
 
 import sqlite3
-import threading
 import zlib
-from contextlib import AbstractContextManager, closing
+from contextlib import AbstractContextManager
 from typing import Literal
 
 import alembic.command
@@ -61,7 +60,6 @@ class Database:
                 postgresql.wait_for_server(self.engine)
             self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
         self._writer = self.engine.execution_options(writes=True)
-        self._emptying = threading.Lock()  # A second checkpoint would fail without waiting.
 
     def reading(self) -> AbstractContextManager[sa.Connection]:
         """A transaction that sees the database as it was at its first query."""
@@ -70,21 +68,6 @@ class Database:
     def writing(self) -> AbstractContextManager[sa.Connection]:
         """A transaction that is durable once the block ends. Keep slow work out of it."""
         return self._writer.begin()
-
-    def empty_log(self, seconds: float) -> bool:
-        """Move SQLite's log into the database and cut it to nothing, so that no old page is left.
-
-        False if a transaction is in the way for longer than `seconds`. Writers wait meanwhile.
-        """
-        with self._emptying, closing(self.engine.raw_connection()) as connection:
-            cursor = connection.cursor()
-            cursor.execute(f"PRAGMA busy_timeout = {round(1000 * seconds)}")
-            try:
-                cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-                [(blocked, _, _)] = cursor.fetchall()
-            finally:
-                cursor.execute(f"PRAGMA {_PATIENT}")
-        return not blocked
 
     def end_stalled_writers(self) -> None:
         if not self.is_sqlite:
@@ -117,6 +100,13 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # Left to itself, the driver begins no transaction to read.
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+
+
+@sa.event.listens_for(sa.Pool, "connect")
+def _leave_log_to_scrubbing(connection: object, _: object) -> None:
+    """On DBOS's engine too. SQLite steps in only at 512 MiB, as when no server is running."""
+    if isinstance(connection, sqlite3.Connection):
+        connection.execute("PRAGMA wal_autocheckpoint = 131072")
 
 
 def _begin_sqlite(connection: sa.Connection) -> None:

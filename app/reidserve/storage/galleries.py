@@ -23,6 +23,7 @@ class Gallery:
     revision: int
     image_count: int
     previous_model_id: str | None
+    retention_days: int | None
     created_at: datetime
 
 
@@ -110,3 +111,7 @@ def set_model(connection: sa.Connection, gallery: Gallery, model_id: str) -> Non
     if model_id != gallery.model_id:
         columns = {"model_id": model_id, "previous_model_id": gallery.model_id}
         connection.execute(galleries.update().filter_by(id=gallery.id).values(columns))
+
+
+def set_retention(connection: sa.Connection, gallery: Gallery, days: int | None) -> None:
+    connection.execute(galleries.update().filter_by(id=gallery.id).values(retention_days=days))

@@ -102,6 +102,14 @@ def labelled(connection: sa.Connection, gallery_ids: Sequence[int]) -> list[Imag
     return [Image(**row) for row in connection.execute(query.order_by(images.c.id)).mappings()]
 
 
+def stored_before(
+    connection: sa.Connection, gallery_id: int, moment: datetime, most: int
+) -> list[Image]:
+    query = _RECORDS.where(images.c.gallery_id == gallery_id, images.c.created_at < moment)
+    oldest = query.order_by(images.c.created_at).limit(most)
+    return [Image(**row) for row in connection.execute(oldest).mappings()]
+
+
 def content(connection: sa.Connection, image_id: int) -> bytes:
     return contents(connection, [image_id])[image_id]
 
@@ -130,9 +138,10 @@ def reassign(connection: sa.Connection, gallery: Gallery, source_id: int, target
     identities.forget_if_unseen(connection, source_id)
 
 
-def delete(connection: sa.Connection, gallery: Gallery, image: Image) -> None:
-    _delete(connection, gallery, images.c.id == image.id)
-    identities.forget_if_unseen(connection, image.identity_id)
+def delete(connection: sa.Connection, gallery: Gallery, *some: Image) -> None:
+    _delete(connection, gallery, images.c.id.in_([image.id for image in some]))
+    for identity_id in {image.identity_id for image in some}:
+        identities.forget_if_unseen(connection, identity_id)
 
 
 def delete_person(connection: sa.Connection, gallery: Gallery, identity_id: int) -> list[int]:

@@ -93,6 +93,7 @@ galleries = _numbered(
     sa.Column("revision", sa.BigInteger, nullable=False, default=0),
     sa.Column("image_count", sa.BigInteger, nullable=False, default=0),
     sa.Column("previous_model_id", sa.ForeignKey("models.id")),
+    sa.Column("retention_days", sa.Integer),
 )
 
 # Everything else refers to an enrolled person by id. `traces` deals with copies of a name.
@@ -129,6 +130,7 @@ images = _numbered(
     sa.Index(None, "gallery_id", "camera", "id"),
     sa.Index(None, "identity_id", "gallery_id", "id"),
 )
+sa.Index(None, images.c.gallery_id, images.c.created_at)
 
 image_files = sa.Table(
     "image_files",
@@ -271,6 +273,14 @@ import_summaries = sa.Table(
 # A row for each deletion whose bytes may still lie in the database's log.
 pending_wipes = _numbered("pending_wipes")
 
+# One row, on SQLite: the mark that `scrubbing` left in the log, and the first page still to check.
+scrubs = sa.Table(
+    "scrubs",
+    metadata,
+    sa.Column("mark", sa.LargeBinary, primary_key=True),
+    sa.Column("unchecked", sa.BigInteger),
+)
+
 # Galleries are held by name, so that a key can be made before its gallery. Null means all.
 api_keys = _numbered(
     "api_keys",
@@ -280,3 +290,15 @@ api_keys = _numbered(
     sa.Column("digest", sa.LargeBinary, nullable=False, unique=True),
     sa.Column("revoked_at", _Moment),
 )
+
+# It refers to no row, so that an entry outlives its gallery and its key.
+audit_entries = _numbered(
+    "audit_entries",
+    sa.Column("action", sa.Text, nullable=False),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("gallery", sa.Text),
+    sa.Column("request_id", sa.Text),
+    sa.Column("details", sa.JSON, nullable=False),
+    *(sa.Index(None, column, "id") for column in ("action", "actor", "gallery")),
+)
+sa.Index(None, audit_entries.c.created_at)

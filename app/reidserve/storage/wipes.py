@@ -1,16 +1,22 @@
 """Getting deleted bytes out of the database's files.
 
 A deletion writes zeroed pages to the log, but the database file and the log's earlier frames hold
-the old ones until the log is emptied. Each deletion notes that in its own transaction, so neither a
+the old ones until they are scrubbed. Each deletion notes that in its own transaction, so neither a
 crash nor a long reader can make it be forgotten.
 """
 
+from pathlib import Path
+
 import sqlalchemy as sa
 
+from reidserve.storage import scrubbing
 from reidserve.storage.database import Database
-from reidserve.storage.tables import pending_wipes
+from reidserve.storage.tables import pending_wipes, scrubs
 
-_LATEST = sa.select(sa.func.max(pending_wipes.c.id))
+_OUTSTANDING = sa.select(
+    sa.select(sa.func.max(pending_wipes.c.id)).scalar_subquery(),
+    sa.select(scrubs.c.unchecked).scalar_subquery(),
+)
 
 
 def request(connection: sa.Connection) -> None:
@@ -19,14 +25,20 @@ def request(connection: sa.Connection) -> None:
 
 
 def carry_out(database: Database, seconds: float) -> bool:
-    """Wipe what is pending, waiting this long for other transactions. False if some still is."""
+    """Wipe what is pending, taking about this long at most. False if some still is.
+
+    This is also what keeps the log short, so a server calls it every so often.
+    """
     if not database.is_sqlite:
         return True
     with database.reading() as connection:
-        latest = connection.scalar(_LATEST)
+        latest, unchecked = connection.execute(_OUTSTANDING).one()
+    path = Path(str(database.url.database))
     if latest is None:
+        if unchecked or scrubbing.is_log_long(path):
+            scrubbing.scrub(path, seconds, cut=False)
         return True
-    if not database.empty_log(seconds):
+    if not scrubbing.scrub(path, seconds, cut=True):
         return False
     with database.writing() as connection:
         connection.execute(pending_wipes.delete().where(pending_wipes.c.id <= latest))

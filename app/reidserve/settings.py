@@ -42,6 +42,8 @@ class Settings(BaseSettings):
     max_queued_requests: PositiveInt = 32
     max_queued_jobs: PositiveInt = 100
 
+    audit_days: int = Field(default=365, ge=1, le=36_500)
+
     upload_threads: PositiveInt = 2
     search_threads: PositiveInt = 2
     loaded_models: PositiveInt = 4

@@ -116,3 +116,8 @@ def files_holding(folder, *wanted):
     """Another process reads them, since closing a database's file would drop this one's locks."""
     command = [sys.executable, "-c", _FIND, str(folder)]
     return subprocess.check_output(command, input=repr(wanted), text=True).split()
+
+
+def pieces(*contents):
+    """SQLite splits a file over pages, so it is looked for in parts. Its ends are any PNG's."""
+    return [each[at : at + 32] for each in contents for at in range(100, len(each) - 100, 500)]

@@ -6,15 +6,18 @@ from uuid import uuid4
 import pytest
 
 from reidserve.storage.database import Database
-from tests.api.helpers import enrol, eventually, figure, files_holding, ranked_ids, record_training
+from tests.api.helpers import (
+    enrol,
+    eventually,
+    figure,
+    files_holding,
+    pieces,
+    ranked_ids,
+    record_training,
+)
 from tests.archives import zipped
 
 pytestmark = pytest.mark.only_on("sqlite")
-
-
-def pieces(*contents):
-    """SQLite splits a file over pages, so it is looked for in parts. Its ends are any PNG's."""
-    return [each[at : at + 32] for each in contents for at in range(100, len(each) - 100, 500)]
 
 
 def test_an_erased_person_is_in_no_file(client, settings, gallery, tmp_path):
@@ -47,3 +50,13 @@ def test_a_deleted_image_is_soon_in_no_file(client, settings, gallery):
     assert files_holding(settings.data_dir, *pieces(figure(9002)))
     client.delete_image(gallery, image_id)
     assert eventually(lambda: not files_holding(settings.data_dir, *pieces(figure(9002))))
+
+
+def test_a_probe_is_in_no_file(client, http, settings, gallery, path):
+    enrol(client, gallery, [0])
+    name, probe = uuid4().hex, figure(9004)
+    client.search(gallery, {name: probe})
+    client.verify(probe, probe, gallery=gallery)
+    assert http.post(f"{path}/search/batch", files={"files": (name, probe)}).is_success
+    assert len(list(client.audit(gallery=gallery))) == 3
+    assert files_holding(settings.data_dir, name.encode(), *pieces(probe)) == []

@@ -163,3 +163,14 @@ def test_a_key_is_created_used_and_revoked(reid, user, site, monkeypatch):
     reid("keys", "revoke", key.id, "--yes")
     monkeypatch.setenv("REID_API_KEY", secret)
     assert "revoked" in reid("galleries", "list", status=1).err
+
+
+def test_a_retention_period_is_asked_about_shown_and_audited(reid, user, site):
+    assert "--yes" in reid("galleries", "retain", site, "--days", 30, status=1).err
+    assert "either" in reid("galleries", "retain", site, status=1).err
+    reid("galleries", "retain", site, "--days", 30, "--yes")
+    assert "for 30 days" in reid("galleries", "show", site).out
+    assert "for ever" in reid("galleries", "retain", site, "--forever").out
+    _, newest, oldest = reid("audit", "--gallery", site, "--since", "2020-01-01").out.splitlines()
+    assert "days: -" in newest
+    assert all(word in oldest for word in ("set_retention", "owner", "days: 30"))

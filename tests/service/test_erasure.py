@@ -7,9 +7,10 @@ import pytest
 
 from reidserve.service import erasure, imports, jobs, training
 from reidserve.service.labelled import labelled_images
-from reidserve.storage import galleries
-from tests.api.helpers import figure, files_holding
+from reidserve.storage import descriptors, galleries, images
+from tests.api.helpers import figure, files_holding, pieces
 from tests.archives import zipped
+from tests.service.inline import handed_out
 
 
 @pytest.fixture
@@ -58,4 +59,27 @@ def test_a_gallery_leaves_no_name_in_its_jobs(context, gallery, add, run, name):
     job = run(training.start(context, [gallery.name], "fast", [gallery.name]))
     assert job.activations[0]["gallery"] == gallery.name
     assert erasure.erase_gallery(context, gallery.name) == erasure.Erasure(9, [job.model_id], [])
-    assert holders(context, gallery.name) == holders(context, name) == []
+    assert holders(context, name) == []
+    assert gallery.name not in repr(jobs.get(context, str(job.id)))
+
+
+@pytest.mark.only_on("sqlite")
+def test_an_import_that_is_under_way_leaves_no_chunk_and_no_vector(
+    context, gallery, name, run, monkeypatch
+):
+    shot = figure(9003)
+    job = imports.start(context, gallery.name, io.BytesIO(zipped({f"{name}/a.png": shot})))
+    with context.database.reading() as connection:
+        [image] = images.labelled(connection, [gallery.id])
+        reduction_id = context.matcher(gallery.model_id).reduction_id
+        vector = descriptors.read(connection, reduction_id, [image.id]).tobytes()
+    traces = [name.encode(), *pieces(shot, vector)]
+
+    def erase():
+        assert files_holding(context.settings.data_dir, *pieces(vector))
+        assert any(task.chunk_id for task in handed_out(context, job))
+        erasure.erase_person(context, gallery.name, name)
+
+    monkeypatch.setattr(context.queue, "pause", erase)
+    assert "erased" in run(job).error
+    assert files_holding(context.settings.data_dir, *traces) == []

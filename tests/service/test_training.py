@@ -6,7 +6,8 @@ import pytest
 from reidserve.datasets.labels import UNKNOWN
 from reidserve.datasets.synthetic import draw_person
 from reidserve.service import erasure, galleries, images, models, training
-from reidserve.service.labelled import labelled_images
+from reidserve.service.errors import InvalidRequestError
+from reidserve.service.labelled import ImageGoneError, labelled_images
 from reidserve.storage import descriptors
 
 
@@ -72,3 +73,36 @@ def test_upload_and_training_read_the_same_pixels(context, gallery, add):
     with labelled_images(context, [gallery.id]) as read:
         erasure.erase_person(context, gallery.name, "0")
         np.testing.assert_array_equal(read.dataset.crops[0], crop)
+
+
+def test_only_the_sample_is_copied_and_another_that_is_deleted_drops_out(context, gallery, add):
+    add(gallery, [0, 1, 2])
+    add(gallery, [0], shot=1)
+    with labelled_images(context, [gallery.id], sampled=True) as read:
+        for name in "01":
+            erasure.erase_person(context, gallery.name, name)
+        np.testing.assert_array_equal(read.dataset.crops[0], draw_person(0, 0))
+        np.testing.assert_array_equal(read.dataset.crops[2], draw_person(2, 0))
+        with pytest.raises(ImageGoneError):
+            read.dataset.crops[1]
+        assert read.of([gallery.id]).labels.person.tolist() == [0, UNKNOWN, 2, 0]
+
+
+def test_a_comparison_goes_on_without_a_person_erased_during_the_training(
+    context, gallery, add, run, trained, monkeypatch
+):
+    for camera in (0, 1):
+        add(gallery, range(20, 38), shot=camera, camera=str(camera))
+
+    def train_and_erase(*arguments, train=training.train):
+        erasure.erase_person(context, gallery.name, "20")
+        return train(*arguments)
+
+    monkeypatch.setattr(training, "train", train_and_erase)
+    job = run(training.start(context, ["few"], "fast", [gallery.name]))
+    assert job.activations[0]["comparison"]["people"] == 17
+
+
+def test_the_fast_preset_has_nothing_to_fine_tune(context, gallery):
+    with pytest.raises(InvalidRequestError, match="no network"):
+        training.start(context, [gallery.name], "fast", fine_tune=True)

@@ -12,6 +12,7 @@ from reidserve.api.observing import Observe
 from reidserve.api.problems import documented, handle_errors
 from reidserve.api.routes import (
     archives,
+    audit,
     confirmations,
     evaluations,
     galleries,
@@ -88,6 +89,7 @@ def create_app(context: Context) -> FastAPI:
         evaluations,
         jobs,
         keys,
+        audit,
     ):
         app.include_router(
             routes.router, prefix="/v1", dependencies=[described_key], responses=_ANY_CALLS

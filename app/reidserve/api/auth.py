@@ -8,7 +8,7 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from reidserve.api.problems import problem
-from reidserve.service import keys
+from reidserve.service import keys, tracing
 from reidserve.service.access import Grant
 from reidserve.service.context import Context
 from reidserve.settings import find_api_key
@@ -41,6 +41,8 @@ class RequireKey:
             return
         if grant := await self._grant(scope):
             scope["auth"] = grant
+            if trace := tracing.current.get():
+                trace.actor = str(grant.key_id or "owner")
             await self._app(scope, receive, send)
             return
         detail = (

@@ -5,6 +5,7 @@ from typing import Any, Generic, Self, TypeVar
 
 from pydantic import AliasPath, BaseModel, ConfigDict, Field
 
+from reidserve.actions import Action
 from reidserve.api.fields import Id, MethodName, PresetName
 from reidserve.datasets.records import Metadata, Moment, Name
 from reidserve.matching.explanation import Explanation
@@ -45,7 +46,18 @@ class Gallery(Outgoing):
     image_count: int = Field(examples=[632])
     model_id: str = Field(description="The model that serves it.", examples=["trained-1"])
     previous_model_id: str | None = Field(description="The model to switch to for a rollback.")
+    retention_days: int | None = Field(description="How long images are kept. Null for ever.")
     created_at: datetime
+
+
+class Retention(Incoming):
+    days: int | None = Field(
+        ge=1,
+        le=36_500,
+        strict=True,
+        description="Counted from when each image was stored. Null keeps images for ever.",
+        examples=[30],
+    )
 
 
 class Census(Outgoing):
@@ -284,3 +296,13 @@ class Key(Rights):
 
 class NewKey(Key):
     secret: str = Field(description="What to send as the bearer token. It is shown only now.")
+
+
+class AuditEntry(Outgoing):
+    id: Id = Field(examples=["1"])
+    created_at: datetime = Field(description="When it happened.")
+    action: Action
+    actor: str = Field(description="A key's id, `owner` or `server`.", examples=["3"])
+    gallery: str | None = Field(examples=["lobby"])
+    request_id: str | None
+    details: dict[str, Any] = Field(examples=[{"image_id": "17"}])

@@ -9,6 +9,7 @@ from reidserve.cli.options import AsJson, GalleryName, Limit, Yes, ask, connecte
 from reidserve.cli.output import counted, print_fields, print_json, print_records, say
 from reidserve.client import Client
 from reidserve.client.results import Erasure
+from reidserve.errors import ReidError
 
 galleries = typer.Typer(help="List, create, look into and delete galleries.", no_args_is_help=True)
 
@@ -45,6 +46,7 @@ def show(client: Client, gallery: GalleryName, as_json: AsJson = False) -> None:
             "cameras": cameras or None,
             "model": found.model_id,
             "previous model": found.previous_model_id,
+            "images kept": _period(found.retention_days),
             "created": found.created_at,
         }
     )
@@ -93,6 +95,26 @@ def confirmations(
 
 @galleries.command()
 @connected
+def retain(
+    client: Client,
+    gallery: GalleryName,
+    days: Annotated[
+        int | None, typer.Option(min=1, help="Erase each image this long after it was stored.")
+    ] = None,
+    forever: Annotated[bool, typer.Option("--forever", help="Erase none by age.")] = False,
+    yes: Yes = False,
+) -> None:
+    """Set how long a gallery keeps its images."""
+    if forever == bool(days):
+        raise ReidError("Give either --days or --forever.")
+    if days:
+        ask(f"Erase the images of {gallery} that are over {counted(days, 'day')} old?", yes)
+    changed = client.set_retention(gallery, days)
+    say(f"Gallery {changed.name} keeps its images {_period(changed.retention_days)}.")
+
+
+@galleries.command()
+@connected
 def delete(client: Client, gallery: GalleryName, yes: Yes = False) -> None:
     """Delete a gallery with its images."""
     images = counted(client.gallery(gallery).image_count, "image")
@@ -116,6 +138,10 @@ def erase(
     erasure = client.erase_identity(gallery, name)
     say(f"Erased {name} and their {images}.")
     _print_remains(erasure)
+
+
+def _period(days: int | None) -> str:
+    return f"for {counted(days, 'day')}" if days else "for ever"
 
 
 def _print_remains(erasure: Erasure | None) -> None:

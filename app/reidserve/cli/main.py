@@ -5,6 +5,7 @@ import sys
 import typer
 
 from reidserve.cli.archives import export, import_images
+from reidserve.cli.audit import audit
 from reidserve.cli.demo import demo
 from reidserve.cli.evaluate import evaluate
 from reidserve.cli.feedback import confirm, undo
@@ -33,7 +34,7 @@ def build_cli() -> typer.Typer:
     for command in (serve, worker, demo, evaluate, paper):
         cli.command()(command)
     cli.command("import", rich_help_panel=_SERVED)(import_images)
-    for served in (search, verify, confirm, undo, train, export):
+    for served in (search, verify, confirm, undo, train, export, audit):
         cli.command(rich_help_panel=_SERVED)(served)
     for name, group in {
         "galleries": galleries,

@@ -67,6 +67,8 @@ def _cell(value: object) -> str:
         return "yes" if value else "no"
     if isinstance(value, list):
         return ", ".join(map(plain, value))
+    if isinstance(value, dict):
+        return "; ".join(f"{plain(name)}: {_cell(each)}" for name, each in value.items())
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d %H:%M:%S}Z"
     return "-" if value is None else plain(value)

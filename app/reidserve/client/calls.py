@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -12,6 +13,7 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
+from reidserve.actions import Action
 from reidserve.client import results
 from reidserve.client.connection import Connection, ServiceError, escaped, route
 from reidserve.client.forms import (
@@ -89,6 +91,10 @@ class Client:
 
     def census(self, gallery: str) -> results.Census:
         return self._call(results.Census, "GET", _in(gallery, "census"))
+
+    def set_retention(self, gallery: str, days: int | None) -> results.Gallery:
+        """Have images erased once they have been stored this long. None keeps them for ever."""
+        return self._call(results.Gallery, "PUT", _in(gallery, "retention"), json={"days": days})
 
     def delete_gallery(self, name: str) -> results.Erasure | None:
         """None if the gallery is gone but the answer was lost."""
@@ -354,7 +360,7 @@ class Client:
             raise ServiceError(job.error or f"Job {job_id} was {job.state}.")
         return job
 
-    # Keys
+    # Keys and the audit log
 
     def create_key(
         self, name: str, role: Role = "search", galleries: str | Sequence[str] | None = None
@@ -373,6 +379,20 @@ class Client:
     def rights(self) -> results.Rights:
         """What this client's key may do."""
         return self._call(results.Rights, "GET", route("keys", "current"))
+
+    def audit(
+        self,
+        *,
+        action: Action | None = None,
+        actor: str | None = None,
+        gallery: str | None = None,
+        since: datetime | None = None,
+        before: datetime | None = None,
+        newest_first: bool = False,
+    ) -> Iterator[results.AuditEntry]:
+        filters = {"action": action, "actor": actor, "gallery": gallery}
+        filters |= to_jsonable_python({"since": since, "before": before})
+        return self._list(results.Page[results.AuditEntry], route("audit"), newest_first, **filters)
 
     def _call(self, shape: type[Shape], method: str, path: str, **options: Any) -> Shape:
         return _parsed(shape, self._send(method, path, **options))

@@ -5,6 +5,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from reidserve.actions import Action
 from reidserve.roles import Role
 
 Item = TypeVar("Item")
@@ -28,6 +29,7 @@ class Gallery(Reply):
     image_count: int
     model_id: str
     previous_model_id: str | None
+    retention_days: int | None
     created_at: datetime
 
 
@@ -231,3 +233,13 @@ class Key(Rights):
 
 class NewKey(Key):
     secret: str = Field(repr=False)
+
+
+class AuditEntry(Reply):
+    id: str
+    created_at: datetime
+    action: Action
+    actor: str
+    gallery: str | None
+    request_id: str | None
+    details: dict[str, Any]

@@ -19,6 +19,8 @@ from reidserve.storage.reach import Reach
 class Grant:
     role: Role
     galleries: Reach = None
+    key_id: int | None = None
+    """None for the server's own key."""
 
     def check_role(self, needed: Role) -> None:
         if ROLES.index(self.role) < ROLES.index(needed):

@@ -1,5 +1,7 @@
 """Whether a gallery should move to a model that has just been trained."""
 
+from contextlib import suppress
+
 import numpy as np
 from pydantic import BaseModel, Field
 
@@ -8,7 +10,7 @@ from reidserve.evaluation.comparison import Comparison, compare
 from reidserve.matching.training import Trained
 from reidserve.progress import Progress
 from reidserve.service.context import Context
-from reidserve.service.labelled import Labelled
+from reidserve.service.labelled import ImageGoneError, Labelled
 from reidserve.storage import models
 from reidserve.storage.galleries import Gallery
 
@@ -43,7 +45,11 @@ def judge(
     people = np.array([p for p, ids in read.identity_ids.items() if ids & seen], np.int64)
     try:
         current = Trained(context.matcher(gallery.model_id), people)
-        comparison = compare(new, current, read.of([gallery.id]), context.extractor, progress)
+        while True:
+            with suppress(ImageGoneError):
+                dataset = read.of([gallery.id])
+                comparison = compare(new, current, dataset, context.extractor, progress)
+                break
     except (IncompatibleModelError, WeightsUnavailableError):
         return switch("Not compared: the current model cannot run here.")
     if comparison is None:

@@ -13,6 +13,7 @@ from reidserve.matching.saving import load
 from reidserve.service.queue import JobQueue
 from reidserve.settings import Settings
 from reidserve.storage import models
+from reidserve.storage.audit_spool import AuditSpool
 from reidserve.storage.database import Database
 from reidserve.storage.index.indexes import Indexes
 
@@ -26,13 +27,17 @@ class Context:
     """Gives the model of an id. Models never change, so the most recently used are kept."""
     indexes: Indexes
     queue: JobQueue
+    audit_spool: AuditSpool
 
 
 @contextmanager
 def open_context(settings: Settings, patient: bool = False) -> Iterator[Context]:
     """Connect to a database that `startup.prepare` has set up. A worker is `patient` with it."""
     url = settings.resolved_database_url
-    with closing(Database(url, settings.lease_seconds, patient)) as database:
+    with (
+        closing(Database(url, settings.lease_seconds, patient)) as database,
+        closing(AuditSpool(database, settings.data_dir / "audit")) as audit_spool,
+    ):
         yield Context(
             settings=settings,
             database=database,
@@ -40,6 +45,7 @@ def open_context(settings: Settings, patient: bool = False) -> Iterator[Context]
             matcher=lru_cache(settings.loaded_models)(partial(_load_matcher, database)),
             indexes=Indexes(database, settings.data_dir / "indexes"),
             queue=JobQueue(database),
+            audit_spool=audit_spool,
         )
 
 

@@ -1,12 +1,16 @@
 """Deleting images, people and galleries, down to the bytes in the data folder."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from reidserve.service import following, lookup
+from reidserve.actions import Action
+from reidserve.service import audit, following, lookup
 from reidserve.service.context import Context
 from reidserve.storage import galleries, images, jobs, models, traces, wipes
+from reidserve.storage.galleries import Gallery
+from reidserve.storage.images import Image
 
 SWEEP_SECONDS = 1
 """How often a server looks for deletions that are still to be wiped."""
@@ -36,8 +40,18 @@ def erase_image(context: Context, gallery_name: str, image_id: str) -> None:
     with context.database.writing() as connection:
         gallery = lookup.gallery_to_change(connection, gallery_name)
         image = lookup.image(connection, gallery, image_id)
-        images.delete(connection, gallery, image)
+        delete_images(connection, gallery, [image])
     context.indexes.blank(gallery.id, [image.id])
+
+
+def delete_images(
+    connection: sa.Connection,
+    gallery: Gallery,
+    some: Sequence[Image],
+    action: Action = "delete_image",
+) -> None:
+    images.delete(connection, gallery, *some)
+    audit.record(connection, action, gallery.name, image_ids=[str(image.id) for image in some])
 
 
 def erase_person(context: Context, gallery_name: str, name: str) -> Erasure:
@@ -49,6 +63,8 @@ def erase_person(context: Context, gallery_name: str, name: str) -> Erasure:
         traces.forget_former_name(connection, gallery.id, person.name)
         _stop_imports(connection, gallery.id, _PERSON_ERASED)
         learning = _learning(_trainings(connection, gallery.id))
+        details = {"person_id": str(person.id), "image_count": len(ids), "models": trained}
+        audit.record(connection, "erase_person", gallery.name, **details)
     context.indexes.blank(gallery.id, ids)
     wipes.carry_out(context.database, _REQUEST_PATIENCE_SECONDS)
     return Erasure(len(ids), trained, learning)
@@ -60,9 +76,11 @@ def erase_gallery(context: Context, name: str) -> Erasure:
         trainings = _trainings(connection, gallery.id)
         _stop_imports(connection, gallery.id, _GALLERY_DELETED)
         galleries.delete(connection, gallery)
+        trained = [job.model_id for job in trainings if job.model_id]
+        details = {"image_count": gallery.image_count, "models": trained}
+        audit.record(connection, "delete_gallery", gallery.name, **details)
     following.prune(context)
     wipes.carry_out(context.database, _REQUEST_PATIENCE_SECONDS)
-    trained = [job.model_id for job in trainings if job.model_id]
     return Erasure(gallery.image_count, trained, _learning(trainings))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import sqlalchemy as sa
 
 from reidserve.datasets.records import ImageLabels
-from reidserve.service import lookup, uploads
+from reidserve.service import erasure, lookup, uploads
 from reidserve.service.context import Context
 from reidserve.service.errors import ConflictError, InvalidRequestError
 from reidserve.service.intake import Intake
@@ -66,7 +66,7 @@ def undo(context: Context, gallery_name: str, confirmation_id: str) -> None:
             _check_unchanged(connection, done, probe, result, changed)
         confirmations.delete(connection, done.id)
         if done.stored_probe:
-            images.delete(connection, gallery, probe)
+            erasure.delete_images(connection, gallery, [probe])
         elif done.labelled_probe:
             former = identities.name_of(connection, done.former_identity_id) or done.former_name
             _give(connection, gallery, probe, former)

@@ -2,7 +2,7 @@
 
 import socket
 
-from reidserve.service.keys import digest_of
+from reidserve.service.keys import add, digest_of, withdraw
 from reidserve.settings import Settings, find_api_key, make_key_file
 from reidserve.storage import keys
 from reidserve.storage.database import Database, lock
@@ -25,7 +25,7 @@ def share(settings: Settings, database: Database) -> None:
             digest = _digest(settings)
         earlier = note.read_bytes() if note.exists() else None
         if earlier and earlier != digest and (replaced := keys.by_digest(connection, earlier)):
-            keys.revoke(connection, replaced.id)
+            withdraw(connection, replaced.id)
     if digest is None:
         return
     if digest != earlier:
@@ -33,7 +33,7 @@ def share(settings: Settings, database: Database) -> None:
     with database.writing() as connection:
         lock(connection, "keys")
         if keys.by_digest(connection, digest) is None:
-            keys.add(connection, digest, f"api-key on {socket.gethostname()}", "admin", None)
+            add(connection, digest, f"api-key on {socket.gethostname()}", "admin", None)
 
 
 def _digest(settings: Settings) -> bytes:

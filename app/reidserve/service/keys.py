@@ -4,7 +4,10 @@ import hashlib
 import re
 from collections.abc import Sequence
 
+import sqlalchemy as sa
+
 from reidserve.roles import Role
+from reidserve.service import audit
 from reidserve.service.access import Grant
 from reidserve.service.context import Context
 from reidserve.service.errors import NotFoundError
@@ -22,7 +25,7 @@ def create(
     secret = new_api_key()
     limit = None if galleries is None else sorted(set(galleries))
     with context.database.writing() as connection:
-        return keys.add(connection, digest_of(secret.encode()), name, role, limit), secret
+        return add(connection, digest_of(secret.encode()), name, role, limit), secret
 
 
 def recognise(context: Context, secret: bytes) -> Grant | None:
@@ -39,9 +42,23 @@ def page(context: Context, request: PageRequest) -> Page[Key]:
 
 def revoke(context: Context, key_id: str) -> None:
     with context.database.writing() as connection:
-        if not (re.fullmatch(NUMBER, key_id) and keys.revoke(connection, int(key_id))):
+        if not (re.fullmatch(NUMBER, key_id) and keys.exists(connection, int(key_id))):
             # The text is not repeated, since it may be a secret that was sent in place of its id.
             raise NotFoundError("There is no key with this id. List the keys to see their ids.")
+        withdraw(connection, int(key_id))
+
+
+def add(
+    connection: sa.Connection, digest: bytes, name: str, role: Role, galleries: Sequence[str] | None
+) -> Key:
+    key = keys.add(connection, digest, name, role, galleries)
+    audit.record(connection, "create_key", key_id=str(key.id), role=role, galleries=galleries)
+    return key
+
+
+def withdraw(connection: sa.Connection, key_id: int) -> None:
+    if keys.revoke(connection, key_id):
+        audit.record(connection, "revoke_key", key_id=str(key_id))
 
 
 def digest_of(secret: bytes) -> bytes:

@@ -12,11 +12,12 @@ from alembic.util import CommandError
 
 from reidserve.errors import IncompatibleModelError, ReidError
 from reidserve.matching.builtin import BUILTIN, day_one_model
-from reidserve.service import erasure, key_file, search
+from reidserve.service import key_file, search
 from reidserve.service.context import Context
 from reidserve.service.errors import NotFoundError, NotReadyError
 from reidserve.service.following import Follower
 from reidserve.service.handover import Preparer
+from reidserve.service.housekeeping import housekeeping
 from reidserve.service.queue import migrate_queue
 from reidserve.service.threads import POLL_SECONDS, limit_this_thread, repeating
 from reidserve.settings import Settings, make_key_file
@@ -107,20 +108,16 @@ class WarmUp:
             while not self.attempt() and not stopped.wait(_RETRY_SECONDS):
                 pass
 
-        def sweep() -> None:
-            erasure.sweep(self._context)
-
         threading.Thread(target=persist, name="warm-up", daemon=True).start()
         try:
             with (
                 repeating(self._follower.follow, POLL_SECONDS),
                 repeating(Preparer(self._context).prepare, POLL_SECONDS),
-                repeating(sweep, erasure.SWEEP_SECONDS, wait=True),
+                housekeeping(self._context),
             ):
                 yield
         finally:
             stopped.set()
-            sweep()
 
     def _warm(self) -> None:
         context = self._context

@@ -1,4 +1,4 @@
-"""The request that is being served: its id, and where its time goes."""
+"""The request that is being served: its id, who sent it, and where its time goes."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from time import perf_counter
 
 
-@dataclass(frozen=True)
+@dataclass
 class Trace:
     request_id: str
+    actor: str = "unknown"
+    """Whose key it has, as the audit log names them."""
     seconds: dict[str, float] = field(default_factory=dict)
     """By stage. They are only noted here, and counted once the answer is on its way."""
 

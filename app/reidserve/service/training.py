@@ -32,6 +32,10 @@ def start(
             "Fine-tuning starts from the fusion net, which is for research only, and "
             "REID_RESEARCH_WEIGHTS is false. Train without fine_tune."
         )
+    if fine_tune and preset_name == "fast":
+        raise InvalidRequestError(
+            "The preset 'fast' has no network to tune. Train without fine_tune, or with 'default'."
+        )
     with context.database.writing() as connection:
         named = lookup.galleries_locked(connection, [*gallery_names, *activate_on])
 
@@ -58,7 +62,8 @@ def train_model(context: Context, job: Job, progress: Progress) -> None:
     arguments = job.arguments
     recipe = preset(arguments["preset"], context.settings.sources)
     sources, targets = arguments["galleries"], arguments["activate_on"]
-    with labelled_images(context, sources, arguments["shared_identities"], targets) as read:
+    shared, sampled = arguments["shared_identities"], not arguments["fine_tune"]
+    with labelled_images(context, sources, shared, targets, sampled) as read:
         if arguments["fine_tune"]:
             recipe = replace(recipe, name=f"{recipe.name}, fine-tuned")
             with checkpoints.shared_file(context, job, within(progress, 0, 0.9)) as (file, report):

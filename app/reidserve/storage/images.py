@@ -102,6 +102,13 @@ def labelled(connection: sa.Connection, gallery_ids: Sequence[int]) -> list[Imag
     return [Image(**row) for row in connection.execute(query.order_by(images.c.id)).mappings()]
 
 
+def existing(connection: sa.Connection, ids: Sequence[int]) -> list[int]:
+    """Those of any number of images that have not been deleted."""
+    query = sa.select(images.c.id).where(images.c.id.in_(sa.bindparam("ids", expanding=True)))
+    parts = (ids[at : at + 10_000] for at in range(0, len(ids), 10_000))
+    return [found for part in parts for found in connection.scalars(query, {"ids": part})]
+
+
 def stored_before(
     connection: sa.Connection, gallery_id: int, moment: datetime, most: int
 ) -> list[Image]:

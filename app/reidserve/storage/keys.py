@@ -22,7 +22,7 @@ class Key:
 
 
 _SHOWN = [column for column in api_keys.c if column is not api_keys.c.digest]
-_RIGHTS = sa.select(api_keys.c.role, api_keys.c.galleries).where(
+_RIGHTS = sa.select(api_keys.c.role, api_keys.c.galleries, api_keys.c.id).where(
     api_keys.c.digest == sa.bindparam("digest"), api_keys.c.revoked_at.is_(None)
 )
 
@@ -34,10 +34,10 @@ def add(
     return Key(*connection.execute(insert.returning(*_SHOWN)).one())
 
 
-def rights(connection: sa.Connection, digest: bytes) -> tuple[Role, list[str] | None] | None:
-    """The role and the galleries of a key, unless it is unknown or revoked."""
+def rights(connection: sa.Connection, digest: bytes) -> tuple[Role, list[str] | None, int] | None:
+    """The role, the galleries and the id of a key, unless it is unknown or revoked."""
     row = connection.execute(_RIGHTS, {"digest": digest}).first()
-    return (row[0], row[1]) if row else None
+    return (row[0], row[1], row[2]) if row else None
 
 
 def by_digest(connection: sa.Connection, digest: bytes) -> Key | None:
@@ -45,12 +45,15 @@ def by_digest(connection: sa.Connection, digest: bytes) -> Key | None:
     return Key(*row) if row else None
 
 
+def exists(connection: sa.Connection, key_id: int) -> bool:
+    return connection.scalar(sa.select(api_keys.c.id).filter_by(id=key_id)) is not None
+
+
 def page(connection: sa.Connection, request: PageRequest) -> Page[Key]:
     return read_page(connection, sa.select(*_SHOWN), api_keys.c.id, Key, request)
 
 
 def revoke(connection: sa.Connection, key_id: int) -> bool:
-    """False if there is no such key. The first revocation's time stands."""
-    moment = sa.func.coalesce(api_keys.c.revoked_at, sa.literal(now(), api_keys.c.revoked_at.type))
-    update = api_keys.update().filter_by(id=key_id).values(revoked_at=moment)
+    """False unless the key was valid until now."""
+    update = api_keys.update().filter_by(id=key_id, revoked_at=None).values(revoked_at=now())
     return connection.execute(update).rowcount == 1

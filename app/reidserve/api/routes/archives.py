@@ -16,7 +16,7 @@ from reidserve.api.schemas import Accepted, Model
 from reidserve.api.state import AppContext, AppState
 from reidserve.datasets.importing import Summary
 from reidserve.datasets.records import Name
-from reidserve.service import exports, imports, model_files
+from reidserve.service import audit, exports, imports, model_files
 
 router = APIRouter(tags=["import and export"], route_class=JsonRoute)
 _receiving = APIRouter(route_class=UploadRoute, responses=documented(429))
@@ -76,6 +76,7 @@ def export_gallery(context: AppContext, gallery: GalleryName) -> Response:
     pieces = exports.export_gallery(context, gallery)
     # The labels are written to disk before the first piece, while an error can still be answered.
     pieces = chain([next(pieces)], pieces)
+    audit.note(context, "export_gallery", gallery)
     return StreamingResponse(pieces, 200, _saved_as(f"{gallery}.tar"), "application/x-tar")
 
 
@@ -89,6 +90,7 @@ def export_gallery(context: AppContext, gallery: GalleryName) -> Response:
 def export_model(context: AppContext, caller: Caller, model_id: Name) -> Response:
     caller.check_weights(context, model_id)
     content = model_files.export_model(context, model_id)
+    audit.note(context, "export_model", model_id=model_id)
     return Response(content, 200, _saved_as(f"{model_id}.zip"), "application/zip")
 
 

@@ -6,9 +6,9 @@ from reidserve.api.fields import GalleryName, Paging
 from reidserve.api.problems import documented
 from reidserve.api.rights import ADMIN, SEARCH, WRITE, Caller
 from reidserve.api.routing import JsonRoute
-from reidserve.api.schemas import Accepted, Census, Erasure, Gallery, Page, Switch
+from reidserve.api.schemas import Accepted, Census, Erasure, Gallery, Page, Retention, Switch
 from reidserve.api.state import AppContext
-from reidserve.service import erasure, galleries, switching
+from reidserve.service import erasure, galleries, retention, switching
 
 router = APIRouter(prefix="/galleries", tags=["galleries"], route_class=JsonRoute)
 
@@ -39,6 +39,12 @@ def get_census(context: AppContext, gallery: GalleryName) -> Census:
 @router.delete("/{gallery}", summary="Delete a gallery with its images", openapi_extra=ADMIN)
 def delete_gallery(context: AppContext, gallery: GalleryName) -> Erasure:
     return Erasure.of(erasure.erase_gallery(context, gallery))
+
+
+@router.put("/{gallery}/retention", summary="Set how long images are kept", openapi_extra=ADMIN)
+def set_retention(context: AppContext, gallery: GalleryName, body: Retention) -> Gallery:
+    """It holds for the images that are there too, labelled or not, and erases older ones soon."""
+    return Gallery.of(retention.set_period(context, gallery, body.days))
 
 
 @router.put(

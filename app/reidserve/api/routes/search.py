@@ -11,6 +11,7 @@ from reidserve.api.rights import SEARCH, Caller
 from reidserve.api.routing import SearchRoute
 from reidserve.api.schemas import Answer, Outcomes, Verification
 from reidserve.api.state import AppState
+from reidserve.service import audit
 from reidserve.service.search import search, search_batch, search_stored
 from reidserve.service.verification import verify
 
@@ -27,8 +28,12 @@ async def search_gallery(
 
     def work() -> Answer:
         if form.image_id:
-            return Answer.of(search_stored(state.context, gallery, form.image_id, form.query()))
-        return Answer.of(search(state.context, gallery, form.incoming(), form.query()))
+            answer = search_stored(state.context, gallery, form.image_id, form.query())
+            audit.note(state.context, "search_stored", gallery, image_id=form.image_id)
+        else:
+            answer = search(state.context, gallery, form.incoming(), form.query())
+            audit.note(state.context, "search", gallery)
+        return Answer.of(answer)
 
     return await state.searches.run(work)
 
@@ -45,6 +50,7 @@ async def search_gallery_in_batch(
 
     def work() -> Outcomes:
         outcomes = search_batch(state.context, gallery, form.incoming(), form.query())
+        audit.note(state.context, "search_batch", gallery, probe_count=len(outcomes))
         return Outcomes.of({"items": outcomes})
 
     return await state.searches.run(work)
@@ -60,6 +66,8 @@ async def verify_pair(
         caller.check_galleries(form.gallery)
         caller.check_records(state.context, model_id=form.model_id)
         files, rate = form.incoming(), form.false_match_rate
-        return Verification.of(verify(state.context, files, rate, form.gallery, form.model_id))
+        verdict = verify(state.context, files, rate, form.gallery, form.model_id)
+        audit.note(state.context, "verify", form.gallery, model_id=verdict.model_id)
+        return Verification.of(verdict)
 
     return await state.searches.run(work)

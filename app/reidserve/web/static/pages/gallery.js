@@ -29,6 +29,8 @@ export function inGallery(tab, page) {
       Object.assign(gallery, ...(await Promise.all(paths.map((path) => get(path)))));
       const cameras = count(Object.keys(gallery.cameras).length, "camera");
       const counts = [count(gallery.image_count, "image"), people(gallery.identity_count), cameras];
+      const days = gallery.retention_days;
+      if (days) counts.push(`kept for ${count(days, "day")}`);
       fill(about, [...counts, `model ${gallery.model_id}`].join(" · "));
     }
     await recount();

@@ -1,0 +1,20 @@
+"""What the audit log records."""
+
+from typing import Literal
+
+Action = Literal[
+    "search",
+    "search_batch",
+    "search_stored",
+    "verify",
+    "export_gallery",
+    "export_model",
+    "delete_image",
+    "erase_person",
+    "delete_gallery",
+    "expire_images",
+    "set_retention",
+    "create_key",
+    "revoke_key",
+    "entries_lost",
+]

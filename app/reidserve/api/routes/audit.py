@@ -1,0 +1,34 @@
+"""The audit log."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+
+from reidserve.actions import Action
+from reidserve.api.fields import Paging
+from reidserve.api.rights import ADMIN, Caller
+from reidserve.api.routing import JsonRoute
+from reidserve.api.schemas import AuditEntry, Page
+from reidserve.api.state import AppContext
+from reidserve.datasets.records import Moment, Name
+from reidserve.service import audit
+from reidserve.storage.audit import Filters
+
+router = APIRouter(prefix="/audit", tags=["audit"], route_class=JsonRoute)
+
+
+@router.get("", summary="Read the audit log", openapi_extra=ADMIN)
+def list_audit_entries(
+    context: AppContext,
+    caller: Caller,
+    paging: Paging,
+    action: Action | None = None,
+    actor: Annotated[Name | None, Query(description="A key's id, `owner` or `server`.")] = None,
+    gallery: Annotated[Name | None, Query(description="It may have been deleted.")] = None,
+    since: Moment | None = None,
+    before: Moment | None = None,
+) -> Page[AuditEntry]:
+    """A key that is limited to galleries gets only their entries."""
+    caller.check_galleries(gallery)
+    filters = Filters(action, actor, gallery, since, before)
+    return Page[AuditEntry].of(audit.page(context, paging, filters, caller.galleries))

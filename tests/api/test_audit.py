@@ -47,7 +47,7 @@ def test_each_action_is_recorded_without_a_name_and_outlives_key_and_gallery(
         ("erase_person", {"image_count": 2, "models": []}),
         ("delete_gallery", {"image_count": 0, "models": []}),
     ]
-    own = [each for each in client.audit(actor="owner") if each.details.get("key_id") == key.id]
+    own = [each for each in client.audit() if each.details.get("key_id") == key.id]
     assert [entry.action for entry in own] == ["create_key", "revoke_key"]
     everything = repr(list(client.audit()))
     assert "Zelda" not in everything

@@ -9,10 +9,12 @@ from pathlib import Path
 from reidserve.client import Client
 from tests.api.helpers import eventually
 
+ADDRESS = r"running on (http://[\d.:]+)"
+
 
 class Machine:
-    def __init__(self, folder, *arguments, prefix=(), **settings):
-        self.data_dir, self.log = folder, folder.with_suffix(".log")
+    def __init__(self, folder, *arguments, prefix=(), log=None, **settings):
+        self.data_dir, self.log = folder, log or folder.with_suffix(".log")
         command = [*prefix, Path(sys.executable).with_name("reid"), *arguments]
         environment = {k: v for k, v in os.environ.items() if not k.startswith("REID_")}
         settings = {"data_dir": folder, "port": 0, "worker_niceness": 0} | settings
@@ -31,7 +33,7 @@ class Machine:
         return self.logged(pattern)
 
     def client(self, key_of=None):
-        [url] = self.await_log(r"running on (http://[\d.:]+)")
+        [url] = self.await_log(ADDRESS)
         return Client(url, ((key_of or self).data_dir / "api-key").read_text().strip())
 
     def kill(self):

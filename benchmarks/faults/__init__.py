@@ -1,0 +1,1 @@
+"""Killing processes under load, and checking that nothing acknowledged is undone."""

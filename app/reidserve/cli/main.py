@@ -5,6 +5,7 @@ import sys
 import typer
 
 from reidserve.cli.archives import export, import_images
+from reidserve.cli.backups import backup, restore
 from reidserve.cli.demo import demo
 from reidserve.cli.evaluate import evaluate
 from reidserve.cli.feedback import confirm, undo
@@ -30,7 +31,7 @@ def build_cli() -> typer.Typer:
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    for command in (serve, worker, demo, evaluate, paper):
+    for command in (serve, worker, backup, restore, demo, evaluate, paper):
         cli.command()(command)
     cli.command("import", rich_help_panel=_SERVED)(import_images)
     for served in (search, verify, confirm, undo, train, export):

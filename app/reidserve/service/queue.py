@@ -24,6 +24,8 @@ WORKFLOW_VERSION = "1"
 unfinished jobs."""
 
 _PAUSE_SECONDS = 0.1
+_PRIORITIES = 2**31 - 1
+"""DBOS has no more, and a restore can take jobs' ids past that."""
 
 
 def workflow_id(task: Task) -> str:
@@ -52,6 +54,8 @@ class JobQueue:
 
     def put(self, connection: sa.Connection, task: Task) -> None:
         """Enqueue a task in the transaction that records it, so that no crash can part the two."""
+        # The oldest job goes first, and so does a chunk that its job has waited for.
+        rank = task.job_id % _PRIORITIES if task.chunk_id is None else task.attempt == 1
         self._client.enqueue_in_transaction(
             connection,
             {
@@ -59,8 +63,7 @@ class JobQueue:
                 "workflow_name": WORKFLOW,
                 "workflow_id": workflow_id(task),
                 "app_version": WORKFLOW_VERSION,
-                # The oldest job goes first, and so does a chunk that its job has waited for.
-                "priority": task.job_id if task.chunk_id is None else 1 + (task.attempt == 1),
+                "priority": 1 + rank,
             },
             task.job_id,
             task.chunk_id,

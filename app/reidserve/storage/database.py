@@ -93,15 +93,19 @@ class Database:
 
     def migrate(self) -> None:
         """Bring the schema up to date, wholly or not at all."""
-        config = alembic.config.Config()
-        config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         with self.writing() as connection:
             lock(connection, "schema")
-            config.attributes["connection"] = connection
-            alembic.command.upgrade(config, "head")
+            upgrade(connection)
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def upgrade(connection: sa.Connection, revision: str = "head") -> None:
+    config = alembic.config.Config()
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    config.attributes["connection"] = connection
+    alembic.command.upgrade(config, revision)
 
 
 def lock(

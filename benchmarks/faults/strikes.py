@@ -3,10 +3,11 @@
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from random import Random
 
 from benchmarks.faults.ledger import Ledger
-from benchmarks.faults.site import Process, Site, wait_for
+from benchmarks.faults.site import Process, Site
 from reidserve.client.connection import ServiceError
 from tests.postgres import Cluster
 
@@ -75,9 +76,13 @@ class Striker:
         return victim
 
     def _aim(self, servers: list[Process]) -> None:
-        """Wait for a write to be in flight, and for a random part of the time that one takes."""
-        wait_for("a write", lambda: any(each.writes for each in servers), pause=0.002)
-        time.sleep(self._chance.uniform(0, _LONGEST_AIM_SECONDS))
+        """Wait for a moment inside a write, or for the one just after its answer."""
+        watch = partial(self._site.wait_for, "a write", pause=0.001)
+        server, write = watch(lambda: [(s, w) for s in servers for w in s.writes.copy()])[0]
+        if self._chance.random() < 0.5:
+            time.sleep(self._chance.uniform(0, _LONGEST_AIM_SECONDS))
+        else:
+            watch(lambda: write not in server.writes)
 
     def _jobs_succeeded(self) -> int:
         for server in self._site.servers:

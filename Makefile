@@ -12,7 +12,7 @@ test: .venv/installed
 	$(BIN)/pytest $(ARGS)
 
 test-postgresql: .venv/installed
-	$(BIN)/pytest --database postgresql tests/storage tests/service tests/api $(ARGS)
+	$(BIN)/pytest --database postgresql tests/storage tests/service tests/api tests/formats $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check

@@ -1,4 +1,4 @@
-"""Rank-1 on split 0 with and without fine-tuning the fusion net.
+"""Rank-1 on split 0 with and without fine-tuning the network.
 
 python -m benchmarks.fine_tuning CUHK01
 """

@@ -27,7 +27,7 @@ from reidserve.cues.siltp import siltp
 from reidserve.datasets.reading import open_dataset
 from reidserve.datasets.synthetic import draw_person
 from reidserve.imaging import colour
-from reidserve.imaging.foreground import foreground, load_ddn
+from reidserve.imaging.foreground import Person, foreground, load_ddn
 from reidserve.imaging.geometry import stack
 from tests.oracles import gog as twin
 
@@ -46,7 +46,7 @@ def load_images(path: Path | None, count: int) -> Pixels:
 
 
 def cues(images: Pixels) -> dict[str, Work]:
-    net = load_ddn()
+    net = Person(load_ddn())
     masks = foreground(net, images)
     spaces = (colour.hsv, colour.lab)
     return {

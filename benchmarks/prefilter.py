@@ -23,7 +23,7 @@ from reidserve.datasets.labels import UNKNOWN, Labels
 from reidserve.datasets.reading import open_dataset
 from reidserve.evaluation.metrics import match_places
 from reidserve.matching import presets
-from reidserve.matching.matcher import SHORTLIST, SMALL_GALLERY, Matcher
+from reidserve.matching.matcher import SMALL_GALLERY, Matcher
 from reidserve.matching.training import train
 from reidserve.storage.index.codes import Codes
 from reidserve.storage.index.selection import Entry, Selection
@@ -119,7 +119,7 @@ def _indexed(matcher: Matcher, gallery: Halves) -> VectorIndex:
 def _served(
     matcher: Matcher, index: VectorIndex, shots: Halves, gallery: Halves, eligible: Bools
 ) -> Ints:
-    selection = Selection(1, SHORTLIST, SMALL_GALLERY, 1)
+    selection = Selection(1, matcher.shortlist, SMALL_GALLERY, 1)
     rows = index.search(matcher.index_query(shots), selection, eligible).ids
     return rows[matcher.rank(shots, gallery[rows]).order]
 

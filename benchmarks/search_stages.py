@@ -23,7 +23,7 @@ from benchmarks.speed.crops import Crop, read_crops
 from benchmarks.speed.filling import fill, settings_of
 from benchmarks.speed.ours import our_server, train_and_enrol
 from reidserve.matching.calibration import FALSE_MATCH_RATE
-from reidserve.matching.matcher import SHORTLIST, SMALL_GALLERY
+from reidserve.matching.matcher import SMALL_GALLERY
 from reidserve.matching.ranker import aggregate
 from reidserve.service import following, galleries, search
 from reidserve.service.context import Context, open_context
@@ -60,12 +60,12 @@ def time_stages(context: Context, probe: Crop, timed: Stopwatch) -> None:
         crops = search.read_shots(context, [IncomingFile("", BytesIO(probe.jpeg))])
     for cue in sorted({name.partition("_")[0] for name in names}):
         with timed(f"Cue `{cue}` alone, with what it shares with others"):
-            next(context.extractor.batches(crops, [n for n in names if n.startswith(cue)]))
+            dict(next(context.extractor.batches(crops, [n for n in names if n.startswith(cue)])))
     with timed("All cues, side by side"):
-        features = next(context.extractor.batches(crops, names))
+        features = dict(next(context.extractor.batches(crops, names)))
     with timed("Reduction"):
         shots = matcher.reduce(features)
-    selection = Selection(_TOP_K, SHORTLIST, SMALL_GALLERY, _TOP_K)
+    selection = Selection(_TOP_K, matcher.shortlist, SMALL_GALLERY, _TOP_K)
     with timed("Index"), index.search(matcher, matcher.index_query(shots), selection) as found:
         hits = found[1]
     with context.database.reading() as connection:
@@ -78,11 +78,11 @@ def time_stages(context: Context, probe: Crop, timed: Stopwatch) -> None:
     plain = replace(ranker, aggregation=replace(ranker.aggregation, dcia_weight=0))
     plain.bind(matcher.blocks(vectors[:1]))  # This joins its members, as a loaded model has done.
     with timed("Exact scores"):
-        plain.bind(matcher.blocks(vectors)).lists(matcher.probe(shots))
+        plain.bind(matcher.blocks(vectors)).lists(matcher.blocks(shots))
     with timed("DCIA"):
-        lists = ranker.bind(matcher.blocks(vectors)).lists(matcher.probe(shots))
+        [lists] = ranker.bind(matcher.blocks(vectors)).lists(matcher.blocks(shots))
     with timed("again"):  # With caches as warm as DCIA's run found them.
-        plain.bind(matcher.blocks(vectors)).lists(matcher.probe(shots))
+        plain.bind(matcher.blocks(vectors)).lists(matcher.blocks(shots))
     timed.subtract("DCIA", "again")
     with timed("Stuart"):
         ranking = aggregate(list(lists.values()), ranker.aggregation.dcia_weight)

@@ -17,8 +17,7 @@ COPY --from=build /opt/reid /opt/reid
 ENV PATH=/opt/reid/bin:$PATH \
     REID_DATA_DIR=/data \
     HF_HOME=/weights/huggingface \
-    NUMBA_CACHE_DIR=/weights/kernels \
-    ORT_DISABLE_TELEMETRY=1
+    NUMBA_CACHE_DIR=/weights/kernels
 USER 10001
 VOLUME /data /weights
 EXPOSE 8000

@@ -2,8 +2,8 @@
 
     python models/recipes/fit_generic.py MARKET/bounding_box_train models/generic-1
 
-It is the default preset on the stripes of the fusion net's training people. Every image is lit and
-framed anew, since Market's six cameras differ less than most sites' do.
+It is the default preset's cues, on stripes of the people whom the networks were trained on. Every
+image is lit and framed anew, since Market's six cameras differ less than most sites' do.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from reidserve.datasets.dataset import Dataset
 from reidserve.imaging.augmentation import recolour, reframe
 from reidserve.matching.builtin import write_folder
 from reidserve.matching.pairs import sample_images
-from reidserve.matching.presets import Preset, preset
+from reidserve.matching.presets import Group, Preset, blocks_of, preset
 from reidserve.matching.saving import save
 from reidserve.matching.training import train
 
@@ -27,9 +27,13 @@ from reidserve.matching.training import train
 def generic_preset() -> Preset:
     """Nothing is weighed on validation, which could only favour Market's own cameras."""
     default = preset("default", Sources())
+    # The network knows these people too well for a similarity to be learned on its tokens.
+    tokens = tuple(replace(block, whitening=0.5) for block in blocks_of("L", "adapted DINOv2"))
     groups = {
-        name: replace(group, blocks=group.blocks[1:]) if group.learned else group
-        for name, group in default.groups.items()
+        "GOG": Group(blocks_of("L", "GOG"), 0.7),
+        "SCNCD": Group(blocks_of("L", "SCNCD"), 0.25),
+        "DINOv2": Group(tokens, 2, learned=False),
+        "embedding": replace(default.groups["embedding"], weight=1.7),
     }
     return replace(default, groups=groups, dimension=72, validation_share=0, prior=None)
 

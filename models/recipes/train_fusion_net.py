@@ -1,15 +1,13 @@
 """Train the Feature Fusion Net on Market-1501's training set.
 
-    python models/recipes/train_fusion_net.py MARKET/bounding_box_train CHECKPOINT OUT.safetensors
+    python models/recipes/train_fusion_net.py MARKET/bounding_box_train CHECKPOINTS OUT.safetensors
 
-The checkpoint is written after every epoch, and a run that finds one resumes from it. Checksums of
-the training images are written beside the weights.
+On labels alone it soon knows its 676 people by heart. So it goes on with the shipped adapted DINOv2
+as a teacher.
 """
 
-import argparse
-from pathlib import Path
+from dataclasses import replace
 
-import numpy as np
 import torch
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import save_file
@@ -17,87 +15,61 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-import market
-from reidserve.arrays import Ints
-from reidserve.cues.extractor import Extractor
-from reidserve.cues.fingerprints import SEEN, fingerprints
-from reidserve.cues.fusion_net import FusionNet, FusionWeights
-from reidserve.cues.fusion_training import BATCH, SIZE, Losses, Schedule, embed, rounds
+from market_training import Run
+from reidserve.cues.fusion_net import FusionNet
+from reidserve.cues.net_training import Losses, Schedule
+from reidserve.cues.networks import Networks
+from reidserve.cues.person_net import Embeddings, NetWeights
 from reidserve.cues.weights import Sources
-from reidserve.imaging.geometry import stack
+from reidserve.progress import silent
 
 BACKBONE = "timm/resnet18.tv_in1k"
 BACKBONE_REVISION = "bbd144b3e5565108aad885f145491d11bc6ce807"
 
+ALONE = Schedule(12, 400, 6e-4, people_a_batch=32)
+_TAUGHT = replace(ALONE, rounds=6, weight_decay=0.3, erasures=(0.35, 0.35, 0.3))
+TAUGHT = (_TAUGHT, replace(_TAUGHT, rounds=7, learning_rate=4e-4))
 
-class SideBySide(nn.Conv2d):
-    """The same 3×3 convolution, run on eight feature maps joined by columns of zeros.
 
-    CPU kernels work along rows, and a late feature map has only four to six columns. Joining
-    them about doubles the speed of the backward pass.
-    """
+class Taught(Losses):
+    """Besides, the feature must predict the teacher's, and give a batch the same cosines."""
 
-    def forward(self, x: Tensor) -> Tensor:
-        if not self.training:
-            return super().forward(x)
-        padded = functional.pad(x.permute(0, 2, 3, 1), (0, 0, 0, 1))
-        joined = padded.unflatten(0, (-1, 8)).transpose(1, 2).flatten(2, 3)
-        result = super().forward(joined.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
-        apart = result.unflatten(2, (8, -1))[:, :, :, :-1].transpose(1, 2).flatten(0, 1)
-        return apart.permute(0, 3, 1, 2)
+    def __init__(self, people: int, width: int) -> None:
+        super().__init__(people, width)
+        self.teacher = Networks(Sources()).adapted_net().requires_grad_(False)
+        self.prediction = nn.Parameter(torch.zeros(3 * width, 3 * self.teacher.heads.width))
+
+    def forward(self, embeddings: Embeddings, people: Tensor, images: Tensor) -> Tensor:
+        pixels = images.permute(0, 3, 1, 2).float()
+        resized = functional.interpolate(pixels, self.teacher.SIZE, mode="bilinear")
+        with torch.autocast(images.device.type, torch.bfloat16, enabled=images.is_cuda):
+            taught = self.teacher(resized.permute(0, 2, 3, 1))
+        # Batch normalisation centres the student's feature, so it could not match an offset.
+        wanted = functional.normalize(taught.feature() - taught.feature().mean(dim=0))
+        feature = embeddings.feature()
+        error = (feature @ self.prediction - wanted).square().sum(dim=1).mean()
+        cosines = functional.mse_loss(feature @ feature.T, wanted @ wanted.T)
+        return super().forward(embeddings, people, images) + 5 * error + 300 * cosines
 
 
 def pretrained() -> FusionNet:
     """A net whose trunk holds ImageNet weights."""
     net = FusionNet()
-    for block in (*net.trunk.layer3, *net.trunk.layer4):
-        for name in ("conv1", "conv2"):
-            conv = getattr(block, name)
-            if conv.stride == (1, 1):
-                joined = SideBySide(conv.in_channels, conv.out_channels, 3, 1, 1, bias=False)
-                setattr(block, name, joined)
     weights = load_file(hf_hub_download(BACKBONE, "model.safetensors", revision=BACKBONE_REVISION))
     net.trunk.load_state_dict({name: weights[name] for name in net.trunk.state_dict()})
-    return net.to(memory_format=torch.channels_last)
-
-
-def held_out_precision(features: Tensor, people: Ints, cameras: Ints) -> float:
-    """Mean average precision of each image against those from the other cameras."""
-    precisions = []
-    for probe, scores in enumerate((features @ features.T).numpy()):
-        others = cameras != cameras[probe]
-        hits = np.flatnonzero(people[others][np.argsort(-scores[others])] == people[probe])
-        precisions.append(np.mean(np.arange(1, len(hits) + 1) / (hits + 1)))
-    return float(np.mean(precisions))
+    return net
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("images", type=Path)
-    parser.add_argument("checkpoint", type=Path)
-    parser.add_argument("output", type=Path)
-    parser.add_argument("--epochs", type=int, default=26)
-    parser.add_argument("--bfloat16", action="store_true", help="faster on CPUs that have it")
-    args = parser.parse_args()
-
-    trained, held_out = market.read_training_set(args.images)
-    classes = np.unique(trained.labels.person, return_inverse=True)[1]
-    schedule = Schedule(args.epochs, len(classes) // BATCH, 6e-4, 0.68, args.bfloat16)
-    torch.manual_seed(0)
-    net, losses = pretrained(), Losses(classes.max() + 1)
-    chunks = np.array_split(stack(held_out.crops, *SIZE), 20)
-    read = trained.crops.__getitem__
-    for epoch, loss in rounds(net, losses, read, classes, schedule, args.checkpoint):
-        with torch.no_grad():
-            features = torch.cat([embed(net, chunk, args.bfloat16).feature() for chunk in chunks])
-        precision = held_out_precision(
-            features.cpu(), held_out.labels.person, held_out.labels.camera
-        )
-        print(f"epoch {epoch}: loss {loss:.3f}, held-out mAP {precision:.1%}", flush=True)
-
-    save_file(FusionWeights.of(net).tensors, args.output)
-    small = Extractor(Sources()).extract(trained.crops, len(classes), ["thumbnail"])["thumbnail"]
-    np.save(args.output.with_name(SEEN.name), np.unique(fingerprints(small)).astype(np.uint32))
+    run = Run(__doc__)
+    net, classes = pretrained(), run.classes(orders=1)
+    run.train("alone", net, Losses(classes.max() + 1, net.heads.width), classes, ALONE)
+    classes = run.classes(orders=6)
+    for number, schedule in enumerate(TAUGHT, start=1):
+        losses = Taught(classes.max() + 1, net.heads.width)
+        losses.start_from(net, run.read, classes, silent)
+        run.train(f"taught-{number}", net, losses, classes, schedule)
+    save_file(NetWeights.of(net).tensors, run.output)
 
 
 if __name__ == "__main__":

@@ -4,19 +4,30 @@ from torch.nn import functional
 from transformers import Dinov2Model
 
 from reidserve.cues import dinov2
+from reidserve.cues.operations import Eager
 from reidserve.cues.weights import DINOV2_REPOSITORY, DINOV2_REVISION, dinov2_file
 from reidserve.datasets.synthetic import draw_person
 from reidserve.imaging.geometry import stack
 from reidserve.imaging.tensors import network_input
 
+CROPS = [draw_person(0, 0), draw_person(1, 1)]
+IMAGES = torch.from_numpy(stack(CROPS, *dinov2.SIZE))
 
-@pytest.mark.parametrize(("rounded", "error"), [(False, 1e-3), (True, 0.15)])
-def test_tokens_agree_with_the_makers_implementation(rounded, error):
-    crop = draw_person(0, 0)
+
+@pytest.fixture(scope="module")
+@torch.no_grad()
+def expected():
     reference = Dinov2Model.from_pretrained(DINOV2_REPOSITORY, revision=DINOV2_REVISION)
-    with torch.inference_mode():
-        states = reference(network_input(stack([crop], 224, 84)), output_hidden_states=True)
-    layers = states.hidden_states[1 : dinov2.LAYERS + 1]
-    expected = torch.cat([functional.layer_norm(each[:, 1:], (384,)) for each in layers], dim=2)
-    ours = dinov2.Dinov2(dinov2_file(None), rounded).tokens(crop).flatten(1, 2)
-    assert (ours - expected).norm() < error * expected.norm()
+    states = reference(network_input(IMAGES), output_hidden_states=True).hidden_states
+    return torch.stack(states[1 : dinov2.LAYERS + 1], dim=2)
+
+
+def test_tokens_agree_with_the_makers_implementation(expected):
+    layers = dinov2.layers(Eager(), dinov2.patches(IMAGES), dinov2.read(dinov2_file(None)))
+    assert (torch.stack(list(layers), dim=2) - expected).norm() < 1e-3 * expected.norm()
+
+
+def test_the_cue_is_near_the_mean_of_each_bands_normalised_tokens(expected, extractor):
+    means = functional.layer_norm(expected[:, 1:], (384,)).unflatten(1, (8, -1)).mean(2).flatten(1)
+    ours = extractor.networks.dinov2()(CROPS, torch.ones(2, 128, 48)).bands
+    assert (torch.from_numpy(ours) - means).norm() < 0.1 * means.norm()

@@ -1,18 +1,17 @@
 import torch
 
-from reidserve.cues.pooling import pool_bands
+from reidserve.cues.pooling import BACKGROUND, band_shares, cell_weights
 
-CELLS = torch.tensor([[1.0, 5], [2, 8]])[None, :, :, None]
-
-
-def test_the_person_outweighs_the_background():
-    mask = torch.tensor([[1.0, 0], [0, 1]]).repeat_interleave(4, 0).repeat_interleave(3, 1)
-    torch.testing.assert_close(
-        pool_bands(CELLS, mask[None], 2).ravel(), torch.tensor([1.0, 8]), atol=0.15, rtol=0
-    )
+CELLS = torch.arange(8.0)
 
 
-def test_a_band_with_no_person_has_its_plain_mean():
-    torch.testing.assert_close(
-        pool_bands(CELLS, torch.zeros(1, 8, 6), 2).ravel(), torch.tensor([3.0, 5])
-    )
+def test_each_band_is_the_mean_of_its_own_rows():
+    means = band_shares(cell_weights(torch.zeros(1, 8, 4), 4, 2), 2) @ CELLS
+    torch.testing.assert_close(means, torch.tensor([[1.5, 5.5]]))
+
+
+def test_the_background_barely_counts():
+    masks = torch.zeros(1, 8, 4)
+    masks[..., :2] = 1
+    means = band_shares(cell_weights(masks, 4, 2), 4) @ CELLS
+    torch.testing.assert_close(means[0], CELLS[::2] + BACKGROUND / (1 + 2 * BACKGROUND))

@@ -8,6 +8,7 @@ from reidserve.errors import TooFewLabelsError
 from reidserve.evaluation import html, ranking, run
 from reidserve.evaluation.described import Described
 from reidserve.evaluation.ranking import rank_gallery
+from reidserve.matching.matcher import Matcher
 from reidserve.progress import silent
 from tests.drawn import drawn_dataset, quick_preset
 
@@ -63,7 +64,7 @@ def test_a_large_gallery_is_ranked_whole_through_the_shortlist(described, monkey
     split = described.split(0)
     exhaustive = orders(described, split)
     monkeypatch.setattr(ranking, "SMALL_GALLERY", 12)
-    monkeypatch.setattr(ranking, "SHORTLIST", 12)
+    monkeypatch.setattr(Matcher, "shortlist", 12)
     shortlisted = orders(described, split)
     assert (np.sort(shortlisted) == np.arange(24)).all()
     assert np.mean(shortlisted[:, 0] == exhaustive[:, 0]) >= 0.8

@@ -119,3 +119,12 @@ def test_a_persons_other_pairs_are_not_negatives(monkeypatch):
     monkeypatch.setattr(admm, "FeatureMaps", record)
     Learner(rounds=1).fit(*two_views(4), np.array([0, 0, 1, 2]), np.ones(3, np.float32))
     assert contrasts[0][0] == pytest.approx([1, 0, -0.5, -0.5])
+
+
+def test_the_hub_penalty_falls_on_images_whose_scores_spread_most():
+    cross = np.diag([3, 1]).astype(np.float32)[None]
+    plain, images = Similarity(cross, 0 * cross), np.eye(2, dtype=np.float32)[:, None]
+    loud, quiet = plain.against_hubs(0.2).terms(images)
+    assert loud == pytest.approx(9 * quiet)
+    assert quiet < 0
+    np.testing.assert_array_equal(plain.against_hubs(0).own, plain.own)

@@ -2,7 +2,7 @@ from io import BytesIO
 
 import pytest
 
-from reidserve.cues.fusion_training import Schedule
+from reidserve.cues.net_training import Schedule
 from reidserve.datasets.records import ImageLabels
 from reidserve.service import galleries, search, switching, training, uploads
 from reidserve.service.limits import IncomingFile
@@ -108,7 +108,7 @@ def test_with_too_few_unseen_people_the_gallery_switches(context, run, add, gall
 
 
 def test_a_fine_tuning_job_stores_its_net_and_leaves_no_checkpoint(context, run, monkeypatch):
-    quick = Schedule(rounds=1, steps=1, learning_rate=1e-4, small_share=1)
+    quick = Schedule(rounds=1, steps=1, learning_rate=1e-4, people_a_batch=2)
     monkeypatch.setattr(Schedule, "for_fine_tuning", lambda images: quick)
     for camera in (0, 1):
         enrol(context, "tuned", range(700, 724), camera)

@@ -1,3 +1,4 @@
+from reidserve.matching.matcher import Matcher
 from reidserve.service import search
 
 
@@ -5,7 +6,7 @@ def test_past_the_shortlist_a_tail_follows_without_changing_the_head(
     context, gallery, add, monkeypatch
 ):
     ids = add(gallery, range(8))
-    monkeypatch.setattr(search, "SHORTLIST", 3)
+    monkeypatch.setattr(Matcher, "shortlist", 3)
     monkeypatch.setattr(search, "SMALL_GALLERY", 3)
     short, long = (
         search.search_crops(

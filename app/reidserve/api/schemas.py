@@ -221,7 +221,7 @@ class Training(Incoming):
     )
     force: bool = Field(False, description="Switch even to a model that is clearly worse.")
     fine_tune: bool = Field(
-        False, description="Tune the fusion net too. It is meant for large sites."
+        False, description="Tune the preset's network too. It is meant for large sites."
     )
 
 

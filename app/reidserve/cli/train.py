@@ -31,7 +31,7 @@ def train(
         bool, typer.Option("--force", help="Switch even if the new model is clearly worse.")
     ] = False,
     fine_tune: Annotated[
-        bool, typer.Option("--fine-tune", help="Tune the fusion net too. It pays on large sites.")
+        bool, typer.Option("--fine-tune", help="Tune the network too. It pays on large sites.")
     ] = False,
     wait: Wait = True,
     as_json: AsJson = False,

@@ -8,14 +8,12 @@ import numpy as np
 import torch
 
 from reidserve.arrays import Floats, Pixels
-from reidserve.cues import fusion_net, gog, lomo, scncd
-from reidserve.cues.elf16 import elf16
+from reidserve.cues import gog, lomo, scncd
 from reidserve.cues.networks import Networks
-from reidserve.cues.pooling import cell_weights, pool_bands
+from reidserve.cues.pooling import cell_weights
 from reidserve.imaging import colour
 from reidserve.imaging.foreground import foreground
 from reidserve.imaging.geometry import stack
-from reidserve.imaging.tensors import network_input
 
 _Value = TypeVar("_Value")
 
@@ -64,9 +62,13 @@ class Batch:
         return torch.from_numpy(foreground(self.networks.ddn(), self.images))
 
     @_Once
+    def gog_weights(self) -> Floats:
+        return cell_weights(self.masks, gog.ROWS, gog.COLUMNS).numpy()
+
+    @_Once
     def gog_foreground(self) -> dict[str, Floats]:
         spaces = [space for space in gog.SPACES if f"gog_foreground_{space}" in self._wanted]
-        return gog.gog(self.images, cell_weights(self.masks, gog.ROWS, gog.COLUMNS).numpy(), spaces)
+        return gog.gog(self.images, lambda image: self.gog_weights[image], spaces)
 
     @_Once
     def lomo(self) -> dict[str, Floats]:
@@ -84,19 +86,6 @@ class Batch:
         return scncd.region_descriptors(scncd.scncd(self.images, self.masks.numpy()))
 
     @_Once
-    def fusion_maps(self) -> list[torch.Tensor]:
-        images = stack(self.crops, fusion_net.HEIGHT, fusion_net.WIDTH)
-        return self.networks.fusion().trunk(network_input(images))
-
-    @_Once
-    @torch.no_grad()
-    def fusion(self) -> Floats:
-        elf = torch.from_numpy(elf16(self.crops))
-        return self.networks.fusion().net.heads(self.fusion_maps[-1], elf).feature().numpy()
-
-    @_Once
-    def fusion_rows(self) -> Floats:
-        """Every stage of the fusion net, averaged over the person in each row of the last."""
-        cells = (stage.permute(0, 2, 3, 1) for stage in self.fusion_maps)
-        pooled = [pool_bands(stage, self.masks, fusion_net.ROWS) for stage in cells]
-        return torch.cat(pooled, dim=2).flatten(1).numpy()
+    def adapted(self) -> tuple[Floats, Floats]:
+        """The adapted DINOv2's tokens in bands, and its embedding."""
+        return self.networks.adapted()(self.crops, self.masks)

@@ -11,13 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from reidserve.cues import dinov2, fusion_net, gog
+from reidserve.cues import gog
 from reidserve.cues.batch import Batch
 from reidserve.cues.colour_histograms import joint_histograms, marginal_histograms
 from reidserve.cues.features import Matrix
 from reidserve.cues.hog import hog
+from reidserve.cues.pooling import BANDS
 from reidserve.cues.siltp import siltp
-from reidserve.cues.weights import DDN, DINOV2, FUSION_NET, Weights, file_sha256
+from reidserve.cues.weights import ADAPTED_DINOV2, DDN, DINOV2, FUSION_NET, Weights, file_sha256
 from reidserve.imaging.geometry import stack
 
 PATCH_ROWS = 31
@@ -64,11 +65,12 @@ DESCRIPTORS: Mapping[str, Descriptor] = {
     "lomo_colour": Descriptor(lambda batch: batch.lomo["colour"]),
     "lomo_siltp3": Descriptor(lambda batch: batch.lomo["siltp3"]),
     "lomo_siltp5": Descriptor(lambda batch: batch.lomo["siltp5"]),
-    "fusion": Descriptor(lambda batch: batch.fusion, 3, (FUSION_NET,)),
-    "fusion_rows": Descriptor(lambda batch: batch.fusion_rows, fusion_net.ROWS, (FUSION_NET, DDN)),
+    "fusion": Descriptor(lambda batch: batch.networks.fusion()(batch.crops), 3, (FUSION_NET,)),
     "dinov2": Descriptor(
-        lambda b: b.networks.dinov2()(b.crops, b.masks), dinov2.ROWS, (DINOV2, DDN)
+        lambda batch: batch.networks.dinov2()(batch.crops, batch.masks).bands, BANDS, (DINOV2, DDN)
     ),
+    "adapted_bands": Descriptor(lambda b: b.adapted[0], BANDS, (ADAPTED_DINOV2, DINOV2, DDN)),
+    "adapted_embedding": Descriptor(lambda b: b.adapted[1], 3, (ADAPTED_DINOV2, DINOV2)),
 }
 
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 
 from reidserve.arrays import Floats, Pixels
-from reidserve.cues.onnx_graphs import session
+from reidserve.cues.onnx_graphs import one_thread
 from reidserve.errors import WeightsUnavailableError
 from reidserve.imaging.geometry import stack
 from reidserve.imaging.tensors import network_input
@@ -19,9 +20,15 @@ class Embedder:
     """Takes (images, 3, height, width) RGB, standardised as for ImageNet, to one vector each."""
 
     def __init__(self, path: Path) -> None:
+        options, cuda = one_thread(), "CUDAExecutionProvider"
+        # Without this, a file in int8 saturates on x86 processors that lack VNNI.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        providers = [cuda] * (cuda in onnxruntime.get_available_providers())
         try:
             # From bytes, so that no weights come from files beside it, which its hash would miss.
-            self._session = session(path.read_bytes())
+            self._session = onnxruntime.InferenceSession(
+                path.read_bytes(), options, [*providers, "CPUExecutionProvider"]
+            )
             (self._input,) = self._session.get_inputs()
             batch, _, *size = (n if isinstance(n, int) else None for n in self._input.shape)
             self._batch = batch

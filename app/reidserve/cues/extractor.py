@@ -2,7 +2,7 @@
 
 import copy
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from itertools import islice
 
@@ -12,23 +12,40 @@ from threadpoolctl import threadpool_limits
 from reidserve.arrays import Pixels
 from reidserve.cues.batch import Batch
 from reidserve.cues.descriptors import descriptor
-from reidserve.cues.features import Features, concatenate
-from reidserve.cues.fusion_net import FusionWeights
+from reidserve.cues.features import Features, Matrix, concatenate
 from reidserve.cues.networks import Networks
+from reidserve.cues.person_net import NetWeights
 from reidserve.cues.weights import Sources
 from reidserve.progress import Progress, silent
 
 BATCH_SIZE = 8
-_SLOWEST = ("dinov2", "embedder", "fusion", "gog")
+_SLOWEST = ("adapted", "dinov2", "embedder", "fusion", "gog")
 
 
-def _keep_to_this_thread() -> None:
+def keep_to_this_thread() -> None:
+    """Keep torch from spreading its work. OpenMP's setting holds for one thread."""
     torch.get_num_threads()  # Its first call in a thread would undo the limit.
     threadpool_limits(1, "openmp")
 
 
 def _compute(batch: Batch, names: Iterable[str]) -> Features:
     return {name: descriptor(name).compute(batch) for name in names}
+
+
+class _Coming(Features):
+    """Waits only for the descriptor that is asked for, so that its use overlaps slower ones."""
+
+    def __init__(self, futures: Mapping[str, Future[Features]]) -> None:
+        self._futures = futures
+
+    def __getitem__(self, name: str) -> Matrix:
+        return self._futures[name].result()[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._futures)
+
+    def __len__(self) -> int:
+        return len(self._futures)
 
 
 class Extractor:
@@ -41,10 +58,10 @@ class Extractor:
     def __init__(self, sources: Sources) -> None:
         self.networks = Networks(sources)
         self._threads = torch.get_num_threads()
-        self._pool = ThreadPoolExecutor(self._threads, "cues", _keep_to_this_thread)
+        self._pool = ThreadPoolExecutor(self._threads, "cues", keep_to_this_thread)
 
-    def tuned(self, weights: FusionWeights) -> "Extractor":
-        """An extractor that shares the networks, but has a fine-tuned fusion net."""
+    def tuned(self, weights: NetWeights) -> "Extractor":
+        """An extractor that shares the networks, but has one of them fine-tuned."""
         other = copy.copy(self)
         other.networks = self.networks.tuned(weights)
         return other
@@ -56,14 +73,17 @@ class Extractor:
         for name in sorted(names, key=lambda name: (not name.startswith(_SLOWEST), name)):
             families.setdefault(name.partition("_")[0], []).append(name)
         remaining = iter(crops)
-        pending: deque[list[Future[Features]]] = deque()
+        pending: deque[Features] = deque()
         while True:
             while len(pending) <= self._threads // 2 and (some := [*islice(remaining, BATCH_SIZE)]):
                 batch = Batch(some, self.networks, names)
-                pending.append([self._pool.submit(_compute, batch, f) for f in families.values()])
+                futures: dict[str, Future[Features]] = {}
+                for family in families.values():
+                    futures |= dict.fromkeys(family, self._pool.submit(_compute, batch, family))
+                pending.append(_Coming(futures))
             if not pending:
                 return
-            yield {name: m for part in pending.popleft() for name, m in part.result().items()}
+            yield pending.popleft()
 
     def extract(
         self,
@@ -75,6 +95,6 @@ class Extractor:
         """The named descriptors of `count` crops, at least one."""
         done: list[Features] = []
         for features in self.batches(crops, names):
-            done.append(features)
+            done.append(dict(features))
             progress("describing images", min(1, len(done) * BATCH_SIZE / count))
         return concatenate(done)

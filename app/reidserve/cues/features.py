@@ -1,6 +1,6 @@
 """Raw descriptors of a set of images."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -11,7 +11,7 @@ from reidserve.arrays import Floats, Ints
 Matrix: TypeAlias = Floats | sparse.csr_array
 """One descriptor, a row for each image. Joint colour histograms are sparse."""
 
-Features = dict[str, Matrix]
+Features = Mapping[str, Matrix]
 """Descriptors by name, all of the same images."""
 
 
@@ -25,7 +25,7 @@ def select(features: Features, images: Ints) -> Features:
 
 def concatenate(batches: Sequence[Features]) -> Features:
     """The features of several batches, one after another."""
-    joined: Features = {}
+    joined = {}
     for name, first in batches[0].items():
         join = sparse.vstack if sparse.issparse(first) else np.vstack
         joined[name] = join([batch[name] for batch in batches])

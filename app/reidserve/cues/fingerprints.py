@@ -1,4 +1,4 @@
-"""Recognising the images that the shipped fusion net and the generic model were trained on.
+"""Recognising the images that the shipped networks and the generic model were trained on.
 
 Their people would flatter a validation, so they are never held out. Only checksums are shipped.
 """
@@ -10,7 +10,7 @@ import numpy as np
 from reidserve.arrays import Bools, Floats, Ints
 from reidserve.resources import MODELS
 
-SEEN = MODELS / "fusion_net_seen.npy"
+SEEN = MODELS / "seen_images.npy"
 
 
 def fingerprints(thumbnails: Floats) -> Ints:
@@ -18,6 +18,6 @@ def fingerprints(thumbnails: Floats) -> Ints:
     return np.array([zlib.crc32(row) for row in thumbnails.astype(np.uint8)], np.int64)
 
 
-def seen_by_fusion_net(thumbnails: Floats) -> Bools:
-    """Which of these images are among the net's training images."""
+def seen_by_networks(thumbnails: Floats) -> Bools:
+    """Which of these images are among the networks' training images."""
     return np.isin(fingerprints(thumbnails), np.load(SEEN))

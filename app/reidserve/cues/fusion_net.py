@@ -4,25 +4,22 @@ The convolutional branch is a ResNet-18 whose last stage keeps its resolution. I
 normalise each image by itself, which removes much of a camera's colour cast and contrast.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple, Self
+from collections.abc import Sequence
 
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from reidserve.arrays import Floats, Pixels
 from reidserve.cues import elf16
-from reidserve.cues.onnx_graphs import Compiled, compiled
+from reidserve.cues.onnx_graphs import compiled
+from reidserve.cues.person_net import STRIPES, Embeddings, Heads, PersonNet, dense
+from reidserve.cues.weights import FUSION_NET
+from reidserve.imaging.geometry import stack
+from reidserve.imaging.tensors import network_input
 
-HEIGHT, WIDTH = 192, 96
-ROWS = HEIGHT // 16
-"""The height of the last feature map."""
-STRIPES = 4
 TRUNK_SIZE = 512
-STRIPE_SIZE = 128
-ELF_SIZE = 96
-FUSED_SIZE = 512
+ELF_SIZE = 32
+MIRROR_SIZE = (256, 128)
 
 
 class _InstanceNorm(nn.InstanceNorm2d):
@@ -73,86 +70,53 @@ class Trunk(nn.Module):
         self.layer3 = _stage(128, 256, 2, per_image=False)
         self.layer4 = _stage(256, TRUNK_SIZE, 1, per_image=False)
 
-    def forward(self, images: Tensor) -> list[Tensor]:
-        """Each stage's feature map, (images, channels, rows, columns)."""
+    def forward(self, images: Tensor) -> Tensor:
+        """The last feature map, (images, channels, rows, columns)."""
         x = torch.max_pool2d(self.bn1(self.conv1(images)), 3, 2, 1).relu()
-        maps = []
-        for stage in (self.layer1, self.layer2, self.layer3, self.layer4):
-            x = stage(x)
-            maps.append(x)
-        return maps
+        feature_map: Tensor = self.layer4(self.layer3(self.layer2(self.layer1(x))))
+        return feature_map
 
 
-class Embeddings(NamedTuple):
-    """What each head makes of a batch."""
-
-    fused: Tensor
-    """(images, 512): the fusion layer."""
-    whole: Tensor
-    """(images, 512): the convolutional branch, pooled over the image."""
-    stripes: Tensor
-    """(images, 4, 128): the convolutional branch by stripes, from head to feet."""
-
-    def feature(self) -> Tensor:
-        """The heads at equal weight in one unit vector, to be compared by cosine."""
-        unit = nn.functional.normalize
-        heads = (self.fused, self.whole, unit(self.stripes, dim=2).flatten(1))
-        return unit(torch.cat([unit(head) for head in heads], dim=1))
-
-
-def _dense(inputs: int, outputs: int) -> nn.Sequential:
-    return nn.Sequential(nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs))
-
-
-class FusionNet(nn.Module):
+class FusionNet(PersonNet):
     """Both branches and the fusion layer."""
+
+    NAME = FUSION_NET.name
+    SIZE = (192, 96)
 
     def __init__(self) -> None:
         super().__init__()
-        self.trunk = Trunk()
-        self.neck = nn.BatchNorm1d(TRUNK_SIZE)
-        self.stripes = nn.ModuleList(_dense(TRUNK_SIZE, STRIPE_SIZE) for _ in range(STRIPES))
-        self.elf = nn.Sequential(_dense(elf16.SIZE, ELF_SIZE), nn.ReLU(), nn.Dropout(0.5))
-        self.fusion = _dense(TRUNK_SIZE + STRIPES * STRIPE_SIZE + ELF_SIZE, FUSED_SIZE)
+        self.trunk = Trunk().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.elf = nn.Sequential(dense(elf16.SIZE, ELF_SIZE), nn.ReLU(), nn.Dropout(0.5))
+        self.heads = Heads(TRUNK_SIZE, ELF_SIZE)
 
-    @property
-    def device(self) -> torch.device:
-        return self.neck.weight.device
+    @staticmethod
+    def inputs(images: Pixels) -> list[Tensor]:
+        return [torch.from_numpy(images), torch.from_numpy(elf16.elf16(list(images)))]
 
     def forward(self, images: Tensor, elf: Tensor) -> Embeddings:
-        """Embed standardised images, whose height is a multiple of 64, with their ELF16."""
-        return self.heads(self.trunk(images)[-1], elf)
+        return self.embed(self.trunk(network_input(images)), elf)
 
-    def heads(self, feature_map: Tensor, elf: Tensor) -> Embeddings:
-        """Embed the trunk's last feature map."""
-        # Generalised-mean pooling with exponent 3, by stripe and then over the stripes.
-        cubes = feature_map.float().pow(3).unflatten(2, (STRIPES, -1)).mean(dim=(3, 4)) + 1e-6
-        whole = self.neck(cubes.mean(dim=2).pow(1 / 3))
-        pooled = cubes.pow(1 / 3).unbind(2)
-        stripes = torch.stack([head(x) for head, x in zip(self.stripes, pooled, strict=True)], 1)
-        fused = self.fusion(torch.cat([whole, stripes.flatten(1), self.elf(elf.sqrt())], dim=1))
-        return Embeddings(fused, whole, stripes)
+    def embed(self, feature_map: Tensor, elf: Tensor) -> Embeddings:
+        """From the trunk's last feature map, and ELF16."""
+        with torch.autocast(elf.device.type, enabled=False):
+            # Generalised-mean pooling with exponent 3, by stripe and then over the stripes.
+            cubes = feature_map.float().pow(3).unflatten(2, (STRIPES, -1)).mean(dim=(3, 4)) + 1e-6
+            whole, stripes = cubes.mean(dim=2).pow(1 / 3), cubes.pow(1 / 3).mT
+            embeddings: Embeddings = self.heads(whole, stripes, self.elf(elf.sqrt()))
+        return embeddings
 
 
-@dataclass(frozen=True, eq=False)
-class FusionWeights:
-    """A trained net as it is stored, with its matrices in half precision."""
+class FusionCue:
+    """A trained net's feature, averaged over the crop and a larger mirror image of it."""
 
-    tensors: dict[str, NDArray[Any]]
+    def __init__(self, net: FusionNet) -> None:
+        self._net = net
+        self._trunks = {size: compiled(net.trunk, (3, *size)) for size in (net.SIZE, MIRROR_SIZE)}
 
-    @classmethod
-    def of(cls, net: FusionNet) -> Self:
-        state = {name: w.half() if w.ndim > 1 else w for name, w in net.state_dict().items()}
-        return cls({name: state[name].cpu().contiguous().numpy().copy() for name in sorted(state)})
-
-    @cached_property
-    def net(self) -> FusionNet:
-        """The net, ready to describe images."""
-        net = FusionNet()
-        net.load_state_dict({name: torch.tensor(w) for name, w in self.tensors.items()})
-        net.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        return net.eval()
-
-    @cached_property
-    def trunk(self) -> Compiled:
-        return compiled(self.net.trunk, (3, HEIGHT, WIDTH))
+    @torch.no_grad()
+    def __call__(self, crops: Sequence[Pixels]) -> Floats:
+        images, elf = self._net.inputs(stack(crops, *self._net.SIZE))
+        views = images, torch.from_numpy(stack(crops, *MIRROR_SIZE)).flip(2)
+        each = zip(self._trunks.values(), views, strict=True)
+        features = [self._net.embed(run(network_input(view)), elf).feature() for run, view in each]
+        return nn.functional.normalize(features[0] + features[1]).numpy()

@@ -7,7 +7,7 @@ The patch kernels work on 32 patches at a time, one above another. The 64×24 gr
 thus 48 groups: the upper and lower halves of each of 24 columns. No group spans two images.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from itertools import groupby
 
 import numba
@@ -41,7 +41,7 @@ _MEMBERS = {space: np.array([*range(_SHARED), *own]) for space, own in _COLOURS.
 _GROUPS_PER_COLUMN = ROWS // LANES
 _GROUPS = COLUMNS * _GROUPS_PER_COLUMN
 
-_CENTRED = np.exp(-((np.arange(COLUMNS) - COLUMNS / 2) ** 2) / (2 * (COLUMNS / 4) ** 2))
+_CENTRED = np.exp(-((np.arange(COLUMNS) / COLUMNS - 0.5) ** 2) / (2 * 0.25**2)).astype(np.float32)
 """The authors' weight for the patches of each column."""
 
 
@@ -157,29 +157,35 @@ def _embed_strips(spaces: list[Floats], weights: Floats) -> list[Floats]:
     return [strips[start : start + STRIPS].ravel() for start in starts]
 
 
-def _describe(image: Pixels, weights: Floats, spaces: list[str]) -> list[Floats]:
+def _patches(image: Pixels, spaces: list[str]) -> list[Floats]:
     features = _by_column(_pixel_features(image, spaces))
-    patches = (
+    return [
         embed(*_patch_moments(features, _INSIDE, _MEMBERS[space]), LEAST_PATCH_TRACE)
         for space in spaces
-    )
+    ]
+
+
+def _strips(patches: list[Floats], weights: Floats) -> list[Floats]:
     alike = groupby(patches, key=lambda each: each.shape[1])
-    return [strips for _, group in alike for strips in _embed_strips(list(group), weights)]
+    grid = np.broadcast_to(weights, (ROWS, COLUMNS)).astype(np.float32, order="C")
+    return [strips for _, group in alike for strips in _embed_strips(list(group), grid)]
 
 
 def gog(
-    images: Pixels, weights: Floats | None = None, spaces: Collection[str] = SPACES
+    images: Pixels,
+    weights: Callable[[int], Floats] = lambda _: _CENTRED,
+    spaces: Collection[str] = SPACES,
 ) -> dict[str, Floats]:
     """Describe (images, 128, 48, 3) in these colour spaces, strip by strip from the top.
 
     "rgb", "lab" and "hsv" are (images, 7·1081), and "nrng" is (images, 7·703). Subtracting the
     training mean and normalising each, as the authors do, is left to the caller.
 
-    Positive `weights` for the patches, (images, 64, 24), replace the authors' central ones.
+    `weights` may replace the authors' central ones with positive weights, (64, 24), for the patches
+    of an image's number. It is called late, so that another thread can work them out meanwhile.
     """
     require_standard_size(images)
-    grid = np.broadcast_to(_CENTRED if weights is None else weights, (len(images), ROWS, COLUMNS))
     wanted = [space for space in SPACES if space in spaces]
-    each = zip(images, grid.astype(np.float32, order="C"), strict=True)
-    by_space = zip(*(_describe(*one, wanted) for one in each), strict=True)
+    each = (_strips(_patches(image, wanted), weights(at)) for at, image in enumerate(images))
+    by_space = zip(*each, strict=True)
     return {space: np.stack(rows) for space, rows in zip(wanted, by_space, strict=True)}

@@ -2,16 +2,21 @@
 
 import copy
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 from safetensors.numpy import load_file
 
-from reidserve.cues.dinov2 import Dinov2
+from reidserve.cues.adapted_dinov2 import AdaptedCues, AdaptedDinov2
+from reidserve.cues.dinov2 import Parameters, read
 from reidserve.cues.embedder import Embedder
-from reidserve.cues.fusion_net import FusionWeights
+from reidserve.cues.fusion_net import FusionCue, FusionNet
 from reidserve.cues.onnx_graphs import Compiled, compiled
+from reidserve.cues.person_net import NetWeights
+from reidserve.cues.pooling import PooledTokens
 from reidserve.cues.weights import (
+    ADAPTED_DINOV2,
     DDN,
     DINOV2,
     FUSION_NET,
@@ -31,26 +36,37 @@ class Networks:
 
     def __init__(self, sources: Sources) -> None:
         self.sources = sources
-        self._tuned: FusionWeights | None = None
-        self._loaded: dict[Weights, Any] = {}
+        self._tuned: NetWeights | None = None
+        self._loaded: MutableMapping[Any, Any] = {}
+        # A model's own net goes when the model does.
+        self._loaded_tuned: MutableMapping[Any, Any] = WeakKeyDictionary()
         self._lock = threading.Lock()
 
-    def tuned(self, weights: FusionWeights) -> "Networks":
-        """The same networks, with another fusion net in place of the shipped one."""
+    def tuned(self, weights: NetWeights) -> "Networks":
+        """The same networks, with these weights in place of the shipped ones of their name."""
         other = copy.copy(self)
         other._tuned = weights
         return other
 
-    def dinov2(self) -> Dinov2:
-        return self._get(DINOV2, lambda: Dinov2(dinov2_file(self.sources.dinov2_dir)))
+    def dinov2(self) -> PooledTokens:
+        return self._get(DINOV2, lambda: PooledTokens(self._dinov2()))
 
     def ddn(self) -> Compiled:
         shape = (cell_hog.CHANNELS, foreground.ROWS, foreground.COLUMNS)
-        return self._get(DDN, lambda: compiled(foreground.load_ddn(), shape))
+        return self._get(DDN, lambda: compiled(foreground.Person(foreground.load_ddn()), shape))
 
-    def fusion(self) -> FusionWeights:
-        shipped = self._get(FUSION_NET, lambda: FusionWeights(load_file(FUSION_NET.shipped_path)))
-        return self._tuned or shipped
+    def fusion(self) -> FusionCue:
+        return self._get(FUSION_NET, lambda: FusionCue(self.fusion_net()))
+
+    def adapted(self) -> AdaptedCues:
+        return self._get(ADAPTED_DINOV2, lambda: AdaptedCues(self.adapted_net()))
+
+    def fusion_net(self) -> FusionNet:
+        """A copy of its own for each caller, like the next."""
+        return self._trained(FUSION_NET).put_into(FusionNet())
+
+    def adapted_net(self) -> AdaptedDinov2:
+        return self._trained(ADAPTED_DINOV2).put_into(AdaptedDinov2(self._dinov2()))
 
     def embedder(self, weights: Weights) -> Embedder:
         path = self.sources.embedder
@@ -61,13 +77,24 @@ class Networks:
             )
         return self._get(weights, lambda: Embedder(path))
 
+    def _dinov2(self) -> Parameters:
+        return read(dinov2_file(self.sources.dinov2_dir))
+
+    def _own(self, weights: Weights) -> NetWeights | None:
+        return self._tuned if self._tuned and self._tuned.name == weights.name else None
+
+    def _trained(self, weights: Weights) -> NetWeights:
+        return self._own(weights) or NetWeights(weights.name, load_file(weights.shipped_path))
+
     def _get(self, weights: Weights, load: Callable[[], _Network]) -> _Network:
         if weights.research_only and not self.sources.research_weights:
             raise WeightsUnavailableError(
                 f"This model uses {weights.name} ({weights.terms}), and REID_RESEARCH_WEIGHTS is "
                 "false. Switch the gallery to a model without it, or train a new one."
             )
+        own = self._own(weights)
+        key, loaded = (own, self._loaded_tuned) if own else (weights, self._loaded)
         with self._lock:
-            if weights not in self._loaded:
-                self._loaded[weights] = load()
-            return cast(_Network, self._loaded[weights])
+            if key not in loaded:
+                loaded[key] = load()
+            return cast(_Network, loaded[key])

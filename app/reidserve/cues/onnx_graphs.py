@@ -1,101 +1,125 @@
-"""Building and running networks in ONNX Runtime."""
+"""Running networks: in ONNX Runtime on a CPU, where it is far faster, and in torch on CUDA."""
 
+import copy
 import io
 import threading
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import onnxruntime
 import torch
-from numpy.typing import NDArray
 from onnx import NodeProto, TensorProto, helper, numpy_helper
+from torch import Tensor
 
-from reidserve.arrays import Floats
+from reidserve.cues.devices import best_device
+from reidserve.cues.operations import EPSILON, Eager
 
-_CUDA = "CUDAExecutionProvider"
+Shape = tuple[int, ...]
 
-
-def _has_cuda() -> bool:
-    return _CUDA in onnxruntime.get_available_providers()
-
-
-def session(model: bytes) -> onnxruntime.InferenceSession:
-    """A session on CUDA if there is one, else on its caller's thread alone."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    # Without this, products of bytes saturate on x86 processors that lack VNNI.
-    options.add_session_config_entry("session.x64quantprecision", "1")
-    providers = [_CUDA] * _has_cuda() + ["CPUExecutionProvider"]
-    return onnxruntime.InferenceSession(model, options, providers)
-
-
-Compiled = Callable[[torch.Tensor], list[torch.Tensor]]
-"""Takes a batch, and gives each of a network's outputs."""
+Compiled = Callable[..., Tensor]
+"""Takes batches and gives one, all on the CPU. It is thread-safe."""
 
 _EXPORTING = threading.Lock()
 
 
-def compiled(net: torch.nn.Module, shape: tuple[int, ...]) -> Compiled:
-    """A torch network for images of this shape, two to five times as fast on a single one."""
+def one_thread() -> onnxruntime.SessionOptions:
+    """The options of a session that runs on its caller's thread alone."""
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return options
+
+
+def _one_by_one(model: bytes) -> Compiled:
+    """Activations are rounded by their own range, so a batch would change its images' results."""
+    opened = onnxruntime.InferenceSession(model, one_thread(), ["CPUExecutionProvider"])
+    names = [each.name for each in opened.get_inputs()]
+
+    def forward(*batches: Tensor) -> Tensor:
+        images = zip(*(batch.contiguous().numpy()[:, None] for batch in batches), strict=True)
+        outputs = [opened.run(None, dict(zip(names, each, strict=True)))[0] for each in images]
+        return torch.from_numpy(np.concatenate(outputs))
+
+    return forward
+
+
+def _on_cuda(function: Callable[..., Tensor]) -> Compiled:
+    return torch.no_grad()(lambda *batches: function(*(b.cuda() for b in batches)).cpu())
+
+
+def compiled(net: torch.nn.Module, shape: Shape) -> Compiled:
+    """A torch network of one output, for images of this shape."""
+    if best_device().type == "cuda":
+        return _on_cuda(copy.deepcopy(net).cuda())
     model = io.BytesIO()
     # The exporter by tracing warns that a far slower one is now preferred, and keeps global state.
     warnings.filterwarnings("ignore", "You are using the legacy TorchScript")
     warnings.filterwarnings("ignore", module=r"torch\.onnx")
     warnings.filterwarnings("ignore", category=torch.jit.TracerWarning)  # type: ignore[attr-defined]
     with _EXPORTING, torch.inference_mode(False):
-        example = (torch.zeros(1, *shape),)
-        torch.onnx.export(net, example, model, input_names=["input"], dynamo=False)  # type: ignore[arg-type]
-    run = session(model.getvalue()).run
-
-    def forward(images: torch.Tensor) -> list[torch.Tensor]:
-        outputs = [run(None, {"input": image[None]}) for image in images.contiguous().numpy()]
-        return [torch.from_numpy(np.concatenate(each)) for each in zip(*outputs, strict=True)]
-
-    return forward
+        torch.onnx.export(net, (torch.zeros(1, *shape),), model, dynamo=False)  # type: ignore[arg-type]
+    return _one_by_one(model.getvalue())
 
 
-class Graph:
-    """A graph of one input and one output, whose values are known by name."""
+def compiled_operations(function: Callable[..., Any], *shapes: Shape) -> Compiled:
+    """A function of some `Operations` and of a value for each shape, which is that of one image."""
+    if best_device().type == "cuda":
+        return _on_cuda(lambda *batches: function(Eager(), *batches))
+    graph = _Graph()
+    inputs = [
+        helper.make_tensor_value_info(f"input{number}", TensorProto.FLOAT, (1, *shape))
+        for number, shape in enumerate(shapes)
+    ]
+    result = function(graph, *(each.name for each in inputs))
+    output = helper.make_tensor_value_info(result, TensorProto.FLOAT, None)
+    network = helper.make_graph(graph.nodes, "network", inputs, [output], graph.constants)
+    opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
+    model = helper.make_model(network, ir_version=9, opset_imports=opsets)
+    return _one_by_one(model.SerializeToString())
 
-    INPUT = "input"
 
-    def __init__(self, rounded: bool) -> None:
-        self._rounded = rounded and not _has_cuda()
-        self._nodes: list[NodeProto] = []
-        self._constants: list[TensorProto] = []
+class _Graph:
+    """`Operations` on named values. Linear layers are rounded to bytes, several times as fast."""
 
-    def add(self, operator: str, *inputs: str | NDArray[Any], **attributes: Any) -> str:
-        """Apply an operator to named values and arrays."""
+    def __init__(self) -> None:
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
+
+    def linear(self, x: str, weight: Tensor, bias: Tensor) -> str:
+        # Weights keep to seven bits, so that sums cannot saturate on processors without VNNI.
+        scale = weight.abs().amax(dim=1) / 64 + 1e-20
+        levels, zero = (weight.T / scale).round().char(), torch.zeros_like(scale).char()
+        return self._add("com.microsoft.DynamicQuantizeMatMul", x, levels, scale, zero, bias)
+
+    def product(self, x: str, y: str | Tensor) -> str:
+        return self._add("MatMul", x, y)
+
+    def plus(self, x: str, y: str | Tensor) -> str:
+        return self._add("Add", x, y)
+
+    def normal(self, x: str, weight: Tensor, bias: Tensor) -> str:
+        return self._add("LayerNormalization", x, weight, bias, epsilon=EPSILON)
+
+    def attention(self, x: str, heads: int) -> str:
+        parts = [f"{x}/{part}" for part in ("query", "key", "value")]
+        self.nodes.append(helper.make_node("Split", [x], parts, axis=2, num_outputs=3))
+        return self._add("com.microsoft.MultiHeadAttention", *parts, num_heads=heads)
+
+    def gelu(self, x: str) -> str:
+        return self._add("Gelu", x)
+
+    def join(self, parts: Sequence[str]) -> str:
+        return self._add("Concat", *parts, axis=2)
+
+    def _add(self, operator: str, *inputs: str | Tensor, **attributes: Any) -> str:
         domain, _, name = operator.rpartition(".")
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
-        output = f"value{len(self._nodes)}"
-        self._nodes.append(helper.make_node(name, names, [output], domain=domain, **attributes))
+        output = f"value{len(self.nodes)}"
+        self.nodes.append(helper.make_node(name, names, [output], domain=domain, **attributes))
         return output
 
-    def linear(self, x: str, weight: Floats, bias: Floats) -> str:
-        """x·weightᵀ + bias."""
-        if not self._rounded:
-            return self.add("Add", self.add("MatMul", x, weight.T), bias)
-        scale = np.abs(weight).max(axis=1) / 127 + 1e-20
-        levels, zero = np.rint(weight.T / scale).astype(np.int8), np.zeros(len(scale), np.int8)
-        return self.add("com.microsoft.DynamicQuantizeMatMul", x, levels, scale, zero, bias)
-
-    def compile(self, shape: tuple[int, ...], output: str) -> Callable[[Floats], Floats]:
-        """The function from an input of this shape to the named value. It is thread-safe."""
-        graph = helper.make_graph(
-            self._nodes,
-            "network",
-            [helper.make_tensor_value_info(self.INPUT, TensorProto.FLOAT, shape)],
-            [helper.make_tensor_value_info(output, TensorProto.FLOAT, None)],
-            self._constants,
-        )
-        opsets = [helper.make_opsetid("", 20), helper.make_opsetid("com.microsoft", 1)]
-        model = helper.make_model(graph, ir_version=9, opset_imports=opsets)
-        run = session(model.SerializeToString()).run
-        return lambda x: run(None, {self.INPUT: x})[0]
-
-    def _constant(self, array: NDArray[Any]) -> str:
-        self._constants.append(numpy_helper.from_array(array, f"constant{len(self._constants)}"))
-        return self._constants[-1].name
+    def _constant(self, tensor: Tensor) -> str:
+        name = f"constant{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(tensor.detach().numpy(), name))
+        return name

@@ -44,7 +44,10 @@ DINOV2 = Weights(
     pinned_sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
 )
 DDN = Weights("ddn", "Apache-2.0")
-FUSION_NET = Weights("fusion_net", "Research only: trained on Market-1501", research_only=True)
+FUSION_NET, ADAPTED_DINOV2 = (
+    Weights(name, "Research only: trained on Market-1501", research_only=True)
+    for name in ("fusion_net", "adapted_dinov2")
+)
 
 
 @dataclass(frozen=True)

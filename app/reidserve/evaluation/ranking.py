@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from reidserve.arrays import Halves, Ints
-from reidserve.matching.matcher import SHORTLIST, SMALL_GALLERY, Matcher
+from reidserve.matching.matcher import SMALL_GALLERY, Matcher
 from reidserve.matching.ranker import best_first
 from reidserve.matching.similarity import Scorer
 
@@ -19,7 +19,7 @@ def rank_gallery(matcher: Matcher, probes: Halves, gallery: Halves) -> Iterator[
     index = matcher.index_vectors(gallery)
     exact = Scorer.of(matcher.prefilter.similarity, matcher.blocks(gallery))
     for shots in probes[:, None]:
-        shortlist = np.sort(best_first(index @ matcher.index_query(shots))[:SHORTLIST])
+        shortlist = np.sort(best_first(index @ matcher.index_query(shots))[: matcher.shortlist])
         tail = best_first(exact.scores(matcher.blocks(shots))[0])
         head = shortlist[matcher.rank(shots, gallery[shortlist]).order]
         yield np.concatenate([head, tail[~np.isin(tail, shortlist)]])

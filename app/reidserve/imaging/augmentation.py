@@ -1,5 +1,7 @@
 """Random changes that stand in for another camera and another detector."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
@@ -39,11 +41,15 @@ def erase(crop: Pixels, rng: np.random.Generator) -> Pixels:
     return covered
 
 
-def augment(crop: Pixels, height: int, width: int, rng: np.random.Generator) -> Pixels:
-    """One random view of a crop at the given size."""
+def augment(
+    crop: Pixels, height: int, width: int, erasures: Sequence[float], rng: np.random.Generator
+) -> Pixels:
+    """One random view of a crop at the given size. `erasures` are the chances of 0, 1, 2…"""
     if rng.random() < 0.7:
         crop = recolour(crop, rng)
     if rng.random() < 0.1:
         crop = np.asarray(cv2.GaussianBlur(crop, (0, 0), rng.uniform(0.5, 1.2)), np.uint8)
     crop = reframe(crop, height, width, rng)
-    return erase(crop, rng) if rng.random() < 0.4 else crop
+    for _ in range(rng.choice(len(erasures), p=erasures)):
+        crop = erase(crop, rng)
+    return crop

@@ -79,11 +79,11 @@ _DESCRIPTORS: Mapping[str, Sequence[tuple[Part, ...]]] = {
     "C5 unmasked": [_scncd("image"), _patches("hog")],
     "C6 unmasked": [_scncd("image"), _patches("siltp")],
     "LOMO": _LOMO,
-    "fusion rows": [_striped(Part("fusion_rows", scaling="standardise"), _even(12))],
     "GOG": _gog("gog_foreground"),
     "GOG in LAB": _gog("gog_foreground", ["lab"]),
     "SCNCD": [_striped(Part("scncd_foreground_local", scaling="centre"), _even(16))],
     "DINOv2": [_striped(Part("dinov2", scaling="standardise"), _even(8))],
+    "adapted DINOv2": [_striped(Part("adapted_bands", scaling="standardise"), _even(8))],
 }
 
 CUES: Mapping[str, Cue] = {name: _cue(name, *parts) for name, parts in _DESCRIPTORS.items()}

@@ -19,6 +19,9 @@ from reidserve.matching.similarity import Scorer, Similarity, flat
 MOST_CONTENT = 20
 """A bound on the content set, and so on the time that DCIA takes."""
 
+Peers = Callable[[Ints], Floats]
+"""Scores some of the candidates against them all."""
+
 
 @numba.njit(cache=True, nogil=True)
 def content_set(scores: Floats) -> Ints:
@@ -80,8 +83,8 @@ class Dcia:
     away much of what those two share.
     """
 
-    def context_of(self, scores: Floats, content: Ints, peers: Callable[[Ints], Floats]) -> Ints:
-        """The context set. `peers` scores some of the candidates against them all."""
+    def context_of(self, scores: Floats, content: Ints, peers: Peers) -> Ints:
+        """The context set."""
         if self.runners_up:
             return np.argsort(-scores, kind="stable")[len(content) :][: self.context]
         return np.asarray(context_set(scores, content, peers(content), self.context))

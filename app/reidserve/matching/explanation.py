@@ -27,7 +27,7 @@ def explain(matcher: Matcher, shots: Halves, candidates: Halves, which: Ints) ->
     """Explain some of the candidates that `Matcher.rank` was given, by their numbers."""
     probe, gallery = matcher.probe(shots), matcher.blocks(candidates)
     weight = matcher.ranker.aggregation.dcia_weight
-    lists = matcher.ranker.bind(gallery).lists(probe)
+    [lists] = matcher.ranker.bind(gallery).lists(probe[None])
     ranks = {name: (each.ranks + 1, each.post_ranked(weight) + 1) for name, each in lists.items()}
     mean = matcher.prefilter.similarity
     by_blocks = np.vecdot(by_block(probe[None], mean.cross) + by_block(gallery, mean.own), gallery)

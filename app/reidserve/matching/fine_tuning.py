@@ -1,4 +1,4 @@
-"""Training for large sites, where there are labels enough to tune the fusion net itself."""
+"""Training for large sites, where there are labels enough to tune the preset's network itself."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,8 +7,8 @@ import numpy as np
 
 from reidserve.arrays import Ints
 from reidserve.cues.extractor import Extractor
-from reidserve.cues.fusion_net import FusionWeights
-from reidserve.cues.fusion_training import PEOPLE_A_BATCH, Schedule, fine_tune
+from reidserve.cues.net_training import PEOPLE_A_BATCH, Schedule, fine_tune
+from reidserve.cues.person_net import NetWeights
 from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import Labels
 from reidserve.errors import TooFewLabelsError
@@ -20,6 +20,11 @@ MOST_PEOPLE = 3000
 """The net's loss keeps 6 KB for each, and touches all of it at every step."""
 
 
+def has_a_net(preset: Preset) -> bool:
+    """Whether there is anything to fine-tune."""
+    return not preset.descriptors.isdisjoint({"fusion", "adapted_embedding"})
+
+
 def train_with_fine_tuning(
     dataset: Dataset,
     preset: Preset,
@@ -29,6 +34,8 @@ def train_with_fine_tuning(
     schedule: Schedule | None = None,
 ) -> Trained:
     """Tune the net on everyone but the held-out people, then train as usual on its cues."""
+    networks = extractor.networks
+    net = networks.fusion_net() if "fusion" in preset.descriptors else networks.adapted_net()
     features, labels = describe_sample(
         dataset, frozenset({"thumbnail"}), extractor, within(progress, 0, 0.01)
     )
@@ -36,7 +43,7 @@ def train_with_fine_tuning(
     images = _tuning_images(dataset.labels, held.person if held else np.empty(0, np.int64))
     people = dataset.labels.person[images]
     weights = fine_tune(
-        extractor.networks.fusion().net,
+        net,
         lambda image: dataset.crops[int(images[image])],
         people,
         schedule or Schedule.for_fine_tuning(len(images)),
@@ -63,7 +70,7 @@ def _tuning_images(labels: Labels, held_out: Ints) -> Ints:
     return np.concatenate(sorted(people, key=len, reverse=True)[:MOST_PEOPLE])
 
 
-def _with_net(trained: Trained, weights: FusionWeights, people: Ints) -> Trained:
+def _with_net(trained: Trained, weights: NetWeights, people: Ints) -> Trained:
     return Trained(
         replace(trained.matcher, tuned=weights),
         np.union1d(trained.people, people),

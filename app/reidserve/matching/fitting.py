@@ -37,7 +37,7 @@ class Examples:
 def _learn(preset: Preset, name: str, examples: Examples) -> Similarity:
     weights = np.array([block.weight for block in preset.groups[name].blocks], np.float32)
     learned = preset.learner.fit(examples.left, examples.right, examples.people, weights)
-    return examples.standardise(learned)
+    return examples.standardise(learned.against_hubs(preset.hub_penalty))
 
 
 def mixtures(preset: Preset, weights: Mapping[str, float]) -> dict[str, dict[str, float]]:

@@ -7,12 +7,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import torch
 
 from reidserve.arrays import Floats, Halves, Pixels
 from reidserve.cues.descriptors import provenance
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.features import Features
-from reidserve.cues.fusion_net import FusionWeights
+from reidserve.cues.person_net import NetWeights
 from reidserve.matching.calibration import Calibration
 from reidserve.matching.prefilter import Prefilter
 from reidserve.matching.ranker import Ranker, Ranking, best_first
@@ -20,8 +21,6 @@ from reidserve.matching.reduction import Reduction
 from reidserve.matching.similarity import flat
 
 SHORTLIST = 256
-"""How many candidates the index hands over for exact scoring."""
-
 SMALL_GALLERY = 2 * SHORTLIST
 """Up to this many candidates are all scored exactly."""
 
@@ -37,8 +36,8 @@ class Matcher:
     ranker: Ranker
     prefilter: Prefilter
     calibration: Calibration | None = None
-    tuned: FusionWeights | None = None
-    """The model's own fusion net, where it was fine-tuned."""
+    tuned: NetWeights | None = None
+    """The model's own network, where it was fine-tuned."""
 
     def with_ranker(self, ranker: Ranker) -> "Matcher":
         """The same model with other weights or another aggregation."""
@@ -71,6 +70,16 @@ class Matcher:
     def index_dimension(self) -> int:
         return self.prefilter.dimension
 
+    @property
+    def shortlist(self) -> int:
+        """How many candidates the index hands over for exact scoring.
+
+        A single list without DCIA needs no context for its first results, and so takes fewer.
+        """
+        aggregation = self.ranker.aggregation
+        is_plain = len(aggregation.representations) == 1 and not aggregation.dcia_weight
+        return SHORTLIST // 2 if is_plain else SHORTLIST
+
     def describe(self, crops: Iterable[Pixels], extractor: Extractor) -> Halves:
         """The vectors to store for these crops."""
         own = extractor.tuned(self.tuned) if self.tuned else extractor
@@ -84,7 +93,8 @@ class Matcher:
 
     def blocks(self, vectors: Halves) -> Floats:
         """Stored vectors as (images, blocks, components)."""
-        return vectors.astype(np.float32).reshape(len(vectors), *self.reduction.shape)
+        # NumPy widens half precision several times more slowly.
+        return torch.tensor(vectors).float().numpy().reshape(len(vectors), *self.reduction.shape)
 
     def probe(self, shots: Halves) -> Floats:
         """Several shots as one probe, which ranks as the mean of their scores does."""

@@ -59,6 +59,7 @@ class Preset:
     dimension: int = 120
     weighed: bool = False
     """Whether validation adjusts the groups' weights."""
+    hub_penalty: float = 0
     prior: str | None = None
     """The built-in model to lean on where labels are few."""
     learner: Learner = field(default_factory=Learner)
@@ -99,14 +100,16 @@ def _paper(sources: Sources) -> Preset:
 
 
 def _default(sources: Sources) -> Preset:
+    dinov2, weight = ("adapted DINOv2", 2.5) if sources.research_weights else ("DINOv2", 1.5)
+    # Blocks are reduced in turn while slower cues still run, so the slowest come last.
     groups = {
-        "DINOv2": Group(blocks_of("GL", "DINOv2"), 1.5),
         "GOG": Group(blocks_of("GL", "GOG")),
         "SCNCD": Group(blocks_of("GL", "SCNCD"), 0.4),
+        "DINOv2": Group(blocks_of("GL", dinov2), weight),
     }
     if sources.research_weights:
-        groups["fusion rows"] = Group(blocks_of("GL", "fusion rows"))
-        groups["fusion"] = Group(embedding("fusion", "fusion", heads=3), 0.5, learned=False)
+        heads = embedding("embedding", "adapted_embedding", heads=3)
+        groups["embedding"] = Group(heads, 0.8, learned=False)
     if sources.embedder:
         own = embedding("embedder", embedder_name(sources.embedder))
         groups["embedder"] = Group(own, 0.5, learned=False)
@@ -123,6 +126,7 @@ def _default(sources: Sources) -> Preset:
         pairs=1500,
         dimension=100,
         weighed=True,
+        hub_penalty=0.22,
         prior=day_one_model(sources.research_weights),
         dcia=Dcia(runners_up=True),
     )
@@ -130,9 +134,9 @@ def _default(sources: Sources) -> Preset:
 
 def _fast(sources: Sources) -> Preset:
     groups = {
-        "GOG": Group(blocks_of("GL", "GOG in LAB")),
         "SCNCD": Group(blocks_of("G", "SCNCD"), 0.5),
         "C2": Group(blocks_of("L", "C2"), 0.5),
+        "GOG": Group(blocks_of("GL", "GOG in LAB")),
     }
     return replace(
         _default(sources),

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
 import numpy as np
 
 from reidserve.arrays import Doubles, Floats, Ints
-from reidserve.matching.dcia import Dcia, content_set
+from reidserve.matching.dcia import Dcia, Peers, content_set
 from reidserve.matching.similarity import Scorer, Similarity
 from reidserve.matching.stuart import stuart
 
@@ -23,6 +23,15 @@ class Member:
     similarity: Similarity
     post_ranking: Similarity | None = None
     """DCIA's second similarity. Where there is none, the first serves."""
+
+    def select(self, vectors: Floats) -> Floats:
+        """The member's blocks of (images, blocks, components). A run of them is not copied."""
+        return vectors[:, self._places]
+
+    @cached_property
+    def _places(self) -> Ints | slice:
+        is_run = (np.diff(self.blocks) == 1).all()
+        return slice(self.blocks[0], self.blocks[-1] + 1) if is_run else self.blocks
 
 
 Mixture = Mapping[str, float]
@@ -127,7 +136,7 @@ class Ranker:
         """Get ready to rank these candidates for any number of probes."""
         used = {member for name in self.joined for member in self.representations[name]}
         scorers = {
-            name: Scorer.of(member.similarity, candidates[:, member.blocks])
+            name: Scorer.of(member.similarity, member.select(candidates))
             for name, member in self.members.items()
             if name in used
         }
@@ -150,43 +159,53 @@ class BoundRanker:
     candidates: Floats
     scorers: Mapping[str, Scorer]
 
-    def lists(self, probe: Floats) -> dict[str, RankingList]:
-        """Each representation's list for one probe, (blocks, components)."""
-        by_member = {name: self._scores(name, probe[None])[0] for name in self.scorers}
-        lists = {}
-        for name in self.ranker.joined:
-            mixture = self.ranker.representations[name]
-            scores = np.sum([weight * by_member[n] for n, weight in mixture.items()], axis=0)
-            ranks = np.empty(len(scores), np.int64)
-            ranks[best_first(scores)] = np.arange(len(scores))
-            content, rescored = ranks[:0], scores[:0]
-            if self.ranker.aggregation.dcia_weight:
-                content, rescored = self._post_rank(name, probe, scores)
-            lists[name] = RankingList(scores, ranks, content, rescored)
-        return lists
+    def lists(self, probes: Floats) -> list[dict[str, RankingList]]:
+        """Each representation's list for each probe. No probe affects another's."""
+        scores = self._scores(probes)
+        # Several probes share most of their peers, which are quicker to score all at once.
+        everyone = cache(lambda: self._scores(self.candidates))
 
-    def _scores(self, member: str, probes: Floats) -> Floats:
-        return self.scorers[member].scores(probes[:, self.ranker.members[member].blocks])
+        def peers(name: str, some: Ints) -> Floats:
+            if len(probes) > 1:
+                return everyone()[name][some]
+            return self._scores(self.candidates[some], [name])[name]
 
-    def _peers(self, mixture: Mixture, some: Ints) -> Floats:
-        parts = [weight * self._scores(n, self.candidates[some]) for n, weight in mixture.items()]
-        return np.asarray(np.sum(parts, axis=0))
+        return [
+            {n: self._list(n, probe, scores[n][row], partial(peers, n)) for n in scores}
+            for row, probe in enumerate(probes)
+        ]
 
-    def _post_rank(self, name: str, probe: Floats, scores: Floats) -> tuple[Ints, Floats]:
+    def rank(self, probe: Floats) -> Ranking:
+        """The final ranking for one probe, (blocks, components)."""
+        [lists] = self.lists(probe[None])
+        return aggregate(list(lists.values()), self.ranker.aggregation.dcia_weight)
+
+    def _scores(self, probes: Floats, names: Sequence[str] = ()) -> dict[str, Floats]:
+        """(probes, candidates) under these representations, or else all."""
+        members, mixtures = self.ranker.members, self.ranker.representations
+        of = cache(lambda name: self.scorers[name].scores(members[name].select(probes)))
+        return {
+            name: np.asarray(sum(weight * of(each) for each, weight in mixtures[name].items()))
+            for name in names or self.ranker.joined
+        }
+
+    def _list(self, name: str, probe: Floats, scores: Floats, peers: Peers) -> RankingList:
+        ranks = np.empty(len(scores), np.int64)
+        ranks[best_first(scores)] = np.arange(len(scores))
+        if not self.ranker.aggregation.dcia_weight:
+            return RankingList(scores, ranks, ranks[:0], scores[:0])
+        return RankingList(scores, ranks, *self._post_rank(name, probe, scores, peers))
+
+    def _post_rank(
+        self, name: str, probe: Floats, scores: Floats, peers: Peers
+    ) -> tuple[Ints, Floats]:
         """The probe's content set, and the second similarity's scores for it (3.4.6)."""
         content = content_set(scores)
         if len(content) < 2:
             return content, scores[content]
         dcia, joined = self.ranker.dcia, self.ranker.joined[name]
-        peers = partial(self._peers, self.ranker.representations[name])
         context = dcia.context_of(scores, content, peers)
-        vectors = np.concatenate([probe[None], self.candidates[content]])[:, joined.blocks]
-        remainders = dcia.remainders(
-            vectors, vectors[1:], self.candidates[context][:, joined.blocks]
-        )
+        vectors = joined.select(np.concatenate([probe[None], self.candidates[content]]))
+        remainders = dcia.remainders(vectors, vectors[1:], joined.select(self.candidates[context]))
         second = joined.post_ranking or joined.similarity
         return content, second.scores(remainders[:1], remainders[1:])[0]
-
-    def rank(self, probe: Floats) -> Ranking:
-        """The final ranking for one probe."""
-        return aggregate(list(self.lists(probe).values()), self.ranker.aggregation.dcia_weight)

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from safetensors import numpy as safetensors
 
 from reidserve.cues.descriptors import is_known, provenance
-from reidserve.cues.fusion_net import FusionWeights
+from reidserve.cues.person_net import NetWeights
 from reidserve.errors import IncompatibleModelError
 from reidserve.matching.blocks import Block
 from reidserve.matching.calibration import Calibration
@@ -44,6 +44,7 @@ class _Settings(BaseModel):
     aggregation: Aggregation
     dcia: Dcia
     calibration: Calibration | None
+    tuned: str | None
 
 
 def _pack(tensors: _Tensors) -> bytes:
@@ -83,6 +84,7 @@ def save(matcher: Matcher) -> SavedModel:
         aggregation=matcher.ranker.aggregation,
         dcia=matcher.ranker.dcia,
         calibration=matcher.calibration,
+        tuned=matcher.tuned.name if matcher.tuned else None,
     )
     return SavedModel(settings.model_dump(mode="json"), _pack(reduction), _pack(ranker))
 
@@ -114,7 +116,7 @@ def load(saved: SavedModel) -> Matcher:
         )
     ranker = Ranker(members, settings.representations, settings.aggregation, settings.dcia)
     prefilter = Prefilter(ranker.mean_similarity(reduction.shape), tensors["prefilter"])
-    tuned = FusionWeights(dict(sorted(net.items()))) if net else None
+    tuned = NetWeights(settings.tuned, dict(sorted(net.items()))) if settings.tuned else None
     return Matcher(reduction, ranker, prefilter, settings.calibration, tuned)
 
 

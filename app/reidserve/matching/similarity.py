@@ -50,6 +50,16 @@ class Similarity:
         identity = np.eye(dimension, dtype=np.float32)
         return Similarity(self.cross, self.own + identity * np.float32(constant / (2 * blocks)))
 
+    def against_hubs(self, strength: float) -> "Similarity":
+        """Lower the scores of images that come first for many strangers.
+
+        Theirs spread most. Over whitened probes, the spread of b's scores is bᵀ·cross²·b, so it
+        folds into W_M: a search costs no more, and no training image's vector is kept.
+        """
+        spread = self.cross @ self.cross
+        factor = strength * np.linalg.norm(self.cross) / (np.linalg.norm(spread) + 1e-30)
+        return Similarity(self.cross, self.own - np.float32(factor) * spread)
+
     def padded(self, dimension: int) -> "Similarity":
         """The same score, for vectors whose blocks are filled up with zeros to `dimension`."""
         more = (0, dimension - self.cross.shape[1])
@@ -74,13 +84,14 @@ class Scorer:
 
     similarity: Similarity
     vectors: Floats
+    """With their blocks joined."""
     terms: Floats
 
     @staticmethod
     def of(similarity: Similarity, vectors: Floats) -> "Scorer":
-        return Scorer(similarity, np.ascontiguousarray(vectors), similarity.terms(vectors))
+        return Scorer(similarity, flat(vectors), similarity.terms(vectors))
 
     def scores(self, probes: Floats) -> Floats:
         """(probes, candidates)."""
-        products = self.similarity.queries(probes) @ flat(self.vectors).T
+        products = self.similarity.queries(probes) @ self.vectors.T
         return products + self.terms + self.similarity.terms(probes)[:, None]

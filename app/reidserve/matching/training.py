@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from reidserve.arrays import Floats, Ints
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.features import Features, select
-from reidserve.cues.fingerprints import seen_by_fusion_net
+from reidserve.cues.fingerprints import seen_by_networks
 from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import Labels
 from reidserve.errors import TooFewLabelsError
@@ -78,7 +78,7 @@ def divide(thumbnails: Floats, labels: Labels, share: float) -> tuple[Pairs, Pai
     """All the pairs, and those of the people to validate on if there are enough."""
     pairs = find_pairs(labels, thumbnails)
     _require_people(pairs.person)
-    return pairs, hold_out(pairs, share, labels.person[seen_by_fusion_net(thumbnails)])
+    return pairs, hold_out(pairs, share, labels.person[seen_by_networks(thumbnails)])
 
 
 def train_on_features(
@@ -121,7 +121,7 @@ def _train(features: Features, labels: Labels, preset: Preset, progress: Progres
     final = fitter.fit(pairs, weights, aggregation.dcia_weight, within(progress, 0.45, 1))
     matcher = final.matcher.with_ranker(replace(final.matcher.ranker, aggregation=aggregation))
     return Trained(
-        replace(matcher, calibration=held_out.calibrate(ranker)),
+        replace(matcher, calibration=held_out.calibrate(ranker, people)),
         final.people,
         validation,
         Trained(trial.matcher.with_ranker(ranker), trial.people),

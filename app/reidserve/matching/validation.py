@@ -1,7 +1,7 @@
 """Held-out people, on whom a model's weights and best n (paper 4.6) are chosen."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -11,9 +11,8 @@ from reidserve.arrays import Doubles, Floats, Ints
 from reidserve.cues.features import Features, select
 from reidserve.matching.calibration import FALSE_MATCH_RATE, Calibration
 from reidserve.matching.pairs import Pairs, Separation
-from reidserve.matching.ranker import Aggregation, Ranker, RankingList, aggregate
+from reidserve.matching.ranker import Aggregation, Ranker, aggregate
 from reidserve.matching.reduction import Reduction
-from reidserve.matching.similarity import Scorer
 from reidserve.matching.weighing import weigh
 
 FEWEST_PEOPLE = 16
@@ -22,8 +21,11 @@ FEWEST_PEOPLE = 16
 FEWEST_TO_CALIBRATE = 16
 """Fewer held-out people say too little of how strangers score."""
 
-FINAL_TAIL = 1.05
-"""Trained on everyone, the final model gives look-alikes slightly higher scores than the trial."""
+FINAL_TAIL = 0.15
+"""Trained on everyone, the final model gives look-alikes slightly higher scores than the trial.
+
+Their tail is longer by this much times the share of people that the trial lacked.
+"""
 
 MOST_HELD_OUT = 400
 MOST_HELD_OUT_PAIRS = 1200
@@ -86,21 +88,6 @@ def _clear_best(options: Sequence[Ints]) -> int:
 
 
 @dataclass(frozen=True)
-class _Prescored(Scorer):
-    """Looks up scores that were worked out all at once, which is far quicker than one by one."""
-
-    rows: Mapping[bytes, Floats]
-
-    @classmethod
-    def over(cls, scorer: Scorer, probes: Floats) -> Self:
-        rows = dict(zip(map(np.ndarray.tobytes, probes), scorer.scores(probes), strict=True))
-        return cls(scorer.similarity, scorer.vectors, scorer.terms, rows)
-
-    def scores(self, probes: Floats) -> Floats:
-        return np.array([self.rows[probe.tobytes()] for probe in probes])
-
-
-@dataclass(frozen=True)
 class HeldOut:
     """Pairs of people whom a trial model has not seen, and its vectors for their images."""
 
@@ -121,23 +108,26 @@ class HeldOut:
         gallery, people, rows = self.vectors[images], pairs.person[firsts], np.arange(len(pairs))
         scores = {}
         for name, member in trial.members.items():
-            probes = self.vectors[pairs.left][:, member.blocks]
-            each = member.similarity.scores(probes, gallery[:, member.blocks])
+            each = member.similarity.scores(
+                *map(member.select, (self.vectors[pairs.left], gallery))
+            )
             scores[name] = np.column_stack([each[rows, own], each])
         shown = np.column_stack([np.ones(len(pairs), bool), pairs.person[:, None] != people])
         shares = (pairs.person[:, None] == pairs.person).sum(axis=1) ** -0.5
         return weigh(weights, scores, shown, shares)
 
-    def calibrate(self, trial: Ranker) -> Calibration | None:
-        """Measure how strangers and true matches score.
+    def calibrate(self, trial: Ranker, final_people: int) -> Calibration | None:
+        """Measure how strangers and true matches score, for the model on all `final_people`.
 
         A search does not say which camera took the probe, and strangers under one camera may look
         more alike. So strangers are measured across the pairs and among all images, and the
         stricter result stands.
         """
         pairs = self.pairs
-        if len(np.unique(pairs.person)) < FEWEST_TO_CALIBRATE:
+        held = len(np.unique(pairs.person))
+        if held < FEWEST_TO_CALIBRATE:
             return None
+        stretch = 1 + FINAL_TAIL * held / final_people
         blocks, components = self.vectors.shape[1:]
         scores = trial.mean_similarity((blocks, components)).scores(self.vectors, self.vectors)
         people = np.empty(len(scores), np.int64)
@@ -147,9 +137,7 @@ class HeldOut:
 
         def fit(probes: Ints, gallery: Ints) -> Calibration:
             among = scores[np.ix_(probes, gallery)]
-            return Calibration.fit(
-                among, people[probes], people[gallery], matches[probes], FINAL_TAIL
-            )
+            return Calibration.fit(among, people[probes], people[gallery], matches[probes], stretch)
 
         everyone = np.arange(len(scores))
         both = fit(np.unique(pairs.left), np.unique(pairs.right)), fit(everyone, everyone)
@@ -162,16 +150,7 @@ class HeldOut:
         pairs = self.pairs.one_each()
         left, right = self.vectors[pairs.left], self.vectors[pairs.right]
         truth = np.tile(np.arange(len(pairs)), 2)
-        views: list[Mapping[str, RankingList]] = []
-        both = np.concatenate([left, right])
-        for probes, gallery in ((left, right), (right, left)):
-            bound = trial.bind(gallery)
-            scorers = {
-                name: _Prescored.over(scorer, both[:, trial.members[name].blocks])
-                for name, scorer in bound.scorers.items()
-            }
-            bound = replace(bound, scorers=scorers)
-            views += [bound.lists(probe) for probe in probes]
+        views = trial.bind(right).lists(left) + trial.bind(left).lists(right)
 
         def places(names: Sequence[str], weight: float) -> Ints:
             orders = np.stack([aggregate([v[n] for n in names], weight).order for v in views])

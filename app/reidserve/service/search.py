@@ -14,7 +14,7 @@ from reidserve.datasets.synthetic import draw_person
 from reidserve.errors import BadImageError
 from reidserve.matching.calibration import FALSE_MATCH_RATE
 from reidserve.matching.explanation import Explanation, explain
-from reidserve.matching.matcher import SHORTLIST, SMALL_GALLERY, Matcher
+from reidserve.matching.matcher import SMALL_GALLERY, Matcher
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.service.decisions import AppliedThreshold, Decision, decide
@@ -128,14 +128,14 @@ def _search(
     """Answer each probe whose shots `describe` gives. If the gallery switches, it starts over."""
     limits.check_metadata(context.settings, dict(query.filters.metadata or {}))
     depth = context.settings.max_top_k
-    selection = Selection(
-        query.top_k, SHORTLIST, SMALL_GALLERY, depth, query.filters, query.group_by
-    )
     while True:
         with context.database.reading() as connection:
             gallery = lookup.gallery(connection, gallery_name)
         matcher = context.matcher(gallery.model_id)
         index = context.indexes.of((gallery.id, gallery.model_id), matcher.index_dimension)
+        selection = Selection(
+            query.top_k, matcher.shortlist, SMALL_GALLERY, depth, query.filters, query.group_by
+        )
         with stage("describe"):
             probes = describe(matcher)
         with suppress(StaleIndexError):

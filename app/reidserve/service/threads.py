@@ -13,6 +13,7 @@ import cv2
 import faiss
 from threadpoolctl import threadpool_limits
 
+from reidserve.cues.extractor import keep_to_this_thread
 from reidserve.storage.postgresql import is_passing
 
 logger = logging.getLogger(__name__)
@@ -37,7 +38,8 @@ def single_threaded_libraries() -> Iterator[None]:
 
 
 def limit_this_thread() -> None:
-    """OpenMP's setting holds for one thread. torch runs only on the cues' threads, limited so."""
+    """OpenMP's setting holds for one thread."""
+    keep_to_this_thread()
     faiss.omp_set_num_threads(1)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from reidserve.matching.fine_tuning import train_with_fine_tuning
+from reidserve.matching.fine_tuning import has_a_net, train_with_fine_tuning
 from reidserve.matching.presets import preset
 from reidserve.matching.saving import save
 from reidserve.matching.training import train
@@ -29,12 +29,13 @@ def start(
 ) -> Job:
     if fine_tune and not context.settings.research_weights:
         raise InvalidRequestError(
-            "Fine-tuning starts from the fusion net, which is for research only, and "
+            "Fine-tuning starts from a network that is for research only, and "
             "REID_RESEARCH_WEIGHTS is false. Train without fine_tune."
         )
-    if fine_tune and preset_name == "fast":
+    if fine_tune and not has_a_net(preset(preset_name, context.settings.sources)):
         raise InvalidRequestError(
-            "The preset 'fast' has no network to tune. Train without fine_tune, or with 'default'."
+            f"The preset {preset_name!r} has no network to tune. Train without fine_tune, or "
+            "with 'default'."
         )
     with context.database.writing() as connection:
         named = lookup.galleries_locked(connection, [*gallery_names, *activate_on])

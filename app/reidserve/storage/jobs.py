@@ -131,9 +131,9 @@ def finish(
         columns |= {"stage": "done", "progress": 1}
     if not _update_unfinished(connection, job_id, columns):
         return False
-    for table in (switches, switch_holds, chunks):
+    for table in (switches, switch_holds):
         connection.execute(table.delete().filter_by(job_id=job_id))
-    for table in (archive_parts, checkpoints):
+    for table in (archive_parts, checkpoints, chunks):
         if connection.execute(table.delete().filter_by(job_id=job_id)).rowcount:
             wipes.request(connection)
     return True

@@ -56,7 +56,7 @@ def _views(described: Described, split: Split, matcher: Matcher) -> Views:
         matcher.ranker.aggregation, representations=tuple(matcher.ranker.representations)
     )
     bound = replace(matcher.ranker, aggregation=everything).bind(gallery)
-    return [bound.lists(probe) for probe in probes]
+    return bound.lists(probes)
 
 
 def _places(views: Views, name: str, dcia_weight: float) -> Ints:

@@ -1,6 +1,6 @@
-"""Rank-1 and mAP of the fusion net alone, by the cosine of its feature, on Market-1501's test set.
+"""Rank-1 and mAP of each shipped network alone, by the cosine of its feature, on Market-1501.
 
-python -m benchmarks.fusion_net market1501
+python -m benchmarks.embedding market1501
 """
 
 from benchmarks.common import from_command_line
@@ -9,11 +9,13 @@ from reidserve.datasets.labels import Labels
 from reidserve.evaluation.metrics import Figures, match_places
 from reidserve.matching.ranker import best_first
 
+NAMES = ("fusion", "adapted_embedding")
 
-def measure(probes: Floats, gallery: Floats, probing: Labels, enrolled: Labels) -> None:
+
+def measure(probes: Floats, gallery: Floats, probing: Labels, enrolled: Labels) -> str:
     each = zip(probes @ gallery.T, probing.person, probing.camera, strict=True)
     figures = Figures.of([match_places(best_first(row), enrolled, *who) for row, *who in each])
-    print(f"Rank-1 {figures.cmc[0]:.1%}, mAP {figures.mean_average_precision:.1%}")
+    return f"rank-1 {figures.cmc[0]:.1%}, mAP {figures.mean_average_precision:.1%}"
 
 
 if __name__ == "__main__":
@@ -21,8 +23,9 @@ if __name__ == "__main__":
         if dataset.fixed_split is None:
             raise SystemExit("This needs a data set with a split of its own, such as Market-1501.")
         sides = dataset.fixed_split.probes, dataset.fixed_split.gallery
-        features = (
-            extractor.extract((dataset.crops[i] for i in side), len(side), ["fusion"])["fusion"]
-            for side in sides
-        )
-        measure(*features, *map(dataset.labels.select, sides))
+        for name in NAMES:
+            features = (
+                extractor.extract((dataset.crops[i] for i in side), len(side), [name])[name]
+                for side in sides
+            )
+            print(name, measure(*features, *map(dataset.labels.select, sides)), flush=True)

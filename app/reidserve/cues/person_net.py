@@ -1,0 +1,86 @@
+"""What our re-identification networks share: three heads on a backbone, and a stored form."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from reidserve.arrays import Pixels
+
+STRIPES = 4
+
+
+class Embeddings(NamedTuple):
+    """What each head makes of a batch."""
+
+    fused: Tensor
+    """(images, width): the fusion layer."""
+    whole: Tensor
+    """(images, width): the backbone, pooled over the image."""
+    stripes: Tensor
+    """(images, 4, width / 4): the backbone by stripes, from head to feet."""
+
+    def feature(self) -> Tensor:
+        """The heads at equal weight in one unit vector, to be compared by cosine."""
+        unit = nn.functional.normalize
+        heads = (self.fused, self.whole, unit(self.stripes, dim=2).flatten(1))
+        return unit(torch.cat([unit(head) for head in heads], dim=1))
+
+
+def dense(inputs: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(nn.Linear(inputs, outputs, bias=False), nn.BatchNorm1d(outputs))
+
+
+class Heads(nn.Module):
+    """The fusion layer joins the other two heads and a second branch."""
+
+    def __init__(self, width: int, branch_width: int) -> None:
+        super().__init__()
+        self.width = width
+        self.neck = nn.BatchNorm1d(width)
+        self.stripes = nn.ModuleList(dense(width, width // STRIPES) for _ in range(STRIPES))
+        self.fusion = dense(2 * width + branch_width, width)
+
+    def forward(self, whole: Tensor, stripes: Tensor, branch: Tensor) -> Embeddings:
+        """Embed (images, width), (images, 4, width) and (images, branch width)."""
+        whole = self.neck(whole)
+        each = zip(self.stripes, stripes.unbind(1), strict=True)
+        stripes = torch.stack([head(stripe) for head, stripe in each], dim=1)
+        fused = self.fusion(torch.cat([whole, stripes.flatten(1), branch], dim=1))
+        return Embeddings(fused, whole, stripes)
+
+
+class PersonNet(nn.Module):
+    """Takes what `inputs` gives, and returns `Embeddings`."""
+
+    NAME: ClassVar[str]
+    SIZE: ClassVar[tuple[int, int]]
+    heads: Heads
+
+    @staticmethod
+    def inputs(images: Pixels) -> list[Tensor]:
+        """The work that is done on the CPU, for images of the net's `SIZE`."""
+        return [torch.from_numpy(images)]
+
+
+_Net = TypeVar("_Net", bound=PersonNet)
+
+
+@dataclass(frozen=True, eq=False)
+class NetWeights:
+    """A trained net as it is stored, with its matrices in half precision."""
+
+    name: str
+    """That of the shipped file which these weights are, or replace."""
+    tensors: dict[str, NDArray[Any]]
+
+    @classmethod
+    def of(cls, net: PersonNet) -> Self:
+        state = {name: w.half() if w.ndim > 1 else w for name, w in net.state_dict().items()}
+        return cls(net.NAME, {n: state[n].cpu().contiguous().numpy().copy() for n in sorted(state)})
+
+    def put_into(self, net: _Net) -> _Net:
+        net.load_state_dict({name: torch.tensor(w) for name, w in self.tensors.items()})
+        return net.eval()

@@ -21,10 +21,10 @@ FEWEST_PEOPLE = 16
 FEWEST_TO_CALIBRATE = 16
 """Fewer held-out people say too little of how strangers score."""
 
-FINAL_TAIL = 0.15
-"""Trained on everyone, the final model gives look-alikes slightly higher scores than the trial.
+FINAL_TAIL = 0.12
+"""Trained on everyone, the final model gives look-alikes slightly lower scores than the trial.
 
-Their tail is longer by this much times the share of people that the trial lacked.
+Their tail is shorter by this much times the share of people that the trial lacked.
 """
 
 MOST_HELD_OUT = 400
@@ -127,7 +127,7 @@ class HeldOut:
         held = len(np.unique(pairs.person))
         if held < FEWEST_TO_CALIBRATE:
             return None
-        stretch = 1 + FINAL_TAIL * held / final_people
+        stretch = 1 - FINAL_TAIL * held / final_people
         blocks, components = self.vectors.shape[1:]
         scores = trial.mean_similarity((blocks, components)).scores(self.vectors, self.vectors)
         people = np.empty(len(scores), np.int64)

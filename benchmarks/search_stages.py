@@ -61,10 +61,11 @@ def time_stages(context: Context, probe: Crop, timed: Stopwatch) -> None:
     for cue in sorted({name.partition("_")[0] for name in names}):
         with timed(f"Cue `{cue}` alone, with what it shares with others"):
             dict(next(context.extractor.batches(crops, [n for n in names if n.startswith(cue)])))
-    with timed("All cues, side by side"):
-        features = dict(next(context.extractor.batches(crops, names)))
-    with timed("Reduction"):
-        shots = matcher.reduce(features)
+    features = dict(next(context.extractor.batches(crops, names)))
+    with timed("Reduction alone"):
+        matcher.reduce(features)
+    with timed("All cues and their reduction, side by side"):
+        shots = matcher.describe(crops, context.extractor)
     selection = Selection(_TOP_K, matcher.shortlist, SMALL_GALLERY, _TOP_K)
     with timed("Index"), index.search(matcher, matcher.index_query(shots), selection) as found:
         hits = found[1]

@@ -2,8 +2,9 @@
 
 import copy
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from itertools import islice
 
 import torch
@@ -19,7 +20,8 @@ from reidserve.cues.weights import Sources
 from reidserve.progress import Progress, silent
 
 BATCH_SIZE = 8
-_SLOWEST = ("adapted", "dinov2", "embedder", "fusion", "gog")
+_NETWORKS = ("adapted", "dinov2", "embedder", "fusion")
+_SLOWEST = (*_NETWORKS, "gog")
 
 
 def keep_to_this_thread() -> None:
@@ -35,17 +37,17 @@ def _compute(batch: Batch, names: Iterable[str]) -> Features:
 class _Coming(Features):
     """Waits only for the descriptor that is asked for, so that its use overlaps slower ones."""
 
-    def __init__(self, futures: Mapping[str, Future[Features]]) -> None:
-        self._futures = futures
+    def __init__(self, families: Mapping[str, Callable[[], Features]]) -> None:
+        self._families = families
 
     def __getitem__(self, name: str) -> Matrix:
-        return self._futures[name].result()[name]
+        return self._families[name]()[name]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._futures)
+        return iter(self._families)
 
     def __len__(self) -> int:
-        return len(self._futures)
+        return len(self._families)
 
 
 class Extractor:
@@ -76,14 +78,24 @@ class Extractor:
         pending: deque[Features] = deque()
         while True:
             while len(pending) <= self._threads // 2 and (some := [*islice(remaining, BATCH_SIZE)]):
-                batch = Batch(some, self.networks, names)
-                futures: dict[str, Future[Features]] = {}
-                for family in families.values():
-                    futures |= dict.fromkeys(family, self._pool.submit(_compute, batch, family))
-                pending.append(_Coming(futures))
+                pending.append(self._start(Batch(some, self.networks, names), families.values()))
             if not pending:
                 return
             yield pending.popleft()
+
+    def _start(self, batch: Batch, families: Iterable[list[str]]) -> Features:
+        """For one crop, waking threads costs more than its quick cues, so the caller does those."""
+        results: dict[str, Callable[[], Features]] = {}
+        for family in families:
+            work = partial(_compute, batch, family)
+            is_quick = results and not family[0].startswith(_NETWORKS)
+            result = (
+                cache(work)
+                if is_quick and len(batch.crops) == 1
+                else self._pool.submit(work).result
+            )
+            results |= dict.fromkeys(family, result)
+        return _Coming(results)
 
     def extract(
         self,

@@ -3,7 +3,8 @@
     python -m benchmarks.training viper.zip
 
 Both runs start from raw descriptors of split 0's training half, and do PCA, twelve representations,
-DCIA and best-n. Times are process CPU time. The exit status is 1 if the target is missed.
+DCIA and best-n. Times are process CPU time, after a first training that loads the kernels and does
+not count. The exit status is 1 if the target is missed.
 """
 
 import time
@@ -28,6 +29,7 @@ TARGET = 5.0
 def measure(dataset: Dataset, extractor: Extractor) -> float:
     paper = preset("paper", Sources())
     described = Described.of(dataset, paper.descriptors, extractor, silent)
+    described.train(described.split(0), paper)
     seconds, learned = [], []
     for maps in (FeatureMaps, ExplicitMaps):
         with patch.object(admm, "FeatureMaps", maps):

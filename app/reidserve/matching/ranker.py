@@ -1,7 +1,7 @@
 """From reduced vectors to a ranking: each representation's list, DCIA, then Stuart (Figure 1)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 
 import numpy as np
@@ -86,15 +86,17 @@ class RankingList:
     content: Ints
     """The first few candidates, best first; none where DCIA did not run."""
     rescored: Floats
+    _post_ranked: dict[float, Ints] = field(default_factory=dict, init=False)
 
     def post_ranked(self, dcia_weight: float) -> Ints:
         """Each candidate's place after DCIA."""
         if len(self.content) < 2 or dcia_weight == 0:
             return self.ranks
-        blended = (1 - dcia_weight) * self.scores[self.content] + dcia_weight * self.rescored
-        ranks = self.ranks.copy()
-        ranks[self.content[best_first(blended)]] = np.arange(len(self.content))
-        return ranks
+        if dcia_weight not in self._post_ranked:
+            blended = (1 - dcia_weight) * self.scores[self.content] + dcia_weight * self.rescored
+            ranks = self._post_ranked[dcia_weight] = self.ranks.copy()
+            ranks[self.content[best_first(blended)]] = np.arange(len(self.content))
+        return self._post_ranked[dcia_weight]
 
 
 def best_first(scores: Floats | Doubles) -> Ints:

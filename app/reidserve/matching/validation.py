@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -152,12 +153,15 @@ class HeldOut:
         truth = np.tile(np.arange(len(pairs)), 2)
         views = trial.bind(right).lists(left) + trial.bind(left).lists(right)
 
-        def places(names: Sequence[str], weight: float) -> Ints:
-            orders = np.stack([aggregate([v[n] for n in names], weight).order for v in views])
+        @cache
+        def places(names: frozenset[str], weight: float) -> Ints:
+            orders = np.stack(
+                [aggregate([v[n] for n in sorted(names)], weight).order for v in views]
+            )
             return np.asarray(np.argmax(orders == truth[:, None], axis=1))
 
         names = list(trial.representations)
-        weight = dcia_weights[_clear_best([places(names, weight) for weight in dcia_weights])]
+        weight = dcia_weights[_clear_best([places(frozenset(names), w) for w in dcia_weights])]
         alone = {
             n: np.array([v[n].post_ranked(weight)[t] for v, t in zip(views, truth, strict=True)])
             for n in names
@@ -165,7 +169,7 @@ class HeldOut:
         rank1 = {name: float(np.mean(alone[name] == 0)) for name in names}
         names.sort(key=lambda name: (-rank1[name], -_precision(alone[name]).mean()))
         sizes = range(len(names), min(1, len(names) - 1), -1)
-        by_size = [places(names[:size], weight) for size in sizes]
+        by_size = [places(frozenset(names[:size]), weight) for size in sizes]
         best = _clear_best(by_size)
         widest = max(trial.representations.values(), key=len)
         chosen, found = names[: sizes[best]], by_size[best]

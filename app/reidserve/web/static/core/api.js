@@ -52,6 +52,8 @@ function encode(target, fields) {
 }
 
 async function request(method, path, { query = {}, json, form, key } = {}) {
+  // A page that was still loading at sign-out. Its refusal could end the next sign-in.
+  if (key === undefined && !hasKey()) throw new Error("You have signed out.");
   // A header holds bytes, and the server compares them with the key's UTF-8.
   const bytes = new TextEncoder().encode(key ?? sessionStorage.getItem(KEY));
   const headers = { Authorization: `Bearer ${String.fromCharCode(...bytes)}` };

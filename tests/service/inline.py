@@ -1,6 +1,8 @@
 """Standing in for the workers, so that a test decides what runs when."""
 
+from collections import defaultdict
 from dataclasses import replace
+from threading import get_ident
 
 from reidserve.service.queue import JobQueue
 from reidserve.service.steps import run_task
@@ -8,21 +10,24 @@ from reidserve.storage import tasks
 
 
 class InlineQueue(JobQueue):
-    """A job that waits for its chunks runs one itself. The newest is first, to upset the order."""
+    """A job that waits for its chunks runs one itself. The newest is first, to upset the order.
+
+    Each thread runs only its own, since another's may not be committed yet.
+    """
 
     def __init__(self, context):
         super().__init__(context.database)
         self.context = replace(context, queue=self)
-        self._newest = []
+        self._newest = defaultdict(list)
 
     def put(self, connection, task):
         super().put(connection, task)
         if task.chunk_id:
-            self._newest.append(task)
+            self._newest[get_ident()].append(task)
 
     def pause(self):
-        if self._newest:
-            run_task(self.context, self._newest.pop())
+        if own := self._newest[get_ident()]:
+            run_task(self.context, own.pop())
 
 
 def handed_out(context, job):

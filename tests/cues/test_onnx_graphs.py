@@ -6,9 +6,11 @@ import torch
 from reidserve.cues.devices import best_device
 from reidserve.cues.fusion_net import MIRROR_SIZE
 from reidserve.cues.net_training import embed
+from reidserve.cues.onnx_graphs import compiled
 from reidserve.datasets.synthetic import draw_person
 from reidserve.imaging.foreground import Person, foreground, load_ddn
 from reidserve.imaging.geometry import stack
+from reidserve.imaging.tensors import network_input
 
 CROPS = [draw_person(0, 0), draw_person(1, 1), draw_person(2, 0)]
 
@@ -25,6 +27,14 @@ def test_masks_agree(extractor):
         foreground(Person(load_ddn()), images),
         atol=5e-3,
     )
+
+
+@torch.no_grad()
+def test_the_fusion_nets_feature_maps_agree(extractor):
+    net = extractor.networks.fusion_net()
+    images = network_input(stack([*CROPS, 0 * CROPS[0]], *net.SIZE))
+    ours = compiled(net.trunk, (3, *net.SIZE))(images)
+    torch.testing.assert_close(ours, net.trunk(images), atol=5e-3, rtol=1e-3)
 
 
 def test_the_adapted_embedding_agrees(extractor):

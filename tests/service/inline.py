@@ -20,8 +20,8 @@ class InlineQueue(JobQueue):
         self.context = replace(context, queue=self)
         self._newest = defaultdict(list)
 
-    def put(self, connection, task):
-        super().put(connection, task)
+    def put(self, connection, task, queue, rank):
+        super().put(connection, task, queue, rank)
         if task.chunk_id:
             self._newest[get_ident()].append(task)
 

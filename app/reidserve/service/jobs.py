@@ -8,11 +8,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from reidserve.progress import Progress
-from reidserve.service import lookup
+from reidserve.service import lookup, queue
 from reidserve.service.context import Context
 from reidserve.service.errors import BusyError, ConflictError
-from reidserve.storage import jobs, tasks
+from reidserve.storage import chunks, galleries, jobs, tasks
 from reidserve.storage.database import lock
+from reidserve.storage.galleries import Gallery
 from reidserve.storage.jobs import Job, Kind, State
 from reidserve.storage.paging import Page, PageRequest
 from reidserve.storage.postgresql import is_passing
@@ -20,6 +21,9 @@ from reidserve.storage.reach import Reach
 from reidserve.storage.tasks import Task
 
 logger = logging.getLogger(__name__)
+
+SHORT_JOB_IMAGES = 1000
+"""An import or a switch of at most this many counts as short, as does any rollback."""
 
 _REPORT_SECONDS = 0.5
 
@@ -40,6 +44,9 @@ def submit(
 
     It is enqueued at once, or by a `Keeper` when the earlier jobs about them have ended.
     """
+    gallery_ids = list(gallery_ids)
+    if kind != "import":  # Storing its archive would hold up the running import for seconds.
+        jobs.lock_imports(connection, gallery_ids)
     lock(connection, "jobs")
     limit = context.settings.max_queued_jobs
     if len(jobs.unfinished(connection)) >= limit:
@@ -56,7 +63,39 @@ def submit(
 def hand_out(context: Context, connection: sa.Connection, task: Task) -> None:
     """Enqueue a task's next attempt, unless it is done or somebody else has."""
     if (crashes := tasks.hold(connection, task)) is not None:
-        context.queue.put(connection, tasks.renew(connection, task, crashes))
+        enqueue_next(context, connection, task, crashes)
+
+
+def enqueue_next(context: Context, connection: sa.Connection, task: Task, crashes: int) -> None:
+    """Replace a task that is held with its next attempt, on the queue that suits it."""
+    following = tasks.renew(connection, task, crashes)
+    if task.chunk_id is not None:
+        context.queue.put(connection, following, queue.CHUNKS, 0)  # Its job has waited for it.
+        return
+    chunks.clear(connection, task.job_id)  # Those of the attempt that is over.
+    # A crash counts against every job in the process. So those that have used over half their
+    # recoveries take turns, and only the one that causes the crashes uses up the rest.
+    suspect = 2 * crashes > context.settings.max_job_recoveries
+    name = queue.JOBS if suspect else _queue_for(connection, task.job_id)
+    context.queue.put(connection, following, name, task.job_id)
+
+
+def _queue_for(connection: sa.Connection, job_id: int) -> str:
+    """Jobs share a queue with those that take about as long."""
+    job = lookup.job(connection, str(job_id))
+    if job.kind == "import":
+        count = job.arguments.get("image_count")
+        is_short = count is not None and count <= SHORT_JOB_IMAGES
+    elif job.kind == "switch":
+        gallery = galleries.by_id(connection, job.arguments["activate_on"][0])
+        is_short = (
+            gallery is None
+            or gallery.image_count <= SHORT_JOB_IMAGES
+            or job.model_id in (gallery.model_id, gallery.previous_model_id)
+        )
+    else:
+        return queue.TUNING if job.arguments.get("fine_tune") else queue.JOBS
+    return queue.SHORT if is_short else queue.BULK
 
 
 def task_of(job: Job) -> Task:
@@ -106,6 +145,27 @@ def succeed(connection: sa.Connection, job: Job) -> None:
     """End a job in the transaction that commits its result, or raise as `advance` does."""
     _hold(connection, job)
     jobs.finish(connection, job.id, "succeeded")
+
+
+def not_overruled(connection: sa.Connection, job: Job, locked: Iterable[Gallery]) -> list[Gallery]:
+    """Those of a training's galleries that no later job has switched while it ran.
+
+    The later choice stands, as if the jobs had run in order. The training's record says so.
+    """
+    remaining, activations = [], job.activations
+    for gallery in locked:
+        done = jobs.about(connection, gallery.id, "switch", "succeeded")
+        if job.kind != "train" or not done or done[-1].id < job.id:
+            remaining.append(gallery)
+            continue
+        reason = (
+            f"Job {done[-1].id} switched the gallery to {gallery.model_id} after this training was "
+            "submitted, and that choice stands. Switch to the new model yourself if you want it."
+        )
+        stays = {"switches": False, "reason": reason}
+        activations = [a | stays if a["gallery_id"] == gallery.id else a for a in activations]
+        advance(connection, job, activations=activations)
+    return remaining
 
 
 def reporter(context: Context, job: Job) -> Progress:

@@ -64,6 +64,6 @@ class Keeper:
                 return
             logger.warning("%s has lost its worker", workflow_id(task))
             if crashes < context.settings.max_job_recoveries:
-                context.queue.put(connection, tasks.renew(connection, task, crashes + 1))
+                jobs.enqueue_next(context, connection, task, crashes + 1)
             else:
                 stored_jobs.finish(connection, task.job_id, "failed", _GIVEN_UP)

@@ -16,8 +16,11 @@ from reidserve.storage.tasks import Task
 APPLICATION = "reidserve"
 WORKFLOW = "task"
 
-JOBS, CHUNKS = QUEUES = ("jobs", "chunks")
-"""A worker takes one from each at a time, so a job that awaits its chunks does not block them."""
+SHORT, BULK, JOBS, TUNING, CHUNKS = "short", "bulk", "jobs", "tuning", "chunks"
+
+CONCURRENCY = {SHORT: 4, BULK: 4, JOBS: 1, TUNING: 1, CHUNKS: 1}
+"""How many tasks a worker takes from each queue at a time. Imports and switches mostly wait for
+their chunks, so several fit. Queued work names its queue, so never rename one."""
 
 WORKFLOW_VERSION = "1"
 """DBOS runs only workflows of its own version. Raise it only with a migration that deals with
@@ -52,18 +55,19 @@ class JobQueue:
             lazy=True,
         )
 
-    def put(self, connection: sa.Connection, task: Task) -> None:
-        """Enqueue a task in the transaction that records it, so that no crash can part the two."""
-        # The oldest job goes first, and so does a chunk that its job has waited for.
-        rank = task.job_id % _PRIORITIES if task.chunk_id is None else task.attempt == 1
+    def put(self, connection: sa.Connection, task: Task, queue: str, rank: int) -> None:
+        """Enqueue a task in the transaction that records it, so that no crash can part the two.
+
+        The lowest `rank` in a queue is taken first.
+        """
         self._client.enqueue_in_transaction(
             connection,
             {
-                "queue_name": JOBS if task.chunk_id is None else CHUNKS,
+                "queue_name": queue,
                 "workflow_name": WORKFLOW,
                 "workflow_id": workflow_id(task),
                 "app_version": WORKFLOW_VERSION,
-                "priority": 1 + rank,
+                "priority": 1 + rank % _PRIORITIES,
             },
             task.job_id,
             task.chunk_id,

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from reidserve.service import jobs
 from reidserve.service.context import Context
+from reidserve.service.queue import CHUNKS
 from reidserve.storage import chunks
 from reidserve.storage.chunks import Chunk
 from reidserve.storage.jobs import Job
@@ -37,13 +38,14 @@ def spread(
     with context.database.writing() as connection:
         jobs.advance(connection, job)
         chunks.clear(connection, job.id)  # Those of an earlier attempt.
-    remaining = iter(parts)
+    remaining = enumerate(parts, 1)
     out: deque[tuple[Part, _Out]] = deque()
     while True:
         room = len(out) < _MOST_CHUNKS and sum(each.size for _, each in out) < _MOST_BYTES
         if following := next(remaining, None) if room else None:
-            part, size, chunk = following
-            out.append((part, _Out(_hand_out(context, job, chunk) if chunk else None, size)))
+            number, (part, size, chunk) = following
+            task = _hand_out(context, job, chunk, number) if chunk else None
+            out.append((part, _Out(task, size)))
         if not out:
             return
         if (result := _result(context, job, out[0][1].task)) is not None:
@@ -53,11 +55,12 @@ def spread(
             context.queue.pause()
 
 
-def _hand_out(context: Context, job: Job, chunk: Chunk) -> Task:
+def _hand_out(context: Context, job: Job, chunk: Chunk, number: int) -> Task:
+    """Chunks are taken by their number in their job, so a short job's pass a long job's."""
     with context.database.writing() as connection:
         jobs.advance(connection, job)
         task = chunks.add(connection, job.id, chunk)
-        context.queue.put(connection, task)
+        context.queue.put(connection, task, CHUNKS, number)
     return task
 
 

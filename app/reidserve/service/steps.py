@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from reidserve.errors import ReidError
-from reidserve.progress import Progress, within
+from reidserve.progress import Progress, silent, within
 from reidserve.service import faults, jobs
 from reidserve.service.context import Context
 from reidserve.service.evaluations import evaluate_gallery
@@ -49,11 +49,14 @@ CHUNKS: Mapping[chunks.Kind, Callable[[Context, chunks.Chunk], bytes]] = {
 }
 
 
-def run_task(context: Context, task: Task) -> None:
-    """Do the work, unless it is over or has passed to another worker. An error ends the job."""
+def run_task(context: Context, task: Task, observer: Progress = silent) -> None:
+    """Do the work, unless it is over or has passed to another worker. An error ends the job.
+
+    The `observer` is given every report of a job's progress.
+    """
     while True:
         try:
-            if reason := _failure_of(context, task):
+            if reason := _failure_of(context, task, observer):
                 jobs.fail(context, task, reason)
         except Exception as error:
             if not is_passing(error):
@@ -64,9 +67,12 @@ def run_task(context: Context, task: Task) -> None:
             return
 
 
-def _failure_of(context: Context, task: Task) -> str | None:
+def _failure_of(context: Context, task: Task, observer: Progress) -> str | None:
     try:
-        (_run_job if task.chunk_id is None else _run_chunk)(context, task)
+        if task.chunk_id is None:
+            _run_job(context, task, observer)
+        else:
+            _run_chunk(context, task)
     except jobs.JobEndedError:
         logger.info("%s stops, since it has ended or has been handed on", workflow_id(task))
     except ReidError as error:
@@ -81,12 +87,19 @@ def _failure_of(context: Context, task: Task) -> str | None:
     return None
 
 
-def _run_job(context: Context, task: Task) -> None:
+def _run_job(context: Context, task: Task, observer: Progress) -> None:
     def current() -> Job:
         return replace(jobs.get(context, str(task.job_id)), attempt=task.attempt)
 
-    for step in STEPS[current().kind]:
-        progress = within(jobs.reporter(context, current()), *step.span)
+    job = current()
+    record = jobs.reporter(context, job)
+
+    def report(stage: str, done: float) -> None:
+        observer(stage, done)
+        record(stage, done)
+
+    for step in STEPS[job.kind]:
+        progress = within(report, *step.span)
         progress(step.name, 0)
         step.work(context, current(), progress)
 

@@ -28,6 +28,10 @@ Outcome = Literal["succeeded", "failed", "cancelled"]
 State = Literal["queued", "running", Outcome]
 
 UNFINISHED = jobs.c.state.in_(("queued", "running"))
+_IMPORT_INCOMPLETE = (
+    "This job did not run, because the import that it was queued behind did not finish, and the "
+    "gallery may lack images. Complete that import, then start this job again. Import job {} {}"
+)
 _GALLERY_NAMES = (
     sa.select(galleries.c.name)
     .join(job_galleries, job_galleries.c.gallery_id == galleries.c.id)
@@ -125,7 +129,47 @@ def advance(connection: sa.Connection, job_id: int, **columns: Any) -> bool:
 def finish(
     connection: sa.Connection, job_id: int, outcome: Outcome, error: str | None = None
 ) -> bool:
-    """End a job. False if it has ended already: the first outcome stands."""
+    """End a job. False if it has ended already: the first outcome stands.
+
+    An import that does not succeed takes with it the jobs that are queued behind it.
+    """
+    if not _end(connection, job_id, outcome, error):
+        return False
+    if outcome != "succeeded":
+        for waiting in _behind_import(connection, job_id):
+            ending = f"failed: {error}" if outcome == "failed" else "was cancelled."
+            _end(connection, waiting, "failed", _IMPORT_INCOMPLETE.format(job_id, ending))
+    return True
+
+
+def lock_imports(connection: sa.Connection, gallery_ids: Iterable[int]) -> None:
+    """Keep the galleries' imports from ending until the commit, so that they see a new job."""
+    own = sa.select(job_galleries.c.job_id).where(job_galleries.c.gallery_id.in_(gallery_ids))
+    query = sa.select(jobs.c.id).where(jobs.c.id.in_(own), jobs.c.kind == "import", UNFINISHED)
+    connection.execute(query.order_by(jobs.c.id).with_for_update(read=True))
+
+
+def add_report(connection: sa.Connection, job_id: int, report: StoredReport) -> None:
+    connection.execute(reports.insert().values(job_id=job_id, **vars(report)))
+
+
+def report(connection: sa.Connection, job_id: int) -> StoredReport | None:
+    row = connection.execute(reports.select().filter_by(job_id=job_id)).first()
+    return StoredReport(row.figures, row.html) if row else None
+
+
+def _behind_import(connection: sa.Connection, job_id: int) -> list[int]:
+    """The later, unfinished jobs about an import's gallery. None for a job of another kind."""
+    kind = connection.scalar(sa.select(jobs.c.kind).filter_by(id=job_id))
+    if kind != "import":
+        return []
+    gallery = sa.select(job_galleries.c.gallery_id).filter_by(job_id=job_id).correlate(None)
+    sharing = sa.select(job_galleries.c.job_id).where(job_galleries.c.gallery_id.in_(gallery))
+    query = sa.select(jobs.c.id).where(jobs.c.id.in_(sharing), jobs.c.id > job_id, UNFINISHED)
+    return list(connection.scalars(query.order_by(jobs.c.id)))
+
+
+def _end(connection: sa.Connection, job_id: int, outcome: Outcome, error: str | None) -> bool:
     columns: dict[str, Any] = {"state": outcome, "error": error, "finished_at": now()}
     if outcome == "succeeded":
         columns |= {"stage": "done", "progress": 1}
@@ -137,15 +181,6 @@ def finish(
         if connection.execute(table.delete().filter_by(job_id=job_id)).rowcount:
             wipes.request(connection)
     return True
-
-
-def add_report(connection: sa.Connection, job_id: int, report: StoredReport) -> None:
-    connection.execute(reports.insert().values(job_id=job_id, **vars(report)))
-
-
-def report(connection: sa.Connection, job_id: int) -> StoredReport | None:
-    row = connection.execute(reports.select().filter_by(job_id=job_id)).first()
-    return StoredReport(row.figures, row.html) if row else None
 
 
 def _job(connection: sa.Connection, **row: Any) -> Job:

@@ -22,16 +22,20 @@ class Task:
 
 
 def due(connection: sa.Connection) -> list[Task]:
-    """The jobs to hand out: those that share no gallery with an earlier, unfinished one."""
-    unfinished = sa.select(jobs.c.id).where(UNFINISHED).correlate(None)
-    firsts = sa.select(job_galleries.c.gallery_id, sa.func.min(job_galleries.c.job_id).label("id"))
-    first = firsts.where(job_galleries.c.job_id.in_(unfinished)).group_by("gallery_id").subquery()
-    behind = sa.exists().where(
-        job_galleries.c.job_id == jobs.c.id,
-        job_galleries.c.gallery_id == first.c.gallery_id,
-        first.c.id < jobs.c.id,
+    """The jobs to hand out: those that share no gallery with an earlier, unfinished one.
+
+    A switch does not wait for a training or an evaluation, which can take hours.
+    """
+    unfinished = jobs.join(job_galleries, job_galleries.c.job_id == jobs.c.id)
+    columns = (jobs.c.id, jobs.c.kind, job_galleries.c.gallery_id)
+    rows = sa.select(*columns).select_from(unfinished).where(UNFINISHED).correlate(None)
+    later, earlier = rows.subquery(), rows.subquery()
+    waiting = sa.select(later.c.id).where(
+        earlier.c.gallery_id == later.c.gallery_id,
+        earlier.c.id < later.c.id,
+        ~((later.c.kind == "switch") & earlier.c.kind.in_(("train", "evaluate"))),
     )
-    query = sa.select(jobs.c.id).where(UNFINISHED, jobs.c.attempt == 0, ~behind)
+    query = sa.select(jobs.c.id).where(UNFINISHED, jobs.c.attempt == 0, jobs.c.id.not_in(waiting))
     return [Task(job_id) for job_id in connection.scalars(query.order_by(jobs.c.id))]
 
 

@@ -143,6 +143,7 @@ class Validation(Figures):
     representations: list[str]
     calibrated: bool
     dcia_weight: float
+    accepted_share: float | None = None
     weights: dict[str, float]
 
 
@@ -178,6 +179,7 @@ class Activation(Reply):
     switches: bool
     reason: str
     comparison: Comparison | None
+    labels_look_wrong: bool = False
 
 
 class Accepted(Reply):

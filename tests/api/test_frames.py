@@ -4,6 +4,7 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from reidserve.datasets.synthetic import draw_person
+from reidserve.imaging.boxes import Box
 from reidserve.imaging.decode import Frame, decode
 from tests.api.helpers import assert_problem, figure, post
 
@@ -22,7 +23,7 @@ def sideways_frame(left):
 
 
 def test_a_box_counts_pixels_of_the_upright_frame_at_full_size():
-    crop = Frame(sideways_frame(3000)).crop((3000.4, 10, 9999, 9999))
+    crop = Frame(sideways_frame(3000)).crop(Box((3000.4, 10, 9999, 9999)))
     np.testing.assert_array_equal(decode(crop), PERSON)
 
 

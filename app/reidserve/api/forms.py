@@ -3,11 +3,12 @@
 from typing import Annotated, Any, Self, TypeVar
 
 from fastapi import UploadFile
-from pydantic import BeforeValidator, Field, FiniteFloat, Json, model_validator
+from pydantic import BeforeValidator, Field, Json, PlainValidator, model_validator
 
 from reidserve.api.schemas import Incoming
 from reidserve.datasets.importing import LabelSource
-from reidserve.datasets.records import ImageLabels, Metadata, Moment, Name
+from reidserve.datasets.records import ImageLabels, Label, Metadata, Moment, Name, PersonName, tidy
+from reidserve.imaging.boxes import Box, BoxFormat, Numbers, parse_box
 from reidserve.matching.calibration import FALSE_MATCH_RATE
 from reidserve.service.feedback import Claim
 from reidserve.service.limits import IncomingFile
@@ -16,28 +17,39 @@ from reidserve.storage.index.selection import Filters, GroupBy
 
 Value = TypeVar("Value")
 
-PerFile = list[Annotated[Value | None, BeforeValidator(lambda text: text or None)]]
-"""A field sent once for all files or once for each. An empty value leaves a file without it."""
 
-Cameras = Annotated[list[Name], BeforeValidator(lambda names: [name for name in names if name])]
+def _unless_blank(value: object) -> object:
+    return value if tidy(str(value)) else None
+
+
+PerFile = list[Annotated[Value | None, BeforeValidator(_unless_blank)]]
+"""A field sent once for all files or once for each. A blank value leaves a file without it."""
+
+Cameras = Annotated[list[Label], BeforeValidator(lambda names: [*filter(_unless_blank, names)])]
 """A browser's form sends an empty value for a field that was left blank."""
 
 FalseMatchRate = Annotated[
     float, Field(ge=1e-9, le=0.5, description="The share of strangers that may be called a match.")
 ]
 
-_Edges = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
+_BoxText = Annotated[Numbers, PlainValidator(lambda text: parse_box(str(text)), str)]
 _MOST_BOXES = 1000
 
 
 class _Files(Incoming):
     files: list[UploadFile] = Field([], description="Person crops, or frames with `box`.")
-    box: PerFile[Json[_Edges]] = Field(
+    box: PerFile[_BoxText] = Field(
         [],
         max_length=_MOST_BOXES,
-        description="`[left, top, right, bottom]` in pixels of the upright frame. Once for all "
-        "files, once per file, or several times for one file.",
+        description="Four numbers, as `box_format` says. Once for all files, once per file, or "
+        "several times for one file.",
         examples=[["[412, 96, 476, 288]"]],
+    )
+    box_format: BoxFormat = Field(
+        "xyxy",
+        description="`xyxy` is left, top, right, bottom, `xywh` is left, top, width, height, and "
+        "`cxcywh` starts with the centre. They count pixels of the upright frame, or with `n` "
+        "shares of its width and height.",
     )
 
     @model_validator(mode="after")
@@ -48,7 +60,8 @@ class _Files(Incoming):
 
     def incoming(self) -> list[IncomingFile]:
         """One for each crop: a file, or a box in a file."""
-        files, boxes = self.files, self.box or [None]
+        files = self.files
+        boxes = [Box(each, self.box_format) if each else None for each in self.box or [None]]
         count = max(len(files), len(boxes)) if files else 0
         pairs = ((files[place % len(files)], boxes[place % len(boxes)]) for place in range(count))
         return [IncomingFile(file.filename or "", file.file, box) for file, box in pairs]
@@ -76,10 +89,10 @@ class Upload(_Files):
     """Each label is given once for all files or once per crop, where it may be empty."""
 
     files: list[UploadFile] = Field(min_length=1, description="Person crops, or frames with `box`.")
-    identity: PerFile[Name] = Field([], description="Who is shown.", examples=[["Zoë"]])
-    camera: PerFile[Name] = Field([], examples=[["door"]])
-    track_id: PerFile[Name] = Field([], description="The camera's own number for a track.")
-    captured_at: PerFile[Moment] = Field([], description="ISO 8601. UTC unless it says otherwise.")
+    identity: PerFile[PersonName] = Field([], description="Who is shown.", examples=[["Zoë"]])
+    camera: PerFile[Label] = Field([], examples=[["door"]])
+    track_id: PerFile[Label] = Field([], description="The camera's own number for a track.")
+    captured_at: PerFile[Moment] = Field([], description="ISO 8601 or Unix time. UTC by default.")
     external_id: PerFile[Name] = Field([], description="Your own id for the image.")
     metadata: PerFile[Json[Metadata]] = Field([], description="A JSON object.")
     upload_key: PerFile[Name] = Field([], description="A crop's own key, which makes a retry safe.")
@@ -98,7 +111,7 @@ class Upload(_Files):
         ]
 
     def _labels(self) -> dict[str, list[Any]]:
-        return {field: values for field, values in self if field not in ("files", "box") and values}
+        return {field: values for field, values in self if field in vars(ImageLabels()) and values}
 
 
 class _Asking(Incoming):
@@ -152,10 +165,10 @@ class Confirming(_Probe):
     """A probe, and the result that shows the same person."""
 
     result_id: str = Field(description="The result's `image_id`.", examples=["17"])
-    identity: Name | None = Field(None, description="The name to give, if neither image has one.")
+    identity: PersonName | None = Field(None, description="The name to give, if neither has one.")
     move: bool = Field(False, description="Let a stored probe leave another identity.")
-    camera: Name | None = None
-    track_id: Name | None = None
+    camera: Label | None = None
+    track_id: Label | None = None
     captured_at: Moment | None = None
     external_id: Name | None = None
     metadata: Json[Metadata] | None = None

@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from reidserve.cli.answers import decision_of
 from reidserve.cli.output import percent, plain
 from reidserve.client import Answer, Client
+from reidserve.imaging.boxes import Box
 from reidserve.imaging.decode import Frame, thumbnail
 
 _PICTURE = (112, 224)
@@ -27,15 +28,14 @@ class _Tile:
     colour: str
 
 
-def probe_thumbnails(files: Sequence[Path], boxes: Sequence[Sequence[float]]) -> list[bytes]:
+def probe_thumbnails(files: Sequence[Path], boxes: Sequence[Box]) -> list[bytes]:
     """The shots as the server cut them: one box serves every file, and one file every box."""
     contents = [file.read_bytes() for file in files]
     if not boxes:
         return [thumbnail(content) for content in contents]
     crops = []
     for place in range(max(len(files), len(boxes))):
-        left, top, right, bottom = boxes[place % len(boxes)]
-        crops.append(Frame(contents[place % len(files)]).crop((left, top, right, bottom)))
+        crops.append(Frame(contents[place % len(files)]).crop(boxes[place % len(boxes)]))
     return [thumbnail(crop) for crop in crops]
 
 

@@ -14,6 +14,7 @@ import typer
 from reidserve.cli.output import plain
 from reidserve.client import connect
 from reidserve.errors import ReidError
+from reidserve.imaging.boxes import BoxFormat, Numbers, parse_box
 
 GalleryName = Annotated[str, typer.Argument(help="The gallery's name.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
@@ -23,7 +24,13 @@ Wait = Annotated[bool, typer.Option(help="Wait for the job, or only print its id
 Limit = Annotated[int | None, typer.Option(min=1, help="The most rows to show.")]
 Boxes = Annotated[
     list[str] | None,
-    typer.Option("--box", metavar="L,T,R,B", help="Where the person is in a frame, in pixels."),
+    typer.Option("--box", metavar="L,T,R,B", help="Where the person is in a frame."),
+]
+FormatOfBoxes = Annotated[
+    BoxFormat,
+    typer.Option(
+        help="Corners, corner and size, or centre and size. With n, in shares of the frame."
+    ),
 ]
 StoredProbe = Annotated[
     str | None, typer.Option(help="A stored image as the probe, in place of a file.")
@@ -66,14 +73,13 @@ def check_one_probe(file: object, image_id: str | None) -> None:
         raise ReidError("Give the probe either as a file or with --image-id.")
 
 
-def parse_boxes(texts: list[str] | None) -> list[tuple[float, ...]]:
-    boxes: list[tuple[float, ...]] = []
+def parse_boxes(texts: list[str] | None) -> list[Numbers]:
+    boxes = []
     for text in texts or ():
         try:
-            left, top, right, bottom = map(float, text.strip("[]").split(","))
-        except ValueError:
-            raise ReidError(f"{text!r} is no box. Give left,top,right,bottom in pixels.") from None
-        boxes.append((left, top, right, bottom))
+            boxes.append(parse_box(text))
+        except ValueError as error:
+            raise ReidError(f"{text!r} is no box: {error}.") from None
     return boxes
 
 

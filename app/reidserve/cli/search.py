@@ -9,6 +9,7 @@ from reidserve.cli.answers import decision_of, print_answer, print_explanations
 from reidserve.cli.options import (
     AsJson,
     Boxes,
+    FormatOfBoxes,
     GalleryName,
     Overwrite,
     StoredProbe,
@@ -21,6 +22,7 @@ from reidserve.cli.output import percent, print_json, say
 from reidserve.client import Client
 from reidserve.client.saving import new_file
 from reidserve.errors import ReidError
+from reidserve.imaging.boxes import Box
 
 FalseMatchRate = Annotated[
     float | None,
@@ -39,6 +41,7 @@ def search(
     ] = None,
     image_id: StoredProbe = None,
     box: Boxes = None,
+    box_format: FormatOfBoxes = "xyxy",
     top_k: Annotated[int, typer.Option("--top-k", "-k", min=1, help="The most results.")] = 10,
     camera: Annotated[
         list[str] | None, typer.Option(help="Keep this camera. Repeat for several.")
@@ -78,6 +81,7 @@ def search(
         files,
         image_id=image_id,
         boxes=boxes,
+        box_format=box_format,
         top_k=top_k,
         camera=camera,
         exclude_camera=exclude_camera,
@@ -94,7 +98,7 @@ def search(
         if image_id:
             probes = [client.thumbnail(gallery, image_id)]
         else:
-            probes = probe_thumbnails(files or [], boxes)
+            probes = probe_thumbnails(files or [], [Box(each, box_format) for each in boxes])
         with new_file(sheet, overwrite) as file:
             picture = contact_sheet(client, gallery, probes, answer)
             picture.save(file, _SHEET_FORMATS[sheet.suffix.lower()])

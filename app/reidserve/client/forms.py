@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
 
 from reidserve.errors import BadImageError
+from reidserve.imaging.boxes import BoxFormat
 
 if TYPE_CHECKING:
     from reidserve.arrays import Pixels
@@ -20,7 +21,7 @@ Pictures: TypeAlias = "Picture | Iterable[Picture | tuple[str, Picture]] | Mappi
 """One or several. A mapping or a pair gives each its filename."""
 
 Box = Sequence[float]
-"""Left, top, right and bottom, in pixels of the upright frame."""
+"""Four numbers, as `box_format` says. By default left, top, right and bottom, in pixels."""
 
 Metadata = Mapping[str, Any]
 Part = tuple[str, tuple[str, bytes]]
@@ -36,8 +37,9 @@ class Labels(TypedDict, total=False):
 
 
 class UploadLabels(TypedDict, total=False):
-    """Each is one value for all crops, or one for each."""
+    """Each label is one value for all crops, or one for each."""
 
+    box_format: BoxFormat | None
     identity: str | Sequence[str | None] | None
     camera: str | Sequence[str | None] | None
     track_id: str | Sequence[str | None] | None
@@ -47,6 +49,7 @@ class UploadLabels(TypedDict, total=False):
 
 
 class SearchOptions(TypedDict, total=False):
+    box_format: BoxFormat | None
     top_k: int | None
     camera: str | Sequence[str] | None
     exclude_camera: str | Sequence[str] | None

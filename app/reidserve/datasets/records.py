@@ -4,13 +4,21 @@ import math
 import re
 import unicodedata
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, StringConstraints
+from pydantic import AfterValidator, BeforeValidator, StringConstraints
+
+from reidserve.datasets.times import parse_time
 
 _LONGEST_NAME = 256
 """At four bytes a character, it fits an entry of PostgreSQL's indexes."""
+
+_INVISIBLE = re.compile(r"[\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
+"""Soft hyphens, spaces of no width, marks of direction and byte order marks, which pasting adds."""
+
+_JOINERS = "\u200c\u200d"
+"""They are invisible too, but inside a word they are part of Persian and Indic spelling."""
 
 _DEEPEST_JSON = 32
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
@@ -28,11 +36,21 @@ def _plain_text(text: str) -> str:
     return text
 
 
-def _in_utc(moment: datetime) -> datetime:
-    try:
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
-    except OverflowError:
-        raise ValueError("the time is out of range") from None
+def tidy(name: str) -> str:
+    """The name as it looks: in NFC, with single plain spaces, and with nothing unseen around it."""
+    words = _INVISIBLE.sub("", name).split()
+    return unicodedata.normalize("NFC", " ".join(filter(None, (w.strip(_JOINERS) for w in words))))
+
+
+def _as_label(name: str) -> str:
+    if not (label := tidy(name)):
+        raise ValueError("it holds nothing but spaces")
+    return _plain_text(label)
+
+
+def _fit_for_label(name: str) -> str:
+    _as_label(name)
+    return name
 
 
 def storable(value: Any, depth: int = _DEEPEST_JSON) -> Any:
@@ -52,9 +70,15 @@ def storable(value: Any, depth: int = _DEEPEST_JSON) -> Any:
 Name = Annotated[
     str, StringConstraints(min_length=1, max_length=_LONGEST_NAME), AfterValidator(_plain_text)
 ]
-"""A label or a gallery's name. It is never read as a number or as a path."""
+"""A key, or the name of something stored, with its spaces. It is never a number or a path."""
 
-Moment = Annotated[datetime, AfterValidator(_in_utc)]
+Label = Annotated[Name, AfterValidator(_as_label)]
+"""A name to be stored. It is tidied, so that "Ada " is no second Ada."""
+
+PersonName = Annotated[Name, AfterValidator(_fit_for_label)]
+"""It means the person who is stored under exactly this name, or else under its tidy form."""
+
+Moment = Annotated[datetime, BeforeValidator(parse_time)]
 Metadata = Annotated[dict[str, Any], AfterValidator(lambda entries: storable(entries))]
 
 
@@ -62,9 +86,9 @@ Metadata = Annotated[dict[str, Any], AfterValidator(lambda entries: storable(ent
 class ImageLabels:
     """What a user says about an image."""
 
-    identity: Name | None = None
-    camera: Name | None = None
-    track_id: Name | None = None
+    identity: Label | None = None
+    camera: Label | None = None
+    track_id: Label | None = None
     captured_at: Moment | None = None
     external_id: Name | None = None
     metadata: Metadata | None = None

@@ -12,6 +12,7 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from reidserve.arrays import Pixels
 from reidserve.errors import BadImageError
+from reidserve.imaging.boxes import Box
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM")
 """Pillow knows many more, some of which run outside programs on the file."""
@@ -32,9 +33,6 @@ _MOST_SCANS = 100
 """Encoders write about ten. Each takes a pass over the picture, and can be a few bytes long."""
 
 _THUMBNAIL = (256, 256)
-
-Box = tuple[float, float, float, float]
-"""Left, top, right and bottom, in pixels of the upright frame at its full size."""
 
 
 class ImageTooLargeError(BadImageError):
@@ -65,13 +63,12 @@ class Frame:
     def crop(self, box: Box) -> bytes:
         """The part of the box that lies in the frame, as a PNG file that holds nothing else."""
         width, height = self._image.size
-        left, top = (max(0, math.floor(edge)) for edge in box[:2])
-        right, bottom = min(width, math.ceil(box[2])), min(height, math.ceil(box[3]))
+        left, top, right, bottom = box.edges(width, height)
         if bottom - top < MIN_HEIGHT or right - left < MIN_WIDTH:
             raise BadImageError(
-                f"The box {list(box)} covers less than {MIN_HEIGHT} pixels in height or "
+                f"The box {box} covers less than {MIN_HEIGHT} pixels in height or "
                 f"{MIN_WIDTH} in width of a frame {width} wide and {height} high. "
-                "Give [left, top, right, bottom] in pixels of the upright frame."
+                f"It is read as box_format {box.format}, in the upright frame."
             )
         return _encoded(_to_rgb(self._image.crop((left, top, right, bottom))), "PNG")
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
+from reidserve.datasets.records import tidy
 from reidserve.service.errors import NotFoundError
 from reidserve.storage import confirmations, galleries, identities, images, jobs, models
 from reidserve.storage.reach import Reach
@@ -48,8 +49,10 @@ def image(connection: sa.Connection, owner: galleries.Gallery, image_id: str) ->
 
 
 def identity(connection: sa.Connection, owner: galleries.Gallery, name: str) -> identities.Identity:
-    if found := identities.by_name(connection, owner.id, name):
-        return found
+    """The person who is stored under exactly this name, or else under its tidy form."""
+    for spelling in dict.fromkeys((name, tidy(name))):
+        if found := identities.by_name(connection, owner.id, spelling):
+            return found
     raise NotFoundError(
         f"Gallery {owner.name!r} has no identity {name!r}. List its identities to see their names."
     )

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, StringConstraints
 
 from reidserve.datasets.times import parse_time
+from reidserve.imaging.boxes import Box
 
 _LONGEST_NAME = 256
 """At four bytes a character, it fits an entry of PostgreSQL's indexes."""
@@ -105,6 +106,8 @@ class Record:
     labels: ImageLabels
     subset: str | None = None
     """`train`, `probe` or `gallery`, where a benchmark's makers prescribe a split."""
+    box: Box | None = None
+    """Where the person is, if the file is a whole frame."""
 
 
 @dataclass(frozen=True)
@@ -124,3 +127,6 @@ class Listing:
     records: list[Record]
     skipped: list[Skipped]
     ignored_columns: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    fields: tuple[str, ...] = ("identity",)
+    """The labels that the source speaks of, which a second import may correct."""

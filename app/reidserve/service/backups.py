@@ -10,6 +10,7 @@ from alembic.util import CommandError
 
 from reidserve.errors import ReidError
 from reidserve.settings import Settings
+from reidserve.storage import data_folder
 from reidserve.storage.backups import copying
 from reidserve.storage.backups.file import Manifest
 from reidserve.storage.database import Database
@@ -30,7 +31,7 @@ def back_up(settings: Settings, sink: IO[bytes]) -> Manifest:
 def restore(settings: Settings, path: Path) -> Manifest:
     with _opened(settings, "Nothing was restored") as database:
         if database.is_sqlite:
-            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            data_folder.make_private(settings.data_dir)
         return copying.restore(database, path)
 
 

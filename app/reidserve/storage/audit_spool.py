@@ -6,7 +6,6 @@ so any other in the folder is finished or was left by a crash, and whoever finds
 
 import fcntl
 import logging
-import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -20,6 +19,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from reidserve.storage import audit
 from reidserve.storage.audit import Event
+from reidserve.storage.data_folder import open_private
 from reidserve.storage.database import Database
 from reidserve.storage.tables import now
 
@@ -77,15 +77,17 @@ class AuditSpool:
     def _new_file(self) -> FileIO:
         self._folder.mkdir(mode=0o700, exist_ok=True)
         while True:
-            file = FileIO(self._folder / f"{now():%Y%m%d%H%M%S%f}-{uuid4().hex}.jsonl", "x")
+            path = self._folder / f"{now():%Y%m%d%H%M%S%f}-{uuid4().hex}.jsonl"
+            file = FileIO(path, "x", opener=open_private)
             fcntl.flock(file, fcntl.LOCK_EX)
-            if os.fstat(file.fileno()).st_nlink:  # Or else a flush took it before it was locked.
+            if path.exists():  # Or else a flush took it before it was locked.
                 return file
             file.close()
 
     def _store_files(self) -> None:
         for path in sorted(self._folder.glob("*.jsonl")):
-            with suppress(BlockingIOError, FileNotFoundError), path.open("rb") as file:
+            # NFS gives an exclusive lock only on a file that is open for writing.
+            with suppress(BlockingIOError, FileNotFoundError), path.open("r+b") as file:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 events = _events(file)
                 while some := list(islice(events, _BATCH)):

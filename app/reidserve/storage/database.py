@@ -2,15 +2,23 @@
 
 import sqlite3
 import zlib
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import Literal
 
 import alembic.command
 import alembic.config
 import sqlalchemy as sa
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 
+from reidserve.errors import ReidError
 from reidserve.resources import MIGRATIONS
-from reidserve.storage import postgresql
+from reidserve.storage import data_folder, postgresql, upgrade_checks
+
+_OLDEST_SQLITE = (3, 35)
+"""The first with RETURNING."""
 
 _PATIENT = "busy_timeout = 120000"
 _PRAGMAS = (
@@ -76,19 +84,59 @@ class Database:
 
     def migrate(self) -> None:
         """Bring the schema up to date, wholly or not at all."""
-        with self.writing() as connection:
-            lock(connection, "schema")
+        with self.migrating() as connection:
             upgrade(connection)
+
+    @contextmanager
+    def migrating(self) -> Iterator[sa.Connection]:
+        """A transaction to `upgrade` in. On SQLite, foreign keys are off and nothing cascades."""
+        if self.is_sqlite:
+            _check_sqlite_version()
+            data_folder.prepare_database_file(Path(str(self.url.database)).resolve())
+        with self._writer.connect() as connection:
+            if self.is_sqlite:
+                connection.detach()  # It must never return to the pool.
+                connection.connection.cursor().execute("PRAGMA foreign_keys = OFF")
+            with connection.begin():
+                lock(connection, "schema")
+                yield connection
 
     def close(self) -> None:
         self.engine.dispose()
 
 
 def upgrade(connection: sa.Connection, revision: str = "head") -> None:
+    """Run the migrations up to a revision, and raise if they have lost anything.
+
+    One that is meant to delete rows names their tables in a module attribute, `may_shrink`.
+    """
+    current = MigrationContext.configure(connection).get_current_revision()
+    scripts = ScriptDirectory(MIGRATIONS)
+    if current in (None, revision, scripts.get_current_head()):
+        _run_migrations(connection, revision)
+        return
+    old_tables, new_tables = own_tables(str(current)), own_tables(revision)
+    pending = scripts.iterate_revisions(revision, current)
+    may_shrink = {name for each in pending for name in getattr(each.module, "may_shrink", ())}
+    with upgrade_checks.keeping_rows(connection, old_tables, new_tables, may_shrink):
+        _run_migrations(connection, revision)
+
+
+def own_tables(revision: str) -> dict[str, bool]:
+    """The service's tables at a revision, and whether each counts its ids."""
+    with sa.create_engine("sqlite://", poolclass=sa.NullPool).begin() as trial:
+        _run_migrations(trial, revision)
+        names = set(sa.inspect(trial).get_table_names()) - {"alembic_version"}
+        counting = upgrade_checks.counting_tables(trial)
+    return {name: name in counting for name in names}
+
+
+def _run_migrations(connection: sa.Connection, revision: str) -> None:
     config = alembic.config.Config()
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     config.attributes["connection"] = connection
-    alembic.command.upgrade(config, revision)
+    with upgrade_checks.keeping_counters(connection):
+        alembic.command.upgrade(config, revision)
 
 
 def lock(
@@ -98,6 +146,18 @@ def lock(
     if connection.dialect.name != "sqlite":
         key = zlib.crc32(f"reidserve {name}".encode())
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
+
+
+def _check_sqlite_version() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        found, oldest = (
+            ".".join(map(str, each)) for each in (sqlite3.sqlite_version_info, _OLDEST_SQLITE)
+        )
+        raise ReidError(
+            f"This Python uses SQLite {found}, and the service needs {oldest} or later. Use a "
+            "Python with a newer SQLite or the Docker image, or set REID_DATABASE_URL to "
+            "PostgreSQL."
+        )
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:

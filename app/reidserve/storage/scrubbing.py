@@ -37,7 +37,7 @@ def scrub(path: Path, seconds: float, cut: bool) -> bool:
     """
     deadline, pause = time.monotonic() + seconds, 0.0
     connect = partial(sqlite3.connect, path, timeout=120, isolation_level=None)
-    with FileIO(_log_of(path)) as log, closing(connect()) as own, closing(connect()) as mover:
+    with FileIO(_log_of(path), "r+") as log, closing(connect()) as own, closing(connect()) as mover:
         fcntl.flock(log, fcntl.LOCK_EX)  # SQLite itself locks nothing in this file.
         own.execute(f"PRAGMA journal_size_limit = {0 if cut else _LONG_LOG_BYTES}")
         while True:

@@ -86,10 +86,11 @@ model_files = sa.Table(
     sa.Column("ranker", sa.LargeBinary, nullable=False),
 )
 
+# A deleted gallery has neither a name nor a model. Its row lasts until its images are removed.
 galleries = _numbered(
     "galleries",
-    sa.Column("name", sa.Text, nullable=False, unique=True),
-    sa.Column("model_id", sa.ForeignKey("models.id"), nullable=False),
+    sa.Column("name", sa.Text, unique=True),
+    sa.Column("model_id", sa.ForeignKey("models.id")),
     sa.Column("revision", sa.BigInteger, nullable=False, default=0),
     sa.Column("image_count", sa.BigInteger, nullable=False, default=0),
     sa.Column("previous_model_id", sa.ForeignKey("models.id")),
@@ -132,6 +133,20 @@ images = _numbered(
 )
 sa.Index(None, images.c.gallery_id, images.c.created_at)
 
+# Whom a model learned from, where images have since been relabelled or deleted: see `lineage`.
+# The model may be one that is still being trained.
+model_links = sa.Table(
+    "model_links",
+    metadata,
+    sa.Column("id", _Id, primary_key=True),
+    _owner("gallery_id", "galleries.id"),
+    sa.Column("model_id", sa.Text, nullable=False, index=True),
+    sa.Column("name_digest", sa.LargeBinary),
+    sa.Column("image_id", sa.ForeignKey("images.id", ondelete="SET NULL"), index=True),
+    sa.Index(None, "gallery_id", "name_digest"),
+    sqlite_autoincrement=True,
+)
+
 image_files = sa.Table(
     "image_files",
     metadata,
@@ -172,6 +187,14 @@ descriptors = sa.Table(
     sa.Column("vector", sa.LargeBinary, nullable=False),
 )
 
+# Galleries that may hold descriptors which none of their models can use, past some image id.
+descriptor_cleanups = sa.Table(
+    "descriptor_cleanups",
+    metadata,
+    _owner("gallery_id", "galleries.id", primary_key=True),
+    sa.Column("after_id", sa.BigInteger, nullable=False),
+)
+
 # Which images each revision relabelled or deleted, so that an index reads only what it missed.
 image_changes = sa.Table(
     "image_changes",
@@ -188,7 +211,7 @@ jobs = _numbered(
     sa.Column("state", sa.Text, nullable=False, index=True),
     sa.Column("stage", sa.Text, nullable=False),
     sa.Column("progress", sa.Float, nullable=False),
-    sa.Column("model_id", sa.ForeignKey("models.id")),
+    sa.Column("model_id", sa.Text),  # It stays when the model is deleted.
     sa.Column("activations", sa.JSON, nullable=False),
     sa.Column("error", sa.Text),
     sa.Column("finished_at", _Moment),
@@ -279,6 +302,18 @@ scrubs = sa.Table(
     metadata,
     sa.Column("mark", sa.LargeBinary, primary_key=True),
     sa.Column("unchecked", sa.BigInteger),
+)
+
+# One row: the last time at which the clock was trusted, and the highest ids at that time.
+# While expiry is paused, also when the clock was last read, and how long servers have run since.
+expiry_clock = sa.Table(
+    "expiry_clock",
+    metadata,
+    sa.Column("trusted_at", _Moment, primary_key=True),
+    sa.Column("last_image_id", sa.BigInteger, nullable=False),
+    sa.Column("last_entry_id", sa.BigInteger, nullable=False),
+    sa.Column("doubted_at", _Moment),
+    sa.Column("paused_seconds", sa.Float, nullable=False),
 )
 
 # Galleries are held by name, so that a key can be made before its gallery. Null means all.

@@ -14,7 +14,7 @@ from alembic.migration import MigrationContext
 from reidserve.errors import ReidError
 from reidserve.storage.backups import file, schema
 from reidserve.storage.backups.file import Contents, Manifest
-from reidserve.storage.database import Database, lock, upgrade
+from reidserve.storage.database import Database, upgrade
 from reidserve.storage.jobs import UNFINISHED
 from reidserve.storage.tables import chunks, jobs, now
 
@@ -50,8 +50,7 @@ def back_up(database: Database, sink: IO[bytes]) -> Manifest:
 
 def restore(database: Database, path: Path) -> Manifest:
     """Fill an empty database at the backup's revision and migrate it, in one transaction."""
-    with file.checked(path) as (archive, manifest), database.writing() as connection:
-        lock(connection, "schema")
+    with file.checked(path) as (archive, manifest), database.migrating() as connection:
         if not schema.is_empty(connection):
             raise ReidError(
                 "The database is not empty, and a restore replaces nothing. Name a new data "

@@ -4,13 +4,8 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from reidserve.storage.database import upgrade
-
-_OWN_TABLES = sa.text(
-    "SELECT name, sql LIKE '%AUTOINCREMENT%' FROM sqlite_master"
-    " WHERE type = 'table' AND name NOT IN ('alembic_version', 'sqlite_sequence')"
-)
-_COUNTERS = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
+from reidserve.storage.database import own_tables
+from reidserve.storage.upgrade_checks import COUNTERS, set_counter
 
 
 @dataclass(frozen=True)
@@ -23,9 +18,7 @@ class Schema:
 
 def reflect(connection: sa.Connection, revision: str) -> Schema:
     """Of a database at that revision. The migrations say which tables are the service's own."""
-    with sa.create_engine("sqlite://", poolclass=sa.NullPool).begin() as trial:
-        upgrade(trial, revision)
-        own = {row[0]: row[1] for row in trial.execute(_OWN_TABLES)}
+    own = own_tables(revision)
     metadata = sa.MetaData()
     metadata.reflect(connection, only=list(own))
     return Schema(metadata.sorted_tables, {name for name, counts in own.items() if counts})
@@ -39,14 +32,13 @@ def is_empty(connection: sa.Connection) -> bool:
 def last_id(connection: sa.Connection, table: sa.Table) -> int:
     """The highest that has been given out, whether or not its row is still there."""
     if connection.dialect.name == "sqlite":
-        return connection.scalar(sa.select(_COUNTERS.c.seq).filter_by(name=table.name)) or 0
+        return connection.scalar(sa.select(COUNTERS.c.seq).filter_by(name=table.name)) or 0
     return connection.scalar(sa.select(sa.func.pg_sequence_last_value(_sequence(table)))) or 0
 
 
 def set_last_id(connection: sa.Connection, table: sa.Table, last: int) -> None:
     if connection.dialect.name == "sqlite":
-        connection.execute(_COUNTERS.delete().filter_by(name=table.name))
-        connection.execute(_COUNTERS.insert().values(name=table.name, seq=last))
+        set_counter(connection, table.name, last)
     else:
         connection.execute(sa.select(sa.func.setval(_sequence(table), last)))
 

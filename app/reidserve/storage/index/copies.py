@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from reidserve.arrays import Bools, Ints
+from reidserve.storage.data_folder import open_private
 from reidserve.storage.index import copy_file
 from reidserve.storage.index.copy_file import Copy, UnusableCopyError
 from reidserve.storage.index.selection import Projection
@@ -69,7 +70,7 @@ class SavedCopy:
         """Replace the file, wholly or not at all. Without room for it, leave none."""
         try:
             self._path.parent.mkdir(mode=0o700, exist_ok=True)
-            with self._draft.open("wb") as file:
+            with open(self._draft, "wb", opener=open_private) as file:
                 copy_file.write(file, held, alive, projection)
             self._draft.replace(self._path)
         except OSError as error:

@@ -41,7 +41,7 @@ class Indexes:
         """
         with self._lock:
             held = set(self._held)
-        files = list(self._folder.glob("*"))
+        files = list(self._folder.glob("[0-9]*"))  # Not the hidden files that NFS makes.
         keys = wanted()
         with self._lock:
             for key in held.difference(keys):

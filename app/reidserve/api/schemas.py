@@ -7,7 +7,7 @@ from pydantic import AliasPath, BaseModel, ConfigDict, Field
 
 from reidserve.actions import Action
 from reidserve.api.fields import Id, MethodName, PresetName
-from reidserve.datasets.records import Metadata, Moment, Name
+from reidserve.datasets.records import Label, Metadata, Moment, Name, PersonName
 from reidserve.matching.explanation import Explanation
 from reidserve.matching.validation import Validation
 from reidserve.roles import Role
@@ -69,9 +69,9 @@ class Census(Outgoing):
 class ImageLabels(Incoming):
     """A field that is left out stays as it is, and null clears one."""
 
-    identity: Name | None = Field(None, examples=["Zoë"])
-    camera: Name | None = Field(None, examples=["door"])
-    track_id: Name | None = Field(None, examples=["41"])
+    identity: PersonName | None = Field(None, examples=["Zoë"])
+    camera: Label | None = Field(None, examples=["door"])
+    track_id: Label | None = Field(None, examples=["41"])
     captured_at: Moment | None = None
     external_id: Name | None = Field(None, examples=["frame-1093-box-2"])
     metadata: Metadata | None = Field(None, examples=[{"confidence": 0.97}])
@@ -81,6 +81,9 @@ class Image(ImageLabels, Outgoing):
     """A stored image."""
 
     id: Id = Field(examples=["17"])
+    identity: str | None = Field(None, examples=["Zoë"])
+    camera: str | None = Field(None, examples=["door"])
+    track_id: str | None = Field(None, examples=["41"])
     filename: str = Field(examples=["0001.jpg"])
     media_type: str = Field(examples=["image/jpeg"])
     created_at: datetime
@@ -138,7 +141,7 @@ class Erasure(Outgoing):
 
 
 class Renaming(Incoming):
-    name: Name = Field(description="If the name is taken, the two merge.", examples=["Zoë"])
+    name: Label = Field(description="If the name is taken, the two merge.", examples=["Zoë"])
 
 
 def _of_image(attribute: str, *examples: str) -> Any:
@@ -275,7 +278,7 @@ class Job(Outgoing):
 
 
 class KeyRequest(Incoming):
-    name: Name = Field(description="What it is for.", examples=["front desk"])
+    name: Label = Field(description="What it is for.", examples=["front desk"])
     role: Role = "search"
     galleries: list[Name] | None = Field(
         None, min_length=1, max_length=1000, description="Null for all.", examples=[["lobby"]]

@@ -48,6 +48,11 @@ class Validation(BaseModel):
     rank1_by_representation: dict[str, float]
     representations: list[str] = Field(description="The best n, which the model aggregates.")
     calibrated: bool = Field(description="Whether the model gives probabilities and decisions.")
+    accepted_share: float | None = Field(
+        None,
+        description="The share of true matches that come first and are called a match at the "
+        "default false-match rate, in a gallery of as many people as the model was trained on.",
+    )
     dcia_weight: float
     weights: dict[str, float] = Field(description="How much each learned similarity counts.")
 
@@ -143,6 +148,16 @@ class HeldOut:
         everyone = np.arange(len(scores))
         both = fit(np.unique(pairs.left), np.unique(pairs.right)), fit(everyone, everyone)
         return max(both, key=lambda each: each.threshold(FALSE_MATCH_RATE, 100, 100).score)
+
+    def accepted_share(self, trial: Ranker, calibration: Calibration, people: int) -> float:
+        """The share of true matches that come first and pass the threshold for `people`."""
+        pairs = self.pairs.one_each()
+        blocks, components = self.vectors.shape[1:]
+        similarity = trial.mean_similarity((blocks, components))
+        scores = similarity.scores(self.vectors[pairs.left], self.vectors[pairs.right])
+        best = np.stack([scores.max(axis=0), scores.max(axis=1)])
+        threshold = calibration.threshold(FALSE_MATCH_RATE, people, people).score
+        return float(np.mean(scores.diagonal() >= np.maximum(best, threshold)))
 
     def validate(
         self, trial: Ranker, dcia_weights: Sequence[float]

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reidserve.arrays import Bools, Ints
+from reidserve.datasets.records import tidy
 from reidserve.storage.index.column import Column
 from reidserve.storage.index.selection import Entry, Filters, GroupBy
 
@@ -110,7 +111,7 @@ class Labels:
 
     def _coded(self, entry: Entry) -> tuple[int, int, int, int, float]:
         identity = _code(self._persons, entry.identity_id)
-        camera = _code(self._cameras, entry.camera)
+        camera = _code(self._cameras, entry.camera and tidy(entry.camera))
         # Each camera's tracker counts by itself, so a track is known by both.
         track = _code(self._persons, entry.track_id and f"{camera} {entry.track_id}")
         seconds = entry.captured_at.timestamp() if entry.captured_at else np.nan

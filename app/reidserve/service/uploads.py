@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from reidserve.arrays import Halves
 from reidserve.datasets.records import ImageLabels
 from reidserve.errors import BadImageError
+from reidserve.imaging.quality import Notice, assess
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.service.intake import Crop, Intake
@@ -25,6 +26,7 @@ _KEY_TAKEN = "Its upload_key belongs to an image with other content. Give each i
 @dataclass(frozen=True)
 class Accepted(NewImage):
     crop: Crop
+    warnings: list[Notice]
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,8 @@ class Receipt:
     error: str | None = None
     existing: bool | None = None
     """True if the image was there already under its upload key."""
+    warnings: list[Notice] | None = None
+    """What is poor about the crop, which is stored all the same."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,8 @@ def accept(context: Context, intake: Intake, file: IncomingFile, labels: ImageLa
     limits.check_metadata(context.settings, labels.metadata)
     with stage("decode"):
         crop = intake.read(file)
-    return Accepted(file.name, crop.media_type, crop.content, labels, crop)
+        warnings = assess(crop.pixels())
+    return Accepted(file.name, crop.media_type, crop.content, labels, crop, warnings)
 
 
 @contextmanager
@@ -139,17 +144,18 @@ def unstored(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage
 
 
 def receipts_for(
-    connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage], added: dict[int, int]
+    connection: sa.Connection, gallery: Gallery, new: Sequence[Accepted], added: dict[int, int]
 ) -> list[Receipt]:
     """For images that have just been `added`, by place, or else are there under their keys."""
     known = _known(connection, gallery, new)
 
-    def receipt(place: int, image: NewImage) -> Receipt:
+    def receipt(place: int, image: Accepted) -> Receipt:
+        warnings = image.warnings or None
         if place in added:
-            return Receipt(image.filename, added[place])
+            return Receipt(image.filename, added[place], warnings=warnings)
         image_id = known[str(image.labels.upload_key)]
         if images.content(connection, image_id) != image.content:
             return Receipt(image.filename, error=_KEY_TAKEN)
-        return Receipt(image.filename, image_id, existing=True)
+        return Receipt(image.filename, image_id, existing=True, warnings=warnings)
 
     return [receipt(place, image) for place, image in enumerate(new)]

@@ -8,9 +8,14 @@ import { notice } from "../ui/states.js";
 const EXTRAPOLATED =
   "It is extrapolated: validation saw too few strangers to measure that rate, so it may be off.";
 
-export function verdict(gallery, { decision, threshold, model_id: model, results: [first] }) {
+export function verdict(gallery, answer) {
+  const { decision, threshold, model_id: model, results: [first], warnings = [] } = answer;
+  const flaws = warnings.map(({ message }) => [h("strong", {}, "Check the probe. "), message]);
   const say = (tone, title, ...lines) =>
-    notice(tone, h("h2", {}, title), lines.map((line) => h("p", {}, line)));
+    notice(tone, h("h2", {}, title), [...flaws, ...lines].map((line) => h("p", {}, line)));
+  if (warnings.some(({ code }) => code === "not_a_person")) {
+    return say("warn", "No match is called for this probe");
+  }
   if (decision === "uncalibrated") {
     return say("", "Ranked, without a decision", [
       `Someone always comes first, and ${model} is not calibrated to say if they match. `,

@@ -1,0 +1,120 @@
+"""Warnings about a crop that is poor, or is not one person. docs/crop-quality.md has their rates.
+
+A crop is measured at the size that the cues work at, since a flaw that resizing removes does no
+harm. Levels run from 0 to 255.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from reidserve.arrays import Floats, Pixels
+from reidserve.imaging.geometry import resize
+
+MESSAGES = {
+    "not_a_person": (
+        "This does not look like one person. Cut out one person from head to foot, or send a box "
+        "around them."
+    ),
+    "tiny": (
+        "The crop is too small to show much detail. Use a shot in which the person is nearer, or "
+        "the camera's full resolution."
+    ),
+    "dark": "The crop is very dark, so colours are hard to tell apart. Use a better lit shot.",
+    "overexposed": "Much of the crop is washed out to white. Use a shot with less glare.",
+    "low_contrast": "The crop has very little contrast, as in fog. Use a clearer shot.",
+    "grey": (
+        "The crop has no colour, as from a night camera, and matching relies on the colour of "
+        "clothes. Use a colour shot if there is one."
+    ),
+    "tinted": (
+        "One colour tints the whole crop and hides the colour of the clothes. Use a shot in whiter "
+        "light, or check the camera's white balance."
+    ),
+    "blurred": "The crop is blurred, or was enlarged from a small one. Use a sharper shot.",
+    "noisy": "The crop is very grainy. Use a better lit shot.",
+}
+
+_LEAST_HEIGHT, _LEAST_WIDTH = 48, 16
+_DARK_HIGHLIGHTS = 90
+_WHITE, _MOST_WHITE_SHARE, _BRIGHT_SHADOWS = 245, 0.35, 150
+_LEAST_CONTRAST = 55
+_LEAST_CHROMA = 0.5
+_LEAST_BALANCE = 0.5
+_LEAST_SECOND_COLOUR = 1.0
+_LEAST_SHARPNESS = 1.24
+_MOST_NOISE = 7.5
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A warning: its code for programs, and what an operator can do about it."""
+
+    code: str
+    message: str
+
+
+def assess(crop: Pixels) -> list[Notice]:
+    """The warnings about an RGB crop of any size, gravest first. Most crops have none."""
+    height, width, _ = crop.shape
+    pixels = resize(crop)
+    grey = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
+    shadows, highlights = _level_range(grey)
+    flat = highlights - shadows < 8
+    if flat or width > 1.2 * height:
+        return [Notice("not_a_person", MESSAGES["not_a_person"])]
+    tiny = height < _LEAST_HEIGHT or width < _LEAST_WIDTH
+    exposure = _exposure_flaw(grey, shadows, highlights)
+    codes = (
+        "tiny" if tiny else None,
+        exposure,
+        _colour_flaw(pixels, grey, well_exposed=not exposure),
+        None if tiny else _detail_flaw(grey.astype(np.float32)),
+    )
+    return [Notice(code, MESSAGES[code]) for code in codes if code]
+
+
+def _level_range(channel: Pixels) -> tuple[int, int]:
+    """The 2nd and 98th percentiles of one channel."""
+    below = cv2.calcHist([channel], [0], None, [256], [0, 256]).cumsum()
+    low, high = below.searchsorted((0.02 * channel.size, 0.98 * channel.size))
+    return int(low), int(high)
+
+
+def _exposure_flaw(grey: Pixels, shadows: int, highlights: int) -> str | None:
+    if highlights < _DARK_HIGHLIGHTS:
+        return "dark"
+    white_share = np.count_nonzero(grey >= _WHITE) / grey.size
+    if white_share > _MOST_WHITE_SHARE or shadows > _BRIGHT_SHADOWS:
+        return "overexposed"
+    return "low_contrast" if highlights - shadows < _LEAST_CONTRAST else None
+
+
+def _colour_flaw(pixels: Pixels, grey: Pixels, well_exposed: bool) -> str | None:
+    if cv2.norm(pixels, cv2.merge([grey] * 3), cv2.NORM_L1) < _LEAST_CHROMA * pixels.size:
+        return "grey"
+    # Under white light, something in the crop is bright in each channel.
+    highlights = [_level_range(np.asarray(channel))[1] for channel in cv2.split(pixels)]
+    if min(highlights) < _LEAST_BALANCE * max(highlights):
+        return "tinted"
+    # Shades of one colour, as in sepia, lie on a line. Poor exposure shrinks any crop towards one.
+    variances = np.linalg.eigvalsh(np.cov(pixels[::2, ::2].reshape(-1, 3), rowvar=False))
+    return "tinted" if well_exposed and variances[1] < _LEAST_SECOND_COLOUR**2 else None
+
+
+def _detail_flaw(grey: Floats) -> str | None:
+    # Immerkær's (1996) mask cancels edges along either axis, and multiplies white noise by 6.
+    bend = np.array([1, -2, 1], np.float32)
+    residuals = np.abs(cv2.sepFilter2D(grey, -1, bend, bend))
+    # Half of a normal distribution lies within 0.6745 deviations.
+    if np.count_nonzero(residuals > 6 * 0.6745 * _MOST_NOISE) > residuals.size / 2:
+        return "noisy"
+    # Blurring takes much from a sharp crop's edges, and little from edges that are soft already.
+    softened = np.asarray(cv2.GaussianBlur(grey, (7, 7), 1), np.float32)
+    return "blurred" if _edge_strength(grey) < _LEAST_SHARPNESS * _edge_strength(softened) else None
+
+
+def _edge_strength(grey: Floats) -> float:
+    """The root of the summed squares of the differences between neighbouring pixels."""
+    return float(np.hypot(cv2.norm(grey[1:], grey[:-1]), cv2.norm(grey[:, 1:], grey[:, :-1])))

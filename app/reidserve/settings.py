@@ -4,10 +4,19 @@ import os
 import secrets
 import tempfile
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+from urllib.parse import quote
 
-from pydantic import Field, FilePath, PositiveInt, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import (
+    Field,
+    FilePath,
+    HttpUrl,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from reidserve.cues.weights import Sources
 from reidserve.errors import ReidError
@@ -23,6 +32,10 @@ class Settings(BaseSettings):
     data_dir: Path = Path("reid-data")
     database_url: str | None = Field(default=None, repr=False)
     api_key: SecretStr | None = None
+    cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
+    stall_seconds: float = Field(default=30, gt=0, le=86_400)
+    # Load balancers keep an idle connection for up to 600 seconds, and must be the ones to end it.
+    keep_alive_seconds: PositiveInt = 620
 
     dinov2_dir: Path | None = None
     research_weights: bool = True
@@ -51,6 +64,19 @@ class Settings(BaseSettings):
     worker_niceness: int = Field(default=10, ge=0, le=19)
     max_job_recoveries: PositiveInt = 5
     lease_seconds: float = Field(default=30, ge=2, le=3600)
+    job_stall_seconds: float = Field(default=1800, ge=2, le=604_800)
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, port: Any) -> Any:
+        """Kubernetes sets `REID_PORT=tcp://…` in every pod near a Service that is named `reid`."""
+        return cls.model_fields["port"].default if str(port).startswith("tcp://") else port
+
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _split_origins(cls, origins: Any) -> list[str]:
+        listed = origins.replace(",", " ").split() if isinstance(origins, str) else origins
+        return [_origin(address) for address in listed]
 
     @property
     def sources(self) -> Sources:
@@ -62,7 +88,16 @@ class Settings(BaseSettings):
 
     @property
     def resolved_database_url(self) -> str:
-        return self.database_url or f"sqlite:///{self.data_dir.resolve() / 'reid.db'}"
+        path = self.data_dir.resolve() / "reid.db"
+        return self.database_url or f"sqlite:///{quote(str(path))}"
+
+
+def _origin(address: str) -> str:
+    """An origin as browsers write it: in lower case, with no default port and no slash."""
+    url = HttpUrl(address)
+    if url.path != "/" or url.query or url.fragment or url.username or "*" in address:
+        raise ValueError(f"{address!r} is no origin. Write each as https://HOST[:PORT]")
+    return str(url).removesuffix("/")
 
 
 def read_settings(**options: Any) -> Settings:

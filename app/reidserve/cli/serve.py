@@ -30,6 +30,7 @@ def serve(
     ] = None,
 ) -> None:
     """Run the service, with a worker for its jobs. REID_* variables hold further settings."""
+    os.umask(0o077)
     settings = read_settings(host=host, port=port, data_dir=data_dir, worker=worker)
     configure_logging()
     logging.getLogger("uvicorn").setLevel(logging.INFO)
@@ -46,6 +47,7 @@ def serve(
 
 def worker(data_dir: DataDir = None) -> None:
     """Run jobs for the servers on REID_DATABASE_URL, or on the same data folder."""
+    os.umask(0o077)
     settings = read_settings(data_dir=data_dir)
     configure_logging()
     os.nice(settings.worker_niceness)  # Before there are threads, since on Linux each has its own.

@@ -2,19 +2,26 @@
 
 import hashlib
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
+from reidserve.caches import cache_folder
 from reidserve.errors import WeightsUnavailableError
 from reidserve.resources import MODELS
 
 DINOV2_REPOSITORY = "facebook/dinov2-small"
 DINOV2_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
+_DINOV2_FILE = "model.safetensors"
 
 
-@cache
 def file_sha256(path: Path) -> str:
-    """The hash of a file that does not change while the process runs."""
+    """A file's hash. It is computed again only when the file has changed."""
+    found = path.stat()
+    return _sha256(path, (found.st_ino, found.st_size, found.st_ctime_ns))
+
+
+@lru_cache
+def _sha256(path: Path, version: object) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -62,17 +69,10 @@ class Sources:
 
 def dinov2_file(folder: Path | None) -> Path:
     """DINOv2's weights, from `folder` if one is named, else from the Hugging Face cache or hub."""
-    from huggingface_hub import hf_hub_download  # Here, since the settings import this module.
-
-    url = f"https://huggingface.co/{DINOV2_REPOSITORY}/resolve/{DINOV2_REVISION}/model.safetensors"
+    url = f"https://huggingface.co/{DINOV2_REPOSITORY}/resolve/{DINOV2_REVISION}/{_DINOV2_FILE}"
     remedy = f"Download {url} into a folder and set REID_DINOV2_DIR to that folder."
     try:
-        if folder is None:
-            path = Path(
-                hf_hub_download(DINOV2_REPOSITORY, "model.safetensors", revision=DINOV2_REVISION)
-            )
-        else:
-            path = folder / "model.safetensors"
+        path = _downloaded_dinov2() if folder is None else folder / _DINOV2_FILE
         found = file_sha256(path)
     except Exception as error:  # The hub client raises from several unrelated families.
         raise WeightsUnavailableError(
@@ -80,6 +80,20 @@ def dinov2_file(folder: Path | None) -> Path:
         ) from error
     if found != DINOV2.sha256:
         raise WeightsUnavailableError(
-            f"{path} is not the pinned revision of {DINOV2_REPOSITORY}. {remedy}"
+            f"{path} is incomplete, or not the pinned revision of {DINOV2_REPOSITORY}. {remedy}"
         )
     return path
+
+
+def _downloaded_dinov2() -> Path:
+    import huggingface_hub as hub  # Here, since the settings import this module.
+
+    cached = hub.try_to_load_from_cache(DINOV2_REPOSITORY, _DINOV2_FILE, revision=DINOV2_REVISION)
+    if isinstance(cached, str):
+        return Path(cached)
+    folder = cache_folder(Path(hub.constants.HF_HUB_CACHE))
+    return Path(
+        hub.hf_hub_download(
+            DINOV2_REPOSITORY, _DINOV2_FILE, revision=DINOV2_REVISION, cache_dir=folder
+        )
+    )

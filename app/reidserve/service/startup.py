@@ -21,7 +21,7 @@ from reidserve.service.housekeeping import housekeeping
 from reidserve.service.queue import migrate_queue
 from reidserve.service.threads import POLL_SECONDS, limit_this_thread, repeating
 from reidserve.settings import Settings, make_key_file
-from reidserve.storage import galleries, models
+from reidserve.storage import data_folder, galleries, models
 from reidserve.storage.database import Database, lock
 from reidserve.storage.index.vector_index import compile_kernels
 
@@ -59,6 +59,7 @@ def _prepared_data_dir(settings: Settings) -> Iterator[None]:
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     with (settings.data_dir / "start.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        data_folder.make_private(settings.data_dir)
         yield
 
 

@@ -225,3 +225,27 @@ class TestFindingTheServer:
     def test_a_local_key_goes_through_no_proxy(self):
         with Client(find_access().url, "local") as client:
             assert not client.http.trust_env
+
+
+PROXY_FAULTS = [httpx.Response(status, html="<h1>No</h1>") for status in (502, 503, 504)]
+
+
+def test_a_safe_call_outlasts_a_load_balancers_faults(pauses):
+    client, _ = scripted(*PROXY_FAULTS, httpx.Response(200, json=JOB | {"state": "running"}))
+    assert client.job("1").state == "running"
+    assert pauses == [1, 1, 2]
+    scripted(PROXY_FAULTS[0], problem(404, "not-found"))[0].delete_image("lobby", "1")
+
+
+@pytest.mark.parametrize("fault", [*PROXY_FAULTS, problem(503, "shut-down")])
+def test_a_job_is_not_asked_for_again_after_a_fault_that_may_have_followed_it(fault):
+    client, requests = scripted(fault, ACCEPTED)
+    with pytest.raises(ServiceError, match="whether the call took effect"):
+        client.train("lobby")
+    assert len(requests) == 1
+
+
+def test_a_job_is_asked_for_again_after_a_refusal_that_comes_before_any_work(pauses):
+    unready = problem(503, "not-ready", **{"retry-after": "2"})
+    assert scripted(unready, problem(408, "stalled"), ACCEPTED)[0].train("lobby") == "7"
+    assert pauses == [2, 1]

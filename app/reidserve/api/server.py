@@ -8,13 +8,14 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from types import FrameType
 from typing import NoReturn
 
 import uvicorn
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from reidserve.api.app import create_app
+from reidserve.api.connections import BoundedConnection
 from reidserve.errors import ReidError
 from reidserve.service.context import open_context
 from reidserve.service.startup import prepare
@@ -29,8 +30,6 @@ GRACE_SECONDS = 20
 """How long the requests in flight then have."""
 DEADLINE_SECONDS = 28
 """When the process ends whatever it waits for. Kubernetes would kill it after 30."""
-
-_LONGEST_HEAD = 2**20
 
 
 class _Server(uvicorn.Server):
@@ -61,27 +60,6 @@ def _give_up() -> NoReturn:
     os._exit(1)  # What has been acknowledged is committed, and jobs survive a crash.
 
 
-class _BoundedHead(HttpToolsProtocol):
-    """httptools keeps a request's line and headers however long they grow, before any key."""
-
-    _head_bytes: int | None = None
-
-    def on_message_begin(self) -> None:
-        self._head_bytes = 0
-        super().on_message_begin()
-
-    def on_headers_complete(self) -> None:
-        self._head_bytes = None
-        super().on_headers_complete()
-
-    def data_received(self, data: bytes) -> None:
-        super().data_received(data)
-        if self._head_bytes is not None and not self.transport.is_closing():
-            self._head_bytes += len(data)
-            if self._head_bytes > _LONGEST_HEAD:
-                self.send_400_response(f"The headers are over {_LONGEST_HEAD:,} bytes.")
-
-
 @contextmanager
 def configured_server(settings: Settings) -> Iterator[uvicorn.Server]:
     """A server on a prepared data folder, ready to be run."""
@@ -93,7 +71,8 @@ def configured_server(settings: Settings) -> Iterator[uvicorn.Server]:
             app,
             host=settings.host,
             port=settings.port,
-            http=_BoundedHead,
+            http=partial(BoundedConnection, settings.stall_seconds),  # type: ignore[arg-type]
+            timeout_keep_alive=settings.keep_alive_seconds,
             timeout_graceful_shutdown=GRACE_SECONDS,
             log_config=None,
             access_log=False,  # Paths hold people's names.

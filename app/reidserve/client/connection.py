@@ -10,10 +10,15 @@ import httpx
 from reidserve.errors import ReidError
 
 _FIRST_PAUSE_SECONDS = 0.5
-_KEEP_ALIVE_SECONDS = 2
-"""Below the server's five, so that no request is sent on a connection that it is closing."""
+_KEEP_ALIVE_SECONDS = 30
+"""Below a load balancer's usual 60, so that no request is sent on a connection that is closing."""
 
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
+_PASSING_STATUSES = (408, 502, 503, 504)
+"""Another try may reach another server, or this one once it is back."""
+_NEVER_BEGUN = ("stalled", "not-ready", "weights-unavailable")
+"""The problems among those that come before any work. A proxy's answer gives no such promise."""
+_MAY_BE_DONE = "Check whether the call took effect."
 
 
 class ServiceError(ReidError):
@@ -101,7 +106,7 @@ class Connection:
             except httpx.TransportError as error:
                 may_be_done |= not isinstance(error, _NEVER_SENT)
                 if may_be_done and not repeatable:
-                    raise self._unanswered(error, "Check whether the call took effect.") from error
+                    raise self._unanswered(error, _MAY_BE_DONE) from error
                 if failures == self._retries:
                     raise self._unanswered(error, "Is `reid serve` running there?") from error
                 time.sleep(_FIRST_PAUSE_SECONDS * 2**failures)
@@ -110,11 +115,21 @@ class Connection:
             deleted_before = may_be_done and method == "DELETE" and response.status_code == 404
             if response.is_success or deleted_before:
                 return response
-            pause = _retry_after(response)
-            if response.status_code != 429 or waited + pause > self._busy_seconds:
-                raise _refusal(response)
-            time.sleep(pause)
-            waited += pause
+            refusal, pause = _refusal(response), _retry_after(response)
+            if refusal.status == 429 and waited + pause <= self._busy_seconds:
+                time.sleep(pause)
+                waited += pause
+                continue
+            if refusal.status not in _PASSING_STATUSES:
+                raise refusal
+            may_be_done |= refusal.kind not in _NEVER_BEGUN
+            if may_be_done and not repeatable:
+                message = f"{str(refusal).removesuffix(_MAY_BE_DONE).rstrip()} {_MAY_BE_DONE}"
+                raise ServiceError(message, refusal.status, refusal.kind)
+            if failures == self._retries or pause > self._busy_seconds:
+                raise refusal
+            time.sleep(max(pause, _FIRST_PAUSE_SECONDS * 2**failures))
+            failures += 1
 
     def _attempt(
         self, method: str, path: str, sink: IO[bytes] | None, options: dict[str, Any]
@@ -141,6 +156,7 @@ def _retry_after(response: httpx.Response) -> int:
 def _refusal(response: httpx.Response) -> ServiceError:
     status = response.status_code
     if response.headers.get("content-type") != "application/problem+json":
-        return ServiceError(f"{response.url} answered {status}. Check the address.", status)
+        remedy = "No server behind it answered." if status >= 502 else "Check the address."
+        return ServiceError(f"{response.url} answered {status}. {remedy}", status)
     problem = response.json()
     return ServiceError(problem["detail"], status, problem["type"].rpartition(":")[2])

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from fastapi import Depends, FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.security import HTTPBearer
 
 from reidserve.api.auth import RequireKey
@@ -37,7 +38,7 @@ hundred people and train, and matching adapts to your cameras.
 
 Errors are RFC 9457 problem details, whose `detail` names the cause and the remedy.
 """
-_ANY_CALLS = documented(400, 401, 403, 404, 413, 422, 503, 507)
+_ANY_CALLS = documented(400, 401, 403, 404, 408, 413, 422, 503, 507)
 
 
 def create_app(context: Context) -> FastAPI:
@@ -47,10 +48,12 @@ def create_app(context: Context) -> FastAPI:
         context,
         WarmUp(context),
         uploads=Lane(settings.upload_threads, settings.max_queued_requests),
-        searches=Lane(settings.search_threads, settings.max_queued_requests),
+        batches=Lane(settings.search_threads, settings.max_queued_requests),
+        searches=Lane(settings.search_threads, settings.max_queued_requests, is_urgent=True),
         metrics=Metrics(),
     )
-    for name, lane in (("uploads", state.uploads), ("searches", state.searches)):
+    lanes = {"uploads": state.uploads, "batches": state.batches, "searches": state.searches}
+    for name, lane in lanes.items():
         state.metrics.watch(name, "admitted", lane.admitted)
         state.metrics.watch(name, "waiting", lane.waiting)
 
@@ -64,7 +67,9 @@ def create_app(context: Context) -> FastAPI:
         version="1",
         description=_DESCRIPTION,
         lifespan=lifespan,
+        docs_url=None,  # FastAPI's pages load their scripts from another site.
         redoc_url=None,
+        servers=[{"url": "."}],  # Beside the schema, which holds under a proxy's sub-path too.
         # A client that collapses `galleries/g/images/..` must not be sent on to the gallery.
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
@@ -72,6 +77,15 @@ def create_app(context: Context) -> FastAPI:
     app.state.reid = state
     app.add_middleware(RequireKey, context=context)
     app.add_middleware(Observe, metrics=state.metrics, routes=app.routes)
+    if settings.cors_origins:
+        # Outermost, since a preflight has no key, and a page must be able to read any refusal.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Content-Disposition", "Retry-After", "X-Request-ID"],
+        )
     handle_errors(app)
 
     mount_console(app)

@@ -5,55 +5,75 @@ import contextvars
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from time import perf_counter
 from typing import Annotated, TypeVar, cast
 
 from fastapi import Depends, Request
 
+from reidserve import priority
 from reidserve.api.metrics import Metrics
 from reidserve.service import tracing
 from reidserve.service.context import Context
 from reidserve.service.errors import BusyError
 from reidserve.service.startup import WarmUp
-from reidserve.service.threads import limit_this_thread
+from reidserve.service.threads import limit_bulk_thread, limit_this_thread
 
 Outcome = TypeVar("Outcome")
+
+SLOW_SECONDS = 2
+"""A body that has taken this long is slow, and may have stalled."""
+
+
+@dataclass(eq=False)
+class _Place:
+    share: float
+    taken_at: float = field(default_factory=perf_counter)
+
+    def weight(self) -> float:
+        return self.share if perf_counter() - self.taken_at >= SLOW_SECONDS else 1
 
 
 class Lane:
     """A few threads for one kind of heavy request, and a queue of bounded length before them.
 
-    Searches and uploads have a lane each, so that neither waits for the other, and light calls wait
-    for neither. Use it from the event loop only.
+    Lone searches, batches and uploads have a lane each, so that none queues behind another, and
+    light calls behind none. The other lanes give way while an urgent one has work. Use it from the
+    event loop only.
     """
 
-    def __init__(self, threads: int, length: int) -> None:
-        self._threads = ThreadPoolExecutor(threads, "requests", limit_this_thread)
-        self._width, self._length = threads, length
-        self._admitted = self._submitted = 0
+    def __init__(self, threads: int, length: int, is_urgent: bool = False) -> None:
+        set_up = limit_this_thread if is_urgent else limit_bulk_thread
+        self._threads = ThreadPoolExecutor(threads, "requests", set_up)
+        self._width, self._length, self._is_urgent = threads, length, is_urgent
+        self._places: set[_Place] = set()
+        self._submitted = 0
 
     def admitted(self) -> int:
-        return self._admitted
+        return len(self._places)
 
     def waiting(self) -> int:
         """Those that have been received whole, and have no thread yet."""
         return max(0, self._submitted - self._width)
 
     @contextmanager
-    def place(self) -> Iterator[None]:
-        """Hold a place in the queue, from before the body is read until the work is done."""
-        if self._admitted >= self._length:
+    def place(self, share: float = 1) -> Iterator[None]:
+        """Hold a place in the queue, from before the body is read until the work is done.
+
+        `share` is the body's announced size over the largest allowed. A slow body holds only that
+        much of a place, so that slow clients keep no others out and memory stays bounded.
+        """
+        if max(self._submitted, sum(each.weight() for each in self._places)) >= self._length:
             raise BusyError(
                 f"The server is busy with its limit of {self._length} such requests "
                 "(REID_MAX_QUEUED_REQUESTS). Send this one again shortly."
             )
-        self._admitted += 1
+        self._places.add(place := _Place(share))
         try:
             yield
         finally:
-            self._admitted -= 1
+            self._places.remove(place)
 
     async def run(self, work: Callable[[], Outcome]) -> Outcome:
         start = perf_counter()
@@ -65,7 +85,8 @@ class Lane:
         loop, traced = asyncio.get_running_loop(), contextvars.copy_context()
         self._submitted += 1
         try:
-            return await loop.run_in_executor(self._threads, traced.run, begin)
+            with priority.urgent() if self._is_urgent else nullcontext():
+                return await loop.run_in_executor(self._threads, traced.run, begin)
         finally:
             self._submitted -= 1
 
@@ -75,10 +96,13 @@ class State:
     context: Context
     warm_up: WarmUp
     uploads: Lane
+    batches: Lane
     searches: Lane
     metrics: Metrics
     probes: Lane = field(default_factory=lambda: Lane(1, 1))
     """For `/readyz`, so that a database that hangs holds up only this one thread."""
+    thumbnails: Lane = field(default_factory=lambda: Lane(4, 1))
+    """So that the thumbnails of huge images hold up no light call."""
     stopping: threading.Event = field(default_factory=threading.Event)
 
 

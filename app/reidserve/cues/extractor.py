@@ -10,7 +10,9 @@ from itertools import islice
 import torch
 from threadpoolctl import threadpool_limits
 
+from reidserve import priority
 from reidserve.arrays import Pixels
+from reidserve.cores import thread_count
 from reidserve.cues.batch import Batch
 from reidserve.cues.descriptors import descriptor
 from reidserve.cues.features import Features, Matrix, concatenate
@@ -30,7 +32,13 @@ def keep_to_this_thread() -> None:
     threadpool_limits(1, "openmp")
 
 
+def _start_bulk_thread() -> None:
+    keep_to_this_thread()
+    priority.mark_as_bulk()
+
+
 def _compute(batch: Batch, names: Iterable[str]) -> Features:
+    priority.give_way()
     return {name: descriptor(name).compute(batch) for name in names}
 
 
@@ -54,13 +62,15 @@ class Extractor:
     """Holds the networks, so make one for a process. Safe to share between threads.
 
     Small networks use several cores badly. So each cue runs on one thread, and the cues of a batch
-    run side by side, on as many threads as torch would use.
+    run side by side, on a thread for each core. Bulk work has a second such pool, so that a lone
+    search never queues behind it.
     """
 
     def __init__(self, sources: Sources) -> None:
         self.networks = Networks(sources)
-        self._threads = torch.get_num_threads()
+        self._threads = thread_count()
         self._pool = ThreadPoolExecutor(self._threads, "cues", keep_to_this_thread)
+        self._bulk_pool = ThreadPoolExecutor(self._threads, "bulk-cues", _start_bulk_thread)
 
     def tuned(self, weights: NetWeights) -> "Extractor":
         """An extractor that shares the networks, but has one of them fine-tuned."""
@@ -85,15 +95,12 @@ class Extractor:
 
     def _start(self, batch: Batch, families: Iterable[list[str]]) -> Features:
         """For one crop, waking threads costs more than its quick cues, so the caller does those."""
+        pool = self._bulk_pool if priority.is_bulk() else self._pool
         results: dict[str, Callable[[], Features]] = {}
         for family in families:
             work = partial(_compute, batch, family)
             is_quick = results and not family[0].startswith(_NETWORKS)
-            result = (
-                cache(work)
-                if is_quick and len(batch.crops) == 1
-                else self._pool.submit(work).result
-            )
+            result = cache(work) if is_quick and len(batch.crops) == 1 else pool.submit(work).result
             results |= dict.fromkeys(family, result)
         return _Coming(results)
 

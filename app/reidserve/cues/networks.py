@@ -3,6 +3,7 @@
 import copy
 import threading
 from collections.abc import Callable, MutableMapping
+from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
@@ -31,21 +32,33 @@ from reidserve.imaging import cell_hog, foreground
 _Network = TypeVar("_Network")
 
 
+@dataclass
+class _Slot:
+    """One network, with a lock of its own, so that loading it holds up no user of another."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    network: object = None
+
+
 class Networks:
     """Safe to share between threads."""
 
     def __init__(self, sources: Sources) -> None:
         self.sources = sources
         self._tuned: NetWeights | None = None
-        self._loaded: MutableMapping[Any, Any] = {}
+        self._loaded: MutableMapping[Any, _Slot] = {}
         # A model's own net goes when the model does.
-        self._loaded_tuned: MutableMapping[Any, Any] = WeakKeyDictionary()
+        self._loaded_tuned: MutableMapping[Any, _Slot] = WeakKeyDictionary()
         self._lock = threading.Lock()
 
     def tuned(self, weights: NetWeights) -> "Networks":
-        """The same networks, with these weights in place of the shipped ones of their name."""
+        """The same networks, with these weights in place of the shipped ones of their name.
+
+        That network is loaded here, and so takes up none of the threads that all searches share.
+        """
         other = copy.copy(self)
         other._tuned = weights
+        (other.fusion if weights.name == FUSION_NET.name else other.adapted)()
         return other
 
     def dinov2(self) -> PooledTokens:
@@ -95,6 +108,8 @@ class Networks:
         own = self._own(weights)
         key, loaded = (own, self._loaded_tuned) if own else (weights, self._loaded)
         with self._lock:
-            if key not in loaded:
-                loaded[key] = load()
-            return cast(_Network, loaded[key])
+            slot = loaded.setdefault(key, _Slot())
+        with slot.lock:
+            if slot.network is None:
+                slot.network = load()
+            return cast(_Network, slot.network)

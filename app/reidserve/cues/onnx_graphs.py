@@ -15,6 +15,7 @@ from torch import Tensor
 
 from reidserve.cues.devices import best_device
 from reidserve.cues.operations import EPSILON, Eager
+from reidserve.priority import give_way
 
 Shape = tuple[int, ...]
 
@@ -38,7 +39,10 @@ def _one_by_one(model: bytes) -> Compiled:
 
     def forward(*batches: Tensor) -> Tensor:
         images = zip(*(batch.contiguous().numpy()[:, None] for batch in batches), strict=True)
-        outputs = [opened.run(None, dict(zip(names, each, strict=True)))[0] for each in images]
+        outputs = []
+        for each in images:
+            give_way()
+            outputs.append(opened.run(None, dict(zip(names, each, strict=True)))[0])
         return torch.from_numpy(np.concatenate(outputs))
 
     return forward

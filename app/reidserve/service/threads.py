@@ -14,6 +14,7 @@ import faiss
 from threadpoolctl import threadpool_limits
 
 from reidserve.cues.extractor import keep_to_this_thread
+from reidserve.priority import mark_as_bulk
 from reidserve.storage.postgresql import is_passing
 
 logger = logging.getLogger(__name__)
@@ -43,13 +44,19 @@ def limit_this_thread() -> None:
     faiss.omp_set_num_threads(1)
 
 
+def limit_bulk_thread() -> None:
+    """`limit_this_thread`, for a thread whose work gives way to lone searches."""
+    limit_this_thread()
+    mark_as_bulk()
+
+
 @contextmanager
 def repeating(work: Callable[[], None], seconds: float, wait: bool = False) -> Iterator[None]:
     """Do something every so often while the block runs. `wait` lets its last round end."""
     stopped = threading.Event()
 
     def repeat() -> None:
-        limit_this_thread()
+        limit_bulk_thread()
         while not stopped.wait(seconds):
             try:
                 work()

@@ -6,6 +6,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from time import perf_counter
 
+from reidserve.priority import give_way
+
 
 @dataclass
 class Trace:
@@ -20,7 +22,11 @@ current: ContextVar[Trace | None] = ContextVar("trace", default=None)
 
 
 def note(name: str, start: float) -> float:
-    """Add the time since `start` to a stage of the request, if any. Returns the next start."""
+    """Add the time since `start` to a stage of the request, if any. Returns the next start.
+
+    The end of a stage is also where bulk work gives way to lone searches, so hold no lock here.
+    """
+    give_way()
     now = perf_counter()
     if trace := current.get():
         trace.seconds[name] = trace.seconds.get(name, 0) + now - start

@@ -10,12 +10,19 @@ from reidserve.api.problems import documented
 from reidserve.api.rights import SEARCH, Caller
 from reidserve.api.routing import SearchRoute
 from reidserve.api.schemas import Answer, Outcomes, Verification
-from reidserve.api.state import AppState
+from reidserve.api.state import AppState, Lane, State
 from reidserve.service import audit
 from reidserve.service.search import search, search_batch, search_stored
 from reidserve.service.verification import verify
 
+
+class _BatchRoute(SearchRoute):
+    def lane(self, state: State) -> Lane:
+        return state.batches
+
+
 router = APIRouter(tags=["search"], route_class=SearchRoute, responses=documented(409, 429, 503))
+_batches = APIRouter(route_class=_BatchRoute)
 
 
 @router.post(
@@ -38,7 +45,7 @@ async def search_gallery(
     return await state.searches.run(work)
 
 
-@router.post(
+@_batches.post(
     "/galleries/{gallery}/search/batch",
     summary="Rank a gallery for each of many probes",
     openapi_extra=SEARCH,
@@ -53,7 +60,10 @@ async def search_gallery_in_batch(
         audit.note(state.context, "search_batch", gallery, probe_count=len(outcomes))
         return Outcomes.of({"items": outcomes})
 
-    return await state.searches.run(work)
+    return await state.batches.run(work)
+
+
+router.include_router(_batches)
 
 
 @router.post("/verify", summary="Say whether two images show one person", openapi_extra=SEARCH)

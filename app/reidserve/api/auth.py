@@ -14,7 +14,7 @@ from reidserve.service.context import Context
 from reidserve.settings import find_api_key
 from reidserve.web.console import is_console
 
-PUBLIC_PATHS = frozenset({"/healthz", "/readyz", "/docs", "/openapi.json"})
+PUBLIC_PATHS = frozenset({"/healthz", "/readyz", "/openapi.json"})
 
 
 def _is_public(path: str) -> bool:

@@ -5,14 +5,14 @@ from typing import Annotated
 
 import typer
 
-from reidserve.cli.options import AsJson, GalleryName, Overwrite, Wait, connected
+from reidserve.cli.options import AsJson, GalleryName, Overwrite, Wait, Yes, ask, connected
 from reidserve.cli.outcomes import follow, print_validation
 from reidserve.cli.output import percent, print_fields, print_json, print_table, say
 from reidserve.client import Client
 from reidserve.client.results import Gallery, Model
 
 models = typer.Typer(
-    help="List, switch, roll back, export and import models.", no_args_is_help=True
+    help="List, switch, roll back, export, import and delete models.", no_args_is_help=True
 )
 
 ModelId = Annotated[str, typer.Argument(help="The model's id.")]
@@ -91,6 +91,17 @@ def import_model(
         print_json(model)
     else:
         say(f"Imported as {model.id}.")
+
+
+@models.command()
+@connected
+def delete(client: Client, model_id: ModelId, yes: Yes = False) -> None:
+    """Erase a model that serves no gallery, and with it what it has learned."""
+    client.model(model_id)  # A wrong id is refused before the question.
+    left = ", ".join(each.name for each in client.galleries() if each.previous_model_id == model_id)
+    ask(f"Erase {model_id}{f', to which {left} can roll back' if left else ''}?", yes)
+    client.delete_model(model_id)
+    say(f"Erased {model_id}.")
 
 
 def _fields(model: Model, galleries: list[Gallery]) -> dict[str, object]:

@@ -58,11 +58,11 @@ class Grant:
                 lookup.model(connection, model_id, self.galleries)
 
     def check_weights(self, context: Context, model_id: str) -> None:
-        """A gallery may be served by a model that has learned from others, but not take it away."""
+        """A key may use a model that has learned from others, but not export or erase it."""
         with context.database.reading() as connection:
             lookup.model(connection, model_id, self.galleries)
             if not models.is_own(connection, model_id, self.galleries):
                 raise ForbiddenError(
                     f"{model_id} was not trained within the key's galleries. "
-                    "Export it with a key without a limit."
+                    "Use a key without a limit."
                 )

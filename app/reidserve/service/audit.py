@@ -1,6 +1,5 @@
 """Who searched, exported, deleted or changed a key, and when."""
 
-from datetime import timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -16,8 +15,6 @@ from reidserve.storage.tables import now
 
 FLUSH_SECONDS = 5
 """Each commit costs SQLite's readers their caches, so searches' entries are stored sparingly."""
-
-_BATCH = 1000
 
 
 def record(
@@ -38,17 +35,6 @@ def page(
     context.audit_spool.flush()
     with context.database.reading() as connection:
         return audit.page(connection, request, filters, within)
-
-
-def expire_batch(context: Context) -> bool:
-    """Delete some of the entries that have had their time. False if there are none."""
-    moment = now() - timedelta(days=context.settings.audit_days)
-    with context.database.reading() as connection:
-        ids = audit.older_than(connection, moment, _BATCH)
-    if ids:
-        with context.database.writing() as connection:
-            audit.delete(connection, ids)
-    return bool(ids)
 
 
 def _event(action: Action, gallery: str | None, details: dict[str, Any]) -> Event:

@@ -10,12 +10,17 @@ from reidserve.errors import IncompatibleModelError
 from reidserve.matching.builtin import BUILTIN
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.saving import load
+from reidserve.service.errors import NotFoundError
 from reidserve.service.queue import JobQueue
 from reidserve.settings import Settings
 from reidserve.storage import models
 from reidserve.storage.audit_spool import AuditSpool
 from reidserve.storage.database import Database
 from reidserve.storage.index.indexes import Indexes
+
+
+class ModelGoneError(NotFoundError, IncompatibleModelError):
+    """The model has been deleted since its id was read."""
 
 
 @dataclass(frozen=True)
@@ -42,11 +47,24 @@ def open_context(settings: Settings, patient: bool = False) -> Iterator[Context]
             settings=settings,
             database=database,
             extractor=Extractor(settings.sources),
-            matcher=lru_cache(settings.loaded_models)(partial(_load_matcher, database)),
+            matcher=_matchers(database, settings.loaded_models),
             indexes=Indexes(database, settings.data_dir / "indexes"),
             queue=JobQueue(database),
             audit_spool=audit_spool,
         )
+
+
+def _matchers(database: Database, most_kept: int) -> Callable[[str], Matcher]:
+    cached = lru_cache(most_kept)(partial(_load_matcher, database))
+
+    def matcher(model_id: str) -> Matcher:
+        if model_id not in BUILTIN:
+            with database.reading() as connection:  # Any process may have deleted it.
+                if not models.existing(connection, [model_id]):
+                    raise ModelGoneError(f"There is no model {model_id!r} any more. Use another.")
+        return cached(model_id)
+
+    return matcher
 
 
 def _load_matcher(database: Database, model_id: str) -> Matcher:

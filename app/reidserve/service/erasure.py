@@ -1,4 +1,4 @@
-"""Deleting images, people and galleries, down to the bytes in the data folder."""
+"""Deleting images, people, galleries and models, down to the bytes in the data folder."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,11 +6,14 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from reidserve.actions import Action
-from reidserve.service import audit, following, lookup
+from reidserve.service import audit, cleanup, following, lookup
 from reidserve.service.context import Context
-from reidserve.storage import galleries, images, jobs, models, traces, wipes
+from reidserve.service.errors import ConflictError, ForbiddenError, NotFoundError
+from reidserve.storage import galleries, images, jobs, lineage, models, traces, wipes
+from reidserve.storage.database import lock
 from reidserve.storage.galleries import Gallery
 from reidserve.storage.images import Image
+from reidserve.storage.reach import Reach
 
 SWEEP_SECONDS = 1
 """How often a server looks for deletions that are still to be wiped."""
@@ -57,13 +60,21 @@ def delete_images(
 def erase_person(context: Context, gallery_name: str, name: str) -> Erasure:
     with context.database.writing() as connection:
         gallery = lookup.gallery_to_change(connection, gallery_name)
-        person = lookup.identity(connection, gallery, name)
-        trained = models.trained_on(connection, person.id)
-        ids = images.delete_person(connection, gallery, person.id)
-        traces.forget_former_name(connection, gallery.id, person.name)
+        try:
+            person = lookup.identity(connection, gallery, name)
+            person_id, name = person.id, person.name
+        except NotFoundError:
+            if not lineage.is_linked(connection, gallery.id, name):
+                raise
+            person_id = None  # Their last image has gone, but a model has learned from them.
+        trained = lineage.erase(connection, gallery.id, name)
+        ids = images.delete_person(connection, gallery, person_id) if person_id else []
+        traces.forget_former_name(connection, gallery.id, name)
+        wipes.request(connection)
         _stop_imports(connection, gallery.id, _PERSON_ERASED)
         learning = _learning(_trainings(connection, gallery.id))
-        details = {"person_id": str(person.id), "image_count": len(ids), "models": trained}
+        opaque_id = person_id and str(person_id)
+        details = {"person_id": opaque_id, "image_count": len(ids), "models": trained}
         audit.record(connection, "erase_person", gallery.name, **details)
     context.indexes.blank(gallery.id, ids)
     wipes.carry_out(context.database, _REQUEST_PATIENCE_SECONDS)
@@ -76,12 +87,45 @@ def erase_gallery(context: Context, name: str) -> Erasure:
         trainings = _trainings(connection, gallery.id)
         _stop_imports(connection, gallery.id, _GALLERY_DELETED)
         galleries.delete(connection, gallery)
-        trained = [job.model_id for job in trainings if job.model_id]
+        trained = models.existing(connection, [job.model_id for job in trainings if job.model_id])
         details = {"image_count": gallery.image_count, "models": trained}
         audit.record(connection, "delete_gallery", gallery.name, **details)
     following.prune(context)
+    cleanup.purge_gallery(context, gallery.id)
     wipes.carry_out(context.database, _REQUEST_PATIENCE_SECONDS)
     return Erasure(gallery.image_count, trained, _learning(trainings))
+
+
+def erase_model(context: Context, model_id: str, within: Reach = None) -> None:
+    """Erase a model that serves no gallery. Those that last left it can no longer roll back."""
+    with context.database.writing() as connection:
+        galleries.lock(connection, [each.id for each in galleries.with_model(connection, model_id)])
+        lock(connection, "models")
+        if lookup.model(connection, model_id).builtin:
+            raise ConflictError(
+                f"{model_id} is built in, and has learned nothing from your images."
+            )
+        # Jobs first: one that ends in between has put its gallery on the model by then.
+        if job_id := models.unfinished_job(connection, model_id):
+            raise ConflictError(f"Job {job_id} needs {model_id}. Wait for it to end, or cancel it.")
+        left = galleries.with_model(connection, model_id)
+        if any(each.model_id == model_id for each in left):
+            raise ConflictError(
+                f"{model_id} still serves a gallery. Switch that to another model first."
+            )
+        if within is not None and any(each.name not in within for each in left):
+            raise ForbiddenError(
+                f"A gallery beyond the key's limit can roll back to {model_id}. "
+                "Use a key without a limit."
+            )
+        for gallery in left:
+            galleries.forget_previous_model(connection, gallery)
+        lineage.forget_models(connection, [model_id])
+        models.delete(connection, model_id)
+        audit.record(connection, "delete_model", model_id=model_id)
+    following.prune(context)
+    cleanup.clean_descriptors(context)
+    wipes.carry_out(context.database, _REQUEST_PATIENCE_SECONDS)
 
 
 def sweep(context: Context) -> None:

@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
 
-from reidserve.datasets.records import ImageLabels
+from reidserve.datasets.records import ImageLabels, tidy
 from reidserve.service import erasure, lookup, uploads
 from reidserve.service.context import Context
 from reidserve.service.errors import ConflictError, InvalidRequestError
 from reidserve.service.intake import Intake
 from reidserve.service.limits import IncomingFile
-from reidserve.storage import confirmations, identities, images, models
+from reidserve.storage import confirmations, identities, images
 from reidserve.storage.confirmations import Confirmation
 from reidserve.storage.galleries import Gallery
 from reidserve.storage.images import Image
@@ -69,9 +69,9 @@ def undo(context: Context, gallery_name: str, confirmation_id: str) -> None:
             erasure.delete_images(connection, gallery, [probe])
         elif done.labelled_probe:
             former = identities.name_of(connection, done.former_identity_id) or done.former_name
-            _give(connection, gallery, probe, former)
+            images.relabel(connection, gallery, probe, {"identity": former})
         if done.labelled_result:
-            _give(connection, gallery, result, None)
+            images.relabel(connection, gallery, result, {"identity": None})
 
 
 def _check_unchanged(
@@ -100,7 +100,7 @@ def _link(
         return earlier
     for image in (result, probe):
         if image.identity != name:
-            _give(connection, gallery, image, name)
+            images.relabel(connection, gallery, image, {"identity": name})
     former_lasts = identities.name_of(connection, probe.identity_id) is not None
     return confirmations.add(
         connection,
@@ -122,16 +122,9 @@ def _shared_name(probe: Image, result: Image, claim: Claim) -> str:
             f"The probe is {probe.identity!r} and the result is {known!r}. If the probe's label "
             "is wrong, send move=true. If the two are one person, merge them by renaming one."
         )
-    if known and claim.identity not in (None, known):
+    if known and claim.identity and tidy(claim.identity) != tidy(known):
         raise ConflictError(
             f"This person is enrolled as {known!r}, not {claim.identity!r}. "
             "Leave identity out, or rename them first."
         )
     return known or claim.identity or f"person-{secrets.token_hex(6)}"
-
-
-def _give(connection: sa.Connection, gallery: Gallery, image: Image, name: str | None) -> None:
-    if image.identity_id and name:
-        target_id = identities.enrol(connection, gallery.id, [name])[name]
-        models.merge_people(connection, image.identity_id, target_id)
-    images.relabel(connection, gallery, image, {"identity": name})

@@ -4,7 +4,7 @@ import logging
 from contextlib import suppress
 
 from reidserve.errors import IncompatibleModelError
-from reidserve.service.context import Context
+from reidserve.service.context import Context, ModelGoneError
 from reidserve.storage import galleries, switches
 from reidserve.storage.index.gallery_index import StaleIndexError
 from reidserve.storage.index.indexes import Key
@@ -40,8 +40,8 @@ class Follower:
 
 
 def tend(context: Context, key: Key) -> None:
-    matcher = context.matcher(key[1])
-    with suppress(StaleIndexError):
+    with suppress(StaleIndexError, ModelGoneError):  # It has switched, and the model may be gone.
+        matcher = context.matcher(key[1])
         context.indexes.of(key, matcher.index_dimension).tend(matcher)
 
 

@@ -1,8 +1,10 @@
 """Making and showing galleries."""
 
+from reidserve.datasets.records import tidy
 from reidserve.matching.builtin import day_one_model
 from reidserve.service import lookup
 from reidserve.service.context import Context
+from reidserve.service.errors import InvalidRequestError
 from reidserve.storage import galleries
 from reidserve.storage.database import lock
 from reidserve.storage.galleries import Census, Gallery
@@ -15,7 +17,13 @@ def ensure(context: Context, name: str) -> Gallery:
     model_id = day_one_model(context.settings.research_weights)
     with context.database.writing() as connection:
         lock(connection, "galleries")
-        return galleries.by_name(connection, name) or galleries.create(connection, name, model_id)
+        if found := galleries.by_name(connection, name):
+            return found
+        if name != tidy(name):
+            raise InvalidRequestError(
+                f"The name {name!r} has stray or invisible spaces. Call the gallery {tidy(name)!r}."
+            )
+        return galleries.create(connection, name, model_id)
 
 
 def get(context: Context, name: str) -> Gallery:

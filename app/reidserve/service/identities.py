@@ -2,7 +2,7 @@
 
 from reidserve.service import lookup
 from reidserve.service.context import Context
-from reidserve.storage import identities, images, models
+from reidserve.storage import identities, images, lineage
 from reidserve.storage.identities import Identity
 from reidserve.storage.paging import Page, PageRequest
 
@@ -26,9 +26,10 @@ def rename(context: Context, gallery_name: str, name: str, new_name: str) -> Ide
         gallery = lookup.gallery_to_change(connection, gallery_name)
         person = lookup.identity(connection, gallery, name)
         namesake_id = identities.id_of(connection, gallery.id, new_name)
+        if new_name != person.name:
+            lineage.note_renaming(connection, gallery.id, person.name, new_name)
         if namesake_id is None:
             identities.rename(connection, person.id, new_name)
         elif namesake_id != person.id:
-            models.merge_people(connection, person.id, namesake_id)
             images.reassign(connection, gallery, person.id, namesake_id)
         return lookup.identity(connection, gallery, new_name)

@@ -21,8 +21,9 @@ from reidserve.service import handover, jobs, lookup, search
 from reidserve.service.context import Context
 from reidserve.service.intake import decode_accepted
 from reidserve.service.spreading import spread
-from reidserve.storage import descriptors, galleries, images, switches
+from reidserve.storage import descriptor_cleanups, descriptors, galleries, images, switches
 from reidserve.storage.chunks import Chunk
+from reidserve.storage.database import lock
 from reidserve.storage.galleries import Gallery
 from reidserve.storage.jobs import Job
 
@@ -36,6 +37,7 @@ def start(context: Context, gallery_name: str, model_id: str) -> Job:
     with context.database.writing() as connection:
         [gallery] = lookup.galleries_locked(connection, [gallery_name])
         arguments = {"activate_on": [gallery.id]}
+        lock(connection, "models")  # So that the model is not deleted before the job is recorded.
         model = lookup.model(connection, model_id)
         return jobs.submit(
             context, connection, "switch", arguments["activate_on"], arguments, model.id
@@ -60,7 +62,7 @@ def switch_galleries(context: Context, job: Job, progress: Progress) -> None:
         if any(gallery.image_count > SMALL_GALLERY for gallery in announced):
             handover.await_servers(context, job, within(progress, 0.97, 1))
     with context.database.writing() as connection:
-        switching = _revised(connection, gallery_ids)
+        switching = jobs.not_overruled(connection, job, _revised(connection, gallery_ids))
         jobs.succeed(connection, job)
         for gallery in switching:
             galleries.set_model(connection, gallery, job.model_id)
@@ -74,7 +76,8 @@ def describe_stored(context: Context, chunk: Chunk) -> bytes:
     if files:
         vectors = matcher.describe(map(decode_accepted, files.values()), context.extractor)
         with context.database.writing() as connection:
-            galleries.lock(connection, chunk.arguments["galleries"])
+            locked = galleries.lock(connection, chunk.arguments["galleries"])
+            descriptor_cleanups.request(connection, [each.id for each in locked])
             descriptors.add_missing(connection, matcher.reduction_id, list(files), vectors)
     return b""
 

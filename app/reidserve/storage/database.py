@@ -140,7 +140,8 @@ def _run_migrations(connection: sa.Connection, revision: str) -> None:
 
 
 def lock(
-    connection: sa.Connection, name: Literal["schema", "galleries", "models", "jobs", "keys"]
+    connection: sa.Connection,
+    name: Literal["schema", "galleries", "models", "jobs", "keys", "clock"],
 ) -> None:
     """Take turns with the other writers that ask for this name, until the commit."""
     if connection.dialect.name != "sqlite":

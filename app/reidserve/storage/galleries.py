@@ -7,7 +7,7 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from reidserve.storage import reach, traces, wipes
+from reidserve.storage import descriptor_cleanups, reach, traces, wipes
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import galleries, images
 
@@ -34,12 +34,14 @@ class Census:
     cameras: dict[str, int]
 
 
+_LIVE = galleries.c.name.is_not(None)
+
 # What every search or upload runs is built once: building costs more than running.
 _BY_NAME = galleries.select().where(galleries.c.name == sa.bindparam("name"))
-_BY_ID = galleries.select().where(galleries.c.id == sa.bindparam("id"))
+_BY_ID = galleries.select().where(galleries.c.id == sa.bindparam("id"), _LIVE)
 _REVISE = (
     galleries.update()
-    .where(galleries.c.id == sa.bindparam("gallery"))
+    .where(galleries.c.id == sa.bindparam("gallery"), _LIVE)
     .values(revision=galleries.c.revision + 1)
     .returning(galleries)
 )
@@ -68,7 +70,7 @@ def page(
 
 
 def every(connection: sa.Connection) -> list[Gallery]:
-    return [Gallery(*row) for row in connection.execute(galleries.select())]
+    return [Gallery(*row) for row in connection.execute(galleries.select().where(_LIVE))]
 
 
 def census(connection: sa.Connection, gallery: Gallery) -> Census:
@@ -97,13 +99,14 @@ def lock(
     """Lock those of the galleries that still exist until the commit, and open no revision."""
     query = galleries.select().where(galleries.c.id.in_(gallery_ids)).order_by(galleries.c.id)
     locking = query.with_for_update(read=against == "deletion", key_share=against != "everything")
-    return [Gallery(*row) for row in connection.execute(locking)]
+    return [Gallery(*row) for row in connection.execute(locking) if row.name is not None]
 
 
 def delete(connection: sa.Connection, gallery: Gallery) -> None:
+    """Take a gallery out of every answer, and free its name. `purging` then removes its rows."""
     traces.forget_gallery(connection, gallery.id)
-    connection.execute(images.delete().where(images.c.gallery_id == gallery.id))
-    connection.execute(galleries.delete().where(galleries.c.id == gallery.id))
+    cleared = dict.fromkeys(["name", "model_id", "previous_model_id"])
+    connection.execute(galleries.update().filter_by(id=gallery.id).values(cleared))
     wipes.request(connection)
 
 
@@ -111,6 +114,18 @@ def set_model(connection: sa.Connection, gallery: Gallery, model_id: str) -> Non
     if model_id != gallery.model_id:
         columns = {"model_id": model_id, "previous_model_id": gallery.model_id}
         connection.execute(galleries.update().filter_by(id=gallery.id).values(columns))
+        descriptor_cleanups.request(connection, [gallery.id])
+
+
+def with_model(connection: sa.Connection, model_id: str) -> list[Gallery]:
+    """The galleries that are on a model, or can roll back to it."""
+    either = (galleries.c.model_id == model_id) | (galleries.c.previous_model_id == model_id)
+    return [Gallery(*row) for row in connection.execute(galleries.select().where(either))]
+
+
+def forget_previous_model(connection: sa.Connection, gallery: Gallery) -> None:
+    connection.execute(galleries.update().filter_by(id=gallery.id).values(previous_model_id=None))
+    descriptor_cleanups.request(connection, [gallery.id])
 
 
 def set_retention(connection: sa.Connection, gallery: Gallery, days: int | None) -> None:

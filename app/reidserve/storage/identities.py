@@ -1,11 +1,13 @@
 """People. Everything else refers to one by id, and a person lasts as long as their images do."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 
 import sqlalchemy as sa
 
+from reidserve.datasets.records import tidy
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import identities, images
 
@@ -47,7 +49,10 @@ def page(
 ) -> Page[Identity]:
     query = _RECORDS.where(identities.c.gallery_id == gallery_id)
     if containing:
-        query = query.where(identities.c.name.icontains(containing, autoescape=True))
+        # SQLite ignores the case of ASCII letters only, and so does PostgreSQL in the C locale.
+        cases = ({each, each.lower(), each.upper(), each.upper().lower()} for each in containing)
+        pattern = "".join(f"(?:{'|'.join(map(re.escape, sorted(each)))})" for each in cases)
+        query = query.where(identities.c.name.regexp_match(pattern))
     return read_page(connection, query, identities.c.id, Identity, request)
 
 
@@ -63,14 +68,16 @@ def name_of(connection: sa.Connection, identity_id: int | None) -> str | None:
 
 
 def enrol(connection: sa.Connection, gallery_id: int, names: Iterable[str]) -> dict[str, int]:
-    """The id of each name, made for those that are new to the gallery."""
-    if not (wanted := list(dict.fromkeys(names))):
+    """The id of the person who has each name, or else its tidy form, which is enrolled if new."""
+    if not (wanted := {name: tidy(name) for name in names}):
         return {}
-    known = connection.execute(_NAMED, {"gallery": gallery_id, "names": wanted})
+    spellings = list({*wanted, *wanted.values()})
+    known = connection.execute(_NAMED, {"gallery": gallery_id, "names": spellings})
     ids = {row.name: row.id for row in known}
-    if new := [{"gallery_id": gallery_id, "name": name} for name in wanted if name not in ids]:
+    missing = (tidied for name, tidied in wanted.items() if name not in ids and tidied not in ids)
+    if new := [{"gallery_id": gallery_id, "name": name} for name in dict.fromkeys(missing)]:
         ids |= {row.name: row.id for row in connection.execute(_ENROL, new)}
-    return ids
+    return {name: ids.get(name) or ids[tidied] for name, tidied in wanted.items()}
 
 
 def rename(connection: sa.Connection, identity_id: int, name: str) -> None:

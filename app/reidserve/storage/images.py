@@ -12,10 +12,11 @@ from uuid import uuid4
 import sqlalchemy as sa
 
 from reidserve.datasets.records import ImageLabels
-from reidserve.storage import identities, tags, traces, wipes
+from reidserve.storage import changes as image_changes
+from reidserve.storage import identities, lineage, models, tags, traces, wipes
 from reidserve.storage.galleries import Gallery
 from reidserve.storage.paging import Page, PageRequest, read_page
-from reidserve.storage.tables import galleries, image_changes, image_files, images
+from reidserve.storage.tables import galleries, image_files, images
 from reidserve.storage.tables import identities as people
 
 
@@ -133,6 +134,10 @@ def relabel(
     """Set at least one of the fields of `ImageLabels`."""
     name = changes.get("identity")
     enrolled = identities.enrol(connection, gallery.id, [] if name is None else [name])
+    if "identity" in changes:
+        lineage.note_relabelling(connection, gallery.id, image.id, image.identity, name)
+    if name is not None and image.identity_id and image.identity != name:
+        models.merge_people(connection, image.identity_id, enrolled[name])
     _update(connection, gallery, images.c.id == image.id, _columns(changes, enrolled))
     if "metadata" in changes:
         tags.replace(connection, image.id, changes["metadata"])
@@ -141,11 +146,14 @@ def relabel(
 
 def reassign(connection: sa.Connection, gallery: Gallery, source_id: int, target_id: int) -> None:
     """Give all of one person's images to another."""
+    models.merge_people(connection, source_id, target_id)
     _update(connection, gallery, images.c.identity_id == source_id, {"identity_id": target_id})
     identities.forget_if_unseen(connection, source_id)
 
 
 def delete(connection: sa.Connection, gallery: Gallery, *some: Image) -> None:
+    for name in {image.identity for image in some if image.identity is not None}:
+        lineage.note_deletion(connection, gallery.id, name)
     _delete(connection, gallery, images.c.id.in_([image.id for image in some]))
     for identity_id in {image.identity_id for image in some}:
         identities.forget_if_unseen(connection, identity_id)
@@ -172,24 +180,19 @@ def _update(
     which: sa.ColumnElement[bool],
     columns: dict[str, Any],
 ) -> None:
-    _log_change(connection, gallery, which)
+    image_changes.log(connection, gallery, which)
     connection.execute(images.update().where(which).values(columns))
 
 
 def _delete(
     connection: sa.Connection, gallery: Gallery, which: sa.ColumnElement[bool]
 ) -> list[int]:
-    _log_change(connection, gallery, which)
+    image_changes.log(connection, gallery, which)
     ids = list(connection.scalars(images.delete().where(which).returning(images.c.id)))
     _count(connection, gallery, -len(ids))
     traces.forget_skipped_files(connection, gallery.id)
     wipes.request(connection)
     return ids
-
-
-def _log_change(connection: sa.Connection, gallery: Gallery, which: sa.ColumnElement[bool]) -> None:
-    changed = sa.select(images.c.gallery_id, sa.literal(gallery.revision), images.c.id).where(which)
-    connection.execute(image_changes.insert().from_select(list(image_changes.c), changed))
 
 
 def _count(connection: sa.Connection, gallery: Gallery, added: int) -> None:

@@ -1,6 +1,6 @@
 """Models: a light record of each, and apart from it the weights of the trained ones."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -8,11 +8,13 @@ from typing import Any
 import sqlalchemy as sa
 
 from reidserve.matching.saving import SavedModel
-from reidserve.storage import reach
+from reidserve.storage import reach, wipes
+from reidserve.storage.jobs import UNFINISHED
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import (
     galleries,
     identities,
+    jobs,
     model_files,
     model_people,
     models,
@@ -48,6 +50,11 @@ class Person:
     identity: str
 
 
+def trained_id(job_id: int) -> str:
+    """The id of the model that a training makes. Jobs' ids are never reused, so neither is this."""
+    return f"trained-{job_id}"
+
+
 def add(
     connection: sa.Connection,
     model_id: str,
@@ -72,6 +79,27 @@ def by_id(connection: sa.Connection, model_id: str, within: reach.Reach = None) 
     query = models.select().where(models.c.id == model_id, reach.model(within))
     row = connection.execute(query).first()
     return Model(*row) if row else None
+
+
+def existing(connection: sa.Connection, model_ids: Collection[str]) -> list[str]:
+    """Those of the models that have been stored and not deleted, oldest first."""
+    query = sa.select(models.c.id).where(models.c.id.in_(model_ids))
+    return list(connection.scalars(query.order_by(models.c.number)))
+
+
+def unfinished_job(connection: sa.Connection, model_id: str) -> int | None:
+    """A job that has made the model, or is to switch a gallery to it."""
+    query = sa.select(sa.func.min(jobs.c.id)).where(UNFINISHED, jobs.c.model_id == model_id)
+    found: int | None = connection.scalar(query)
+    return found
+
+
+def delete(connection: sa.Connection, model_id: str) -> None:
+    """Delete a model with its weights, and its reduction unless another model shares it."""
+    connection.execute(models.delete().filter_by(id=model_id))
+    used = sa.select(model_files.c.reduction_id)
+    connection.execute(reductions.delete().where(reductions.c.id.not_in(used)))
+    wipes.request(connection)
 
 
 def is_own(connection: sa.Connection, model_id: str, within: reach.Reach) -> bool:
@@ -112,6 +140,13 @@ def files(connection: sa.Connection, model_id: str) -> SavedModel | None:
     return SavedModel(row.settings, row.weights, row.ranker) if row else None
 
 
+def reduction_id(connection: sa.Connection, model_id: str) -> str | None:
+    """None for a model without files, such as a built-in one."""
+    query = sa.select(model_files.c.reduction_id).filter_by(model_id=model_id)
+    found: str | None = connection.scalar(query)
+    return found
+
+
 def add_people(connection: sa.Connection, model_id: str, identity_ids: Iterable[int]) -> None:
     """Record whom a model was trained on, except anyone erased meanwhile. Lock their galleries."""
     present = sa.select(sa.literal(model_id), identities.c.id).where(
@@ -127,12 +162,6 @@ def identity_ids(connection: sa.Connection, model_id: str) -> set[int]:
     return set(
         connection.scalars(sa.select(model_people.c.identity_id).filter_by(model_id=model_id))
     )
-
-
-def trained_on(connection: sa.Connection, identity_id: int) -> list[str]:
-    """The models that have seen a person, oldest first."""
-    query = sa.select(models.c.id).join(model_people).filter_by(identity_id=identity_id)
-    return list(connection.scalars(query.order_by(models.c.number)))
 
 
 def people(connection: sa.Connection, model_id: str, within: reach.Reach = None) -> list[Person]:

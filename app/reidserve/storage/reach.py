@@ -13,7 +13,8 @@ Reach = Sequence[str] | None
 
 
 def gallery(names: Reach) -> sa.ColumnElement[bool]:
-    return sa.true() if names is None else galleries.c.name.in_(names)
+    """A deleted gallery, which has no name, is within nobody's."""
+    return galleries.c.name.is_not(None) if names is None else galleries.c.name.in_(names)
 
 
 def job(names: Reach) -> sa.ColumnElement[bool]:

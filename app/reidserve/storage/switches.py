@@ -5,6 +5,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from reidserve.storage import descriptor_cleanups
 from reidserve.storage.galleries import Gallery
 from reidserve.storage.tables import switch_holds, switches
 
@@ -29,6 +30,7 @@ def models_needed(connection: sa.Connection, gallery: Gallery) -> set[str]:
 
 def announce(connection: sa.Connection, gallery: Gallery, job_id: int, model_id: str) -> None:
     """Add a model to those that the gallery needs, until the job ends."""
+    descriptor_cleanups.request(connection, [gallery.id])  # For when it ends without a switch.
     connection.execute(switches.delete().filter_by(gallery_id=gallery.id, job_id=job_id))
     connection.execute(
         switches.insert().values(

@@ -14,7 +14,8 @@ def forget_skipped_files(connection: sa.Connection, gallery_id: int) -> None:
     """All of them, since a path can name a person in any spelling, or by a former name."""
     listing = import_summaries.select().filter_by(gallery_id=gallery_id, lists_files=True)
     for row in connection.execute(listing).all():
-        summary = row.summary | {"skipped": [asdict(_UNLISTED)]}
+        skipped = [asdict(_UNLISTED)] if row.summary["skipped"] else []
+        summary = row.summary | {"skipped": skipped, "names": [], "notes": []}
         update = import_summaries.update().filter_by(job_id=row.job_id)
         connection.execute(update.values(summary=summary, lists_files=False))
 

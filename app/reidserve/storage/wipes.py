@@ -11,12 +11,13 @@ import sqlalchemy as sa
 
 from reidserve.storage import scrubbing
 from reidserve.storage.database import Database
-from reidserve.storage.tables import pending_wipes, scrubs
+from reidserve.storage.tables import galleries, pending_wipes, scrubs
 
 _OUTSTANDING = sa.select(
     sa.select(sa.func.max(pending_wipes.c.id)).scalar_subquery(),
     sa.select(scrubs.c.unchecked).scalar_subquery(),
 )
+_PURGING = sa.select(sa.exists().where(galleries.c.name.is_(None)))
 
 
 def request(connection: sa.Connection) -> None:
@@ -42,4 +43,6 @@ def carry_out(database: Database, seconds: float) -> bool:
         return False
     with database.writing() as connection:
         connection.execute(pending_wipes.delete().where(pending_wipes.c.id <= latest))
+        if connection.scalar(_PURGING):  # So an empty table always means that all is wiped.
+            request(connection)
     return True

@@ -9,7 +9,7 @@ from reidserve.api.rights import SEARCH, WRITE
 from reidserve.api.routing import JsonRoute
 from reidserve.api.schemas import Erasure, Identity, Page, Renaming
 from reidserve.api.state import AppContext
-from reidserve.datasets.records import Name
+from reidserve.datasets.records import Name, tidy
 from reidserve.service import erasure, identities
 
 router = APIRouter(
@@ -26,7 +26,7 @@ def list_identities(
     paging: Paging,
     contains: Annotated[Name | None, Query(description="Only names with this text.")] = None,
 ) -> Page[Identity]:
-    return Page[Identity].of(identities.page(context, gallery, paging, contains))
+    return Page[Identity].of(identities.page(context, gallery, paging, contains and tidy(contains)))
 
 
 @router.get("/{name:path}", summary="Show an identity", openapi_extra=SEARCH)

@@ -4,12 +4,12 @@ from fastapi import APIRouter
 
 from reidserve.api.fields import Paging
 from reidserve.api.problems import documented
-from reidserve.api.rights import SEARCH, WRITE, Caller
+from reidserve.api.rights import ADMIN, SEARCH, WRITE, Caller
 from reidserve.api.routing import JsonRoute
 from reidserve.api.schemas import Accepted, Model, ModelWithPeople, Page, Person, Training
 from reidserve.api.state import AppContext
 from reidserve.datasets.records import Name
-from reidserve.service import models, training
+from reidserve.service import erasure, models, training
 
 router = APIRouter(prefix="/models", tags=["models"], route_class=JsonRoute)
 
@@ -42,3 +42,16 @@ def list_models(context: AppContext, caller: Caller, paging: Paging) -> Page[Mod
 def get_model(context: AppContext, caller: Caller, model_id: Name) -> ModelWithPeople:
     model, people = models.get(context, model_id, caller.galleries)
     return ModelWithPeople(**dict(Model.of(model)), people=[Person.of(each) for each in people])
+
+
+@router.delete(
+    "/{model_id}",
+    summary="Erase a model that serves no gallery",
+    status_code=204,
+    responses=documented(409),
+    openapi_extra=ADMIN,
+)
+def delete_model(context: AppContext, caller: Caller, model_id: Name) -> None:
+    """Its weights and descriptors are wiped. A gallery that last left it cannot roll back."""
+    caller.check_weights(context, model_id)
+    erasure.erase_model(context, model_id, caller.galleries)

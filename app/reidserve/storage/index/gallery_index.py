@@ -14,7 +14,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from reidserve.arrays import Bools, Floats
-from reidserve.storage import descriptors, galleries, switches
+from reidserve.storage import changes, descriptors, galleries, switches
 from reidserve.storage.database import Database
 from reidserve.storage.galleries import Gallery
 from reidserve.storage.index.copies import SavedCopy
@@ -104,6 +104,14 @@ class GalleryIndex:
     def _catch_up(
         self, connection: sa.Connection, gallery: Gallery, projection: Projection
     ) -> None:
+        old = self._mirror
+        if len(old.index.labels.ids) and not changes.are_complete(
+            connection, gallery.id, old.revision
+        ):
+            fresh = Mirror(gallery.id, projection.index_dimension)
+            fresh.catch_up(connection, gallery, projection, old.everything())
+            self._mirror = fresh
+            return
         copy = None if self._mirror.revision else self._saved.read(projection)
         self._mirror.catch_up(connection, gallery, projection, copy)
         if copy and self._mirror.reused < len(copy.ids):

@@ -7,7 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from reidserve.arrays import Bools, Doubles, Floats, Ints
-from reidserve.storage import descriptors, tags
+from reidserve.storage import changes, descriptors, tags
 from reidserve.storage.galleries import Gallery
 from reidserve.storage.index.codes import Codes
 from reidserve.storage.index.column import Column
@@ -127,6 +127,8 @@ class Mirror:
         if earlier and earlier.revision == self.revision:
             return earlier.rows
         rows = np.zeros(len(labels.ids), np.bool_)
+        if earlier and not changes.are_complete(connection, self._gallery_id, earlier.revision):
+            earlier = None
         if earlier:
             rows[: len(earlier.rows)] = earlier.rows
             changed = _CHANGED_IDS.params(gallery=self._gallery_id, since=earlier.revision)

@@ -1,0 +1,38 @@
+"""`reid expiry`."""
+
+import typer
+
+from reidserve.cli.options import AsJson, Yes, ask, connected
+from reidserve.cli.output import print_fields, print_json, say
+from reidserve.client import Client
+
+expiry = typer.Typer(
+    help="See whether a jump of the clock has paused expiry, and resume it.", no_args_is_help=True
+)
+
+
+@expiry.command()
+@connected
+def show(client: Client, as_json: AsJson = False) -> None:
+    """Show whether images and audit entries expire."""
+    state = client.expiry()
+    if as_json:
+        print_json(state)
+    else:
+        print_fields(
+            {
+                "expiry": "paused" if state.paused else "running",
+                "clock last trusted": state.trusted_at,
+                "resumes": state.resumes_at,
+            }
+        )
+
+
+@expiry.command()
+@connected
+def resume(client: Client, yes: Yes = False) -> None:
+    """Confirm that the server's clock is right, as after a long outage."""
+    if client.expiry().paused:
+        ask("Trust the server's clock, and erase all that is due by it?", yes)
+        client.resume_expiry()
+    say("Expiry is running.")

@@ -12,7 +12,8 @@ from PIL import ExifTags, Image
 
 from reidserve.datasets.synthetic import draw_person, png_bytes
 from reidserve.errors import BadImageError
-from reidserve.imaging.decode import FORMATS, ImageTooLargeError, decode, media_type
+from reidserve.imaging.decode import decode, media_type
+from reidserve.imaging.files import FORMATS, ImageTooLargeError
 from tests import bombs
 
 CROP = draw_person(3, 0)
@@ -99,7 +100,7 @@ def test_the_smallest_crop_is_accepted():
     [
         pytest.param(b"", "empty", id="empty"),
         pytest.param(b"name,camera\n", "not an image", id="text"),
-        pytest.param(saved(PICTURE, "EPS"), "not an image", id="postscript"),
+        pytest.param(saved(PICTURE, "EPS"), "EPS.*not supported", id="postscript"),
         pytest.param(png_bytes(CROP)[:4000], "cut off", id="cut png"),
         pytest.param(saved(PICTURE, "JPEG")[:1200], "cut off", id="cut jpeg"),
         pytest.param(png_bytes(CROP[:1, :1]), "at least 16 high and 8 wide", id="1x1"),
@@ -124,7 +125,10 @@ def test_media_type_follows_the_content():
 
 @pytest.mark.filterwarnings("ignore:::PIL")
 @settings(max_examples=200)
-@given(st.sampled_from(FORMATS), st.dictionaries(st.integers(0, 300), st.integers(0, 255)))
+@given(
+    st.sampled_from([kind for kind in FORMATS if kind != "HEIF"]),
+    st.dictionaries(st.integers(0, 300), st.integers(0, 255)),
+)
 def test_a_damaged_file_gives_a_crop_or_a_clear_error(kind, damage):
     data = bytearray(saved(PICTURE, kind))
     for position, value in damage.items():

@@ -20,6 +20,7 @@ from reidserve.errors import (
     ReidError,
     WeightsUnavailableError,
 )
+from reidserve.imaging.files import OutOfMemoryError
 from reidserve.service import tracing
 from reidserve.service.errors import (
     BusyError,
@@ -46,6 +47,7 @@ _KINDS: Mapping[type[ReidError], tuple[int, str]] = {
     NotReadyError: (503, "not-ready"),
     WeightsUnavailableError: (503, "weights-unavailable"),
     DatabaseUnavailableError: (503, "database-unavailable"),
+    OutOfMemoryError: (503, "out-of-memory"),
     DiskFullError: (507, "disk-full"),
     ReidError: (422, "invalid-request"),
 }
@@ -101,6 +103,9 @@ def failure(error: BaseException) -> JSONResponse:
     if isinstance(error, asyncio.CancelledError):
         detail = "The server shut down before it could answer. Check whether the call took effect."
         return problem(503, "shut-down", detail, _RETRY_AFTER)
+    if isinstance(error, MemoryError):
+        detail = "The server ran out of memory. Try again, or send less at a time."
+        return _refusal(OutOfMemoryError(detail))
     if fault := explained(error):
         return _refusal(fault)
     detail = f"The server hit an unexpected {type(error).__name__}. Its log has the cause."
@@ -118,7 +123,7 @@ def _refusal(error: ReidError) -> JSONResponse:
 
 async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
     faults = "; ".join(
-        f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+        f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}"
         for fault in error.errors()[:_MOST_FAULTS_SHOWN]
     )
     if isinstance(error.body, bytes):  # FastAPI parses only a body that is declared as JSON.

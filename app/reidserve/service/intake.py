@@ -14,8 +14,8 @@ _KEPT_BYTES = 32 * 2**20
 
 
 def decode_accepted(content: bytes) -> Pixels:
-    """Decode a file that has passed the limits, which may have been lowered since."""
-    return decode(content, max_pixels=sys.maxsize)
+    """Decode a file that has passed the limits and checks, which may be stricter now."""
+    return decode(content, max_pixels=sys.maxsize, partial=True)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from typing import IO, Any, BinaryIO
 from reidserve.datasets.sources import Files, Limits, open_archive
 from reidserve.errors import BadImageError
 from reidserve.imaging.boxes import Box
-from reidserve.imaging.decode import ImageTooLargeError, media_type
+from reidserve.imaging.decode import media_type
+from reidserve.imaging.files import ImageTooLargeError
 from reidserve.service.errors import InvalidRequestError, TooLargeError
 from reidserve.settings import Settings
 

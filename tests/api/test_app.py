@@ -62,7 +62,7 @@ def test_every_setting_is_documented():
         ("PATCH", "{path}/images/1", '{"metadata": {"a": [1e999]}}', 422, "finite"),
         ("PATCH", "{path}/images/1", '{"metadata": {"a": [{"\\u0000": 1}]}}', 422, "NUL"),
         ("PATCH", "{path}/images/1", f'{{"metadata": {{"a": {NESTED}}}}}', 422, "nested"),
-        ("PATCH", "{path}/images/1", '{"\\ud800": 1}', 422, "unicode"),
+        ("PATCH", "{path}/images/1", '{"\\ud800": 1}', 422, "no field"),
         ("PATCH", "{path}/images/1", '{"captured_at": "0001-01-01T00:00+01:00"}', 422, "range"),
         ("PUT", "/v1/galleries/" + "\U0001d160" * 256, None, 422, "normalised"),
         ("GET", f"/v1/galleries?cursor={2**63}", None, 422, "cursor"),

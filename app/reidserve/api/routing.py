@@ -2,15 +2,18 @@
 
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
+from functools import cached_property
 from typing import Any
 
 from fastapi import Request, Response
 from fastapi.routing import APIRoute
+from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.types import Message
 
 from reidserve.api import rights
 from reidserve.api.state import Lane, State, state_of
+from reidserve.api.strictness import Inputs
 from reidserve.service.errors import InvalidRequestError, TooLargeError
 from reidserve.service.tracing import stage
 from reidserve.settings import Settings
@@ -23,6 +26,10 @@ _FIELD_BYTES = 2**20
 class JsonRoute(APIRoute):
     """A route with a small body or none."""
 
+    @cached_property
+    def inputs(self) -> Inputs:
+        return Inputs(self)
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         right = rights.declared(self.path, self.openapi_extra)
@@ -30,6 +37,7 @@ class JsonRoute(APIRoute):
         async def handle_within_limits(request: Request) -> Response:
             state = await state_of(request)
             await rights.enforce(right, request, state.context)
+            self.inputs.check_query(request)
             async with self.admit(request, state) as admitted:
                 return await handle(admitted)
 
@@ -39,7 +47,7 @@ class JsonRoute(APIRoute):
     async def admit(self, request: Request, state: State) -> AsyncIterator[Request]:
         """Yield the request with its body read."""
         bounded = _bounded(request, state.context.settings.max_json_bytes, "REID_MAX_JSON_BYTES")
-        await bounded.body()
+        self.inputs.check_json(await bounded.body())
         yield bounded
 
 
@@ -55,8 +63,12 @@ class UploadRoute(JsonRoute):
         bounded = _bounded(request, settings.max_request_bytes, "REID_MAX_REQUEST_BYTES")
         with self.lane(state).place():
             with stage("receive"):
-                await _read_form(bounded, settings)
-            yield bounded
+                form = await _read_form(bounded, settings)
+            try:
+                self.inputs.check_form(request, form)
+                yield bounded
+            finally:
+                await form.close()
 
 
 class SearchRoute(UploadRoute):
@@ -89,10 +101,10 @@ def _bounded(request: Request, limit: int, setting: str) -> Request:
     return Request(request.scope, receive)
 
 
-async def _read_form(request: Request, settings: Settings) -> None:
-    """Parse the form. The request keeps it for FastAPI, which closes its files in the end."""
+async def _read_form(request: Request, settings: Settings) -> FormData:
+    """Parse the form. The request keeps it for FastAPI."""
     try:
-        await request.form(
+        return await request.form(
             max_files=settings.max_files,
             max_fields=_FIELDS_PER_FILE * settings.max_files + _OTHER_FIELDS,
             max_part_size=max(_FIELD_BYTES, settings.max_metadata_bytes),

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from reidserve.cli.options import AsJson, GalleryName, Limit, Yes, ask, connected
-from reidserve.cli.output import counted, print_fields, print_json, print_records, say
+from reidserve.cli.output import counted, print_fields, print_json, print_records, say, warn
 from reidserve.client import Client
 from reidserve.client.results import Erasure
 from reidserve.errors import ReidError
@@ -79,8 +79,11 @@ def images(
 ) -> None:
     """List a gallery's images."""
     found = client.images(gallery, identity=identity, camera=camera, unlabelled=unlabelled)
+    shown = list(islice(found, limit))
     columns = ("id", "filename", "identity", "camera", "track_id", "captured_at")
-    print_records(islice(found, limit), columns, as_json)
+    print_records(shown, columns, as_json)
+    if camera and not shown and camera not in (known := client.census(gallery).cameras):
+        warn(f"No image is from camera {camera!r}. The cameras are: {', '.join(known) or 'none'}.")
 
 
 @galleries.command()

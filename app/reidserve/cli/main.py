@@ -1,5 +1,6 @@
 """The `reid` command."""
 
+import io
 import sys
 
 import typer
@@ -49,6 +50,8 @@ def build_cli() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. What the user can put right is reported in one line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # For what the terminal cannot show.
     try:
         status = build_cli()(arguments, prog_name="reid", standalone_mode=False)
     except (ReidError, OSError) as error:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
@@ -23,6 +24,10 @@ def plain(text: object) -> str:
 
 def say(text: str) -> None:
     print(plain(text), flush=True)
+
+
+def warn(text: str) -> None:
+    print(f"warning: {plain(text)}", file=sys.stderr)
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:

@@ -2,14 +2,16 @@
 
 import sys
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from reidserve.imaging import decode
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context
-from reidserve.storage import identities, images
+from reidserve.service.errors import NotFoundError
+from reidserve.storage import images
 from reidserve.storage.images import Image
-from reidserve.storage.paging import Page, PageRequest
+from reidserve.storage.paging import PageRequest
 
 
 def get(context: Context, gallery_name: str, image_id: str) -> Image:
@@ -29,6 +31,13 @@ def thumbnail(context: Context, gallery_name: str, image_id: str) -> bytes:
     return decode.thumbnail(content(context, gallery_name, image_id)[0], max_pixels=sys.maxsize)
 
 
+@dataclass(frozen=True)
+class Listed:
+    items: list[Image]
+    next_cursor: int | None
+    warnings: list[str]
+
+
 def page(
     context: Context,
     gallery_name: str,
@@ -37,19 +46,22 @@ def page(
     external_id: str | None = None,
     camera: str | None = None,
     unlabelled: bool = False,
-) -> Page[Image]:
-    given = {"external_id": external_id, "camera": camera}
-    equal_to: dict[str, int | str | None] = {name: value for name, value in given.items() if value}
-    if unlabelled:
-        equal_to["identity_id"] = None
+) -> Listed:
+    """A person or a camera that the gallery does not have gives no images, and a warning."""
+    equal_to: dict[str, int | str | None] = {"external_id": external_id} if external_id else {}
     with context.database.reading() as connection:
         gallery = lookup.gallery(connection, gallery_name)
-        if identity is not None:
-            identity_id = identities.id_of(connection, gallery.id, identity)
-            if identity_id is None or unlabelled:
-                return Page([], None)
-            equal_to["identity_id"] = identity_id
-        return images.page(connection, gallery.id, request, **equal_to)
+        try:
+            if camera:
+                equal_to["camera"] = lookup.camera(connection, gallery, camera)
+            if identity:
+                equal_to["identity_id"] = lookup.identity(connection, gallery, identity).id
+        except NotFoundError as error:
+            return Listed([], None, [str(error)])
+        if unlabelled and equal_to.setdefault("identity_id", None):
+            return Listed([], None, ["An image that has an identity is never unlabelled."])
+        found = images.page(connection, gallery.id, request, **equal_to)
+        return Listed(found.items, found.next_cursor, [])
 
 
 def relabel(

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from reidserve.datasets.records import tidy
 from reidserve.service.errors import NotFoundError
 from reidserve.storage import confirmations, galleries, identities, images, jobs, models
+from reidserve.storage.paging import PageRequest
 from reidserve.storage.reach import Reach
 
 NUMBER = "[1-9][0-9]{0,17}"
@@ -55,6 +56,18 @@ def identity(connection: sa.Connection, owner: galleries.Gallery, name: str) -> 
             return found
     raise NotFoundError(
         f"Gallery {owner.name!r} has no identity {name!r}. List its identities to see their names."
+    )
+
+
+def camera(connection: sa.Connection, owner: galleries.Gallery, name: str) -> str:
+    """The camera's name as it is stored: exactly this one, or else one that looks the same."""
+    if images.page(connection, owner.id, PageRequest(limit=1), camera=name).items:
+        return name
+    known = galleries.census(connection, owner).cameras
+    if alike := [each for each in known if tidy(each) == tidy(name)]:
+        return alike[0]
+    raise NotFoundError(
+        f"Gallery {owner.name!r} has no image from camera {name!r}. Its census lists its cameras."
     )
 
 

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import APIRouter, File, Query, Response
+from pydantic import Field
 
 from reidserve.api.fields import GalleryName, Paging
 from reidserve.api.forms import Upload
@@ -15,6 +16,10 @@ from reidserve.datasets.records import Name
 from reidserve.service import erasure, images, uploads
 
 router = APIRouter(prefix="/galleries/{gallery}/images", tags=["images"], route_class=JsonRoute)
+
+
+class ImagePage(Page[Image]):
+    warnings: list[str] = Field(description="Filters that no image of the gallery could pass.")
 
 
 async def upload_images(
@@ -54,9 +59,9 @@ def list_images(
     external_id: Annotated[Name | None, Query(description="Only those with this id.")] = None,
     camera: Annotated[Name | None, Query(description="Only this camera's.")] = None,
     unlabelled: Annotated[bool, Query(description="Only those without an identity.")] = False,
-) -> Page[Image]:
+) -> ImagePage:
     page = images.page(context, gallery, paging, identity, external_id, camera, unlabelled)
-    return Page[Image].of(page)
+    return ImagePage.of(page)
 
 
 @router.get("/{image_id}", summary="Show an image's record", openapi_extra=SEARCH)

@@ -82,6 +82,8 @@ class _Probe(_Files):
     def _has_one_probe(self) -> Self:
         if bool(self.files) == bool(self.image_id):
             raise ValueError("Give the probe either as files or as image_id")
+        if self.image_id and any(self.box):
+            raise ValueError("A box is cut from a file, and not from a stored image")
         return self
 
 
@@ -128,6 +130,13 @@ class _Asking(Incoming):
     )
     explain: bool = Field(False, description="Say why each result stands where it does.")
     false_match_rate: FalseMatchRate = FALSE_MATCH_RATE
+
+    @model_validator(mode="after")
+    def _times_are_in_order(self) -> Self:
+        start, end = self.captured_from, self.captured_before
+        if start and end and start > end:
+            raise ValueError("captured_from is later than captured_before")
+        return self
 
     def query(self) -> Query:
         times = self.captured_from, self.captured_before

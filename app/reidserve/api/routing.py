@@ -61,7 +61,8 @@ class UploadRoute(JsonRoute):
     async def admit(self, request: Request, state: State) -> AsyncIterator[Request]:
         settings = state.context.settings
         bounded = _bounded(request, settings.max_request_bytes, "REID_MAX_REQUEST_BYTES")
-        with self.lane(state).place():
+        announced = int(request.headers.get("content-length", settings.max_request_bytes))
+        with self.lane(state).place(announced / settings.max_request_bytes):
             with stage("receive"):
                 form = await _read_form(bounded, settings)
             try:

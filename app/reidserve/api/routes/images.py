@@ -88,8 +88,9 @@ def get_image_content(context: AppContext, gallery: GalleryName, image_id: str) 
     responses={200: {"content": {"image/jpeg": {}}}},
     openapi_extra=SEARCH,
 )
-def get_thumbnail(context: AppContext, gallery: GalleryName, image_id: str) -> Response:
-    return Response(images.thumbnail(context, gallery, image_id), media_type="image/jpeg")
+async def get_thumbnail(state: AppState, gallery: GalleryName, image_id: str) -> Response:
+    content = await state.thumbnails.run(lambda: images.thumbnail(state.context, gallery, image_id))
+    return Response(content, media_type="image/jpeg")
 
 
 @router.patch("/{image_id}", summary="Change an image's labels", openapi_extra=WRITE)

@@ -29,6 +29,7 @@ def share(settings: Settings, database: Database) -> None:
     if digest is None:
         return
     if digest != earlier:
+        note.touch(0o600)
         note.write_bytes(digest)  # First, so that no key is ever listed without its note.
     with database.writing() as connection:
         lock(connection, "keys")

@@ -16,6 +16,7 @@ from reidserve.api.routes import (
     audit,
     confirmations,
     evaluations,
+    expiry,
     galleries,
     health,
     identities,
@@ -104,6 +105,7 @@ def create_app(context: Context) -> FastAPI:
         jobs,
         keys,
         audit,
+        expiry,
     ):
         app.include_router(
             routes.router, prefix="/v1", dependencies=[described_key], responses=_ANY_CALLS

@@ -2,14 +2,19 @@
 
 The supervisor's gets its settings as one line on standard input, and lives until that input closes.
 So it ends with the server, however the server ends.
+
+Neither Python nor DBOS can interrupt a thread. So a worker with a hung task hands its other tasks
+back, as at a shutdown, and is replaced.
 """
 
+import faulthandler
 import logging
 import os
 import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from typing import NoReturn
@@ -23,6 +28,7 @@ from reidserve.service.logs import configure_logging
 from reidserve.service.steps import run_task
 from reidserve.service.supervisor import STOP_SECONDS
 from reidserve.service.threads import POLL_SECONDS, repeating, single_threaded_libraries
+from reidserve.service.watchdog import Watchdog
 from reidserve.settings import Settings
 from reidserve.storage import tasks
 from reidserve.storage.tables import now
@@ -31,13 +37,22 @@ from reidserve.storage.tasks import Task
 logger = logging.getLogger("reidserve.service.worker")  # `__name__` may be "__main__".
 
 _BEATS_A_LEASE = 6
+_RESTART_SECONDS = 20
+"""How long a worker with a hung task tries to hand the others back."""
+_FROZEN_SECONDS = 60
+"""The least time that no Python thread must run for before the process ends itself."""
 _TIDY_SECONDS = 60
 _WORKFLOWS_KEPT = timedelta(hours=1)
 _SLOT_FREE_SECONDS = 0.02
 """How long after a task DBOS has usually recorded its end, and would take another."""
 
 
-def work(settings: Settings) -> NoReturn:
+def _restart() -> NoReturn:
+    """Run this process's command again in its place. It keeps its niceness, so adds none."""
+    os.execve(sys.executable, sys.orig_argv, os.environ | {"REID_WORKER_NICENESS": "0"})
+
+
+def work(settings: Settings, restart: Callable[[], NoReturn] = _restart) -> NoReturn:
     """Work on a prepared database until SIGTERM or SIGINT, then hand the tasks back and exit."""
     stopped = threading.Event()
 
@@ -57,7 +72,7 @@ def work(settings: Settings) -> NoReturn:
     ):
         # Tasks' threads cannot be interrupted, and would keep the process alive.
         try:
-            _Worker(context, name, stopped).run()
+            _Worker(context, name, stopped, restart).run()
         except Exception:
             logger.exception("The worker failed")
             os._exit(1)
@@ -65,28 +80,43 @@ def work(settings: Settings) -> NoReturn:
 
 
 class _Worker:
-    def __init__(self, context: Context, name: str, stopped: threading.Event) -> None:
+    def __init__(
+        self, context: Context, name: str, stopped: threading.Event, restart: Callable[[], NoReturn]
+    ) -> None:
         self._context = context
         self._name = name
         self._stopped = stopped
+        self._restart = restart
         self._keeper = Keeper(context)
-        self._running: set[Task] = set()
+        self._watchdog = Watchdog(context)
+        self._hung: Task | None = None
 
     def run(self) -> None:
-        context = self._context
+        settings = self._context.settings
+        frozen_seconds = max(settings.job_stall_seconds, _FROZEN_SECONDS)
         self._launch()
         logger.info("Worker %s is taking jobs", self._name)
         with (
             repeating(self._keep, ROUND_SECONDS),
-            repeating(self._beat, context.settings.lease_seconds / _BEATS_A_LEASE),
-            repeating(context.database.end_stalled_writers, context.settings.lease_seconds),
+            repeating(self._watch, ROUND_SECONDS),
+            repeating(self._beat, settings.lease_seconds / _BEATS_A_LEASE),
+            repeating(self._context.database.end_stalled_writers, settings.lease_seconds),
             repeating(self._tidy, _TIDY_SECONDS),
         ):
-            while not self._stopped.wait(POLL_SECONDS):  # A signal may reach another thread.
-                pass
+            # It polls, since a signal may reach another thread.
+            while not (self._stopped.wait(POLL_SECONDS) or self._hung):
+                # Native code that hangs with the GIL stops every Python thread, but not this timer.
+                faulthandler.dump_traceback_later(frozen_seconds, exit=True)
+        if self._hung:
+            # The hung task may hold a lock in the database, which only the process's end frees.
+            threading.Timer(_RESTART_SECONDS, self._restart).start()
+            faulthandler.cancel_dump_traceback_later()
+            self._watchdog.end(self._hung)
         DBOS.destroy()
         self._keeper.release(self._name)
         logger.info("Worker %s has stopped, and handed its tasks back", self._name)
+        if not self._stopped.is_set():
+            self._restart()
 
     def _launch(self) -> None:
         DBOS(
@@ -108,27 +138,27 @@ class _Worker:
             threading.Timer(_SLOT_FREE_SECONDS, _look_for_chunks).start()
 
         DBOS.launch()
-        for name in queue.QUEUES:
-            DBOS.register_queue(name, worker_concurrency=1, polling_interval_sec=POLL_SECONDS)
+        for name, slots in queue.CONCURRENCY.items():
+            DBOS.register_queue(name, worker_concurrency=slots, polling_interval_sec=POLL_SECONDS)
 
     def _run(self, task: Task) -> None:
         logger.log(
             logging.DEBUG if task.chunk_id else logging.INFO, "Taking %s", queue.workflow_id(task)
         )
-        self._running.add(task)
-        try:
-            run_task(self._context, task)
-        finally:
-            self._running.discard(task)
-        if self._stopped.is_set():
+        with self._watchdog.watching(task) as observer:
+            run_task(self._context, task, observer)
+        if self._stopped.is_set() or self._hung:
             threading.Event().wait()  # Until the process ends, since DBOS can record nothing more.
 
     def _keep(self) -> None:
         with presence.dead_workers(self._context.settings.data_dir / "workers") as dead:
-            self._keeper.keep(self._running, dead)
+            self._keeper.keep(self._watchdog.running, dead)
+
+    def _watch(self) -> None:
+        self._hung = self._hung or self._watchdog.find_hung()
 
     def _beat(self) -> None:
-        for task in self._running.copy():
+        for task in self._watchdog.running:
             with self._context.database.writing() as connection:
                 tasks.beat(connection, task)
 
@@ -160,4 +190,4 @@ if __name__ == "__main__":
     configure_logging()
     given = Settings.model_validate_json(sys.stdin.readline())
     threading.Thread(target=_exit_with_server, daemon=True).start()
-    work(given)
+    work(given, restart=lambda: os._exit(1))  # The supervisor starts another.

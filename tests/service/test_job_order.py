@@ -1,6 +1,7 @@
 """Which jobs wait for which, and what becomes of those behind an import that does not finish."""
 
 import io
+from concurrent.futures import ThreadPoolExecutor, wait
 from uuid import uuid4
 
 import pytest
@@ -18,6 +19,7 @@ from reidserve.service import (
 )
 from reidserve.service.keeper import Keeper
 from reidserve.service.spreading import spread
+from reidserve.storage import jobs as stored_jobs
 from reidserve.storage.chunks import Chunk
 from tests.api.helpers import figure
 from tests.archives import zipped
@@ -33,6 +35,15 @@ def workflow(context):
         serializer=DBOSPortableJSONSerializer(),
     )
     return lambda task: client.retrieve_workflow(queue.workflow_id(task)).get_status()
+
+
+@pytest.fixture(autouse=True)
+def leave_no_jobs(context):
+    """The database is shared, and takes a limited number."""
+    yield
+    with context.database.writing() as connection:
+        for job_id in stored_jobs.unfinished(connection):
+            stored_jobs.finish(connection, job_id, "cancelled")
 
 
 def current(context, job):
@@ -166,3 +177,16 @@ def test_a_job_runs_behind_an_import_that_succeeds_and_a_training_that_fails(con
     assert "Label more people" in current(context, failing).error
     Keeper(context).keep()
     assert handed_out(context, last)
+
+
+def test_a_job_that_is_submitted_as_its_import_ends_fails_too(context, gallery, monkeypatch):
+    importing, add_job = start_import(context, gallery), stored_jobs.add
+
+    def add_and_cancel(*arguments):
+        wait([pool.submit(jobs.cancel, context, str(importing.id))], timeout=0.3)
+        return add_job(*arguments)
+
+    monkeypatch.setattr(stored_jobs, "add", add_and_cancel)
+    with ThreadPoolExecutor(1) as pool:
+        job = training.start(context, [gallery.name])
+    assert current(context, job).state == "failed"

@@ -97,7 +97,7 @@ def test_an_import_spreads_and_outlasts_a_crash_of_the_database(site, cluster):
 def test_a_paused_worker_loses_its_job_and_comes_back_harmless(site):
     gallery, job_id = start_import(site)
     eventually(lambda: running(site, "chunks"))
-    paused = site.workers[running(site, "jobs")[0]]
+    paused = site.workers[running(site, "short")[0]]
     paused.process.send_signal(signal.SIGSTOP)
     try:
         eventually(lambda: site.clients[0].gallery(gallery).image_count)
@@ -112,12 +112,12 @@ def test_a_switch_outlasts_a_worker_that_is_stopped_and_one_that_never_returns(s
     client = site.clients[0]
     gallery = max(client.galleries(), key=lambda each: each.image_count).name
     job_id = client.switch(gallery, "untrained-1")
-    [name] = eventually(lambda: running(site, "jobs"))
+    [name] = eventually(lambda: running(site, "short"))
     site.workers[eventually(lambda: set(running(site, "chunks")) - {name}).pop()].kill()
     stopped = site.workers[name]
     stopped.process.terminate()
     assert stopped.process.wait() == 0
-    assert name not in running(site, "jobs") + running(site, "chunks")
+    assert name not in running(site, "short") + running(site, "chunks")
     client.wait(job_id)
     answer = site.clients[1].search(gallery, figure(0), top_k=1000)
     assert (answer.model_id, len(answer.results)) == ("untrained-1", _FILES)

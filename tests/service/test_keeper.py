@@ -146,6 +146,7 @@ def test_a_checkpoint_reaches_another_machine_and_ends_with_its_job(context, job
     with checkpoints.shared_file(other, job, lambda *_: None) as (file, _):
         checkpoints.remove_strays(other)
         assert file.read_bytes() == b"round 1"
+        assert [each.stat().st_mode & 0o777 for each in (file.parent, file)] == [0o700, 0o600]
         jobs.cancel(context, str(job.id))
         checkpoints.remove_strays(other)
         assert not list(tmp_path.iterdir())

@@ -19,7 +19,7 @@ _PREFIX = "checkpoint-"
 def shared_file(context: Context, job: Job, progress: Progress) -> Iterator[tuple[Path, Progress]]:
     """A file to resume from and to replace, and a reporter that stores each replacement."""
     folder = context.settings.data_dir / f"{_PREFIX}{workflow_id(jobs.task_of(job))}"
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
     file = folder / "state.pt"
     stored: int | None = None
 
@@ -30,6 +30,7 @@ def shared_file(context: Context, job: Job, progress: Progress) -> Iterator[tupl
         nonlocal stored
         progress(stage, done)
         if stored != (latest := version()) and latest:
+            file.chmod(0o600)
             content = file.read_bytes()
             with context.database.writing() as connection:
                 jobs.advance(connection, job)
@@ -39,6 +40,7 @@ def shared_file(context: Context, job: Job, progress: Progress) -> Iterator[tupl
     try:
         with context.database.reading() as connection:
             if saved := checkpoints.load(connection, job.id):
+                file.touch(0o600)
                 file.write_bytes(saved)
         stored = version()
         yield file, report

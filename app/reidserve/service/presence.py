@@ -13,9 +13,10 @@ from uuid import uuid4
 @contextmanager
 def present(folder: Path) -> Iterator[str]:
     """A name that no worker has had before."""
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
     name = uuid4().hex
     draft = folder / f"{name}.draft"
+    draft.touch(0o600)
     with draft.open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         draft.rename(draft.with_suffix(".lock"))

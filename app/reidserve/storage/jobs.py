@@ -35,7 +35,7 @@ _IMPORT_INCOMPLETE = (
 _GALLERY_NAMES = (
     sa.select(galleries.c.name)
     .join(job_galleries, job_galleries.c.gallery_id == galleries.c.id)
-    .where(job_galleries.c.job_id == sa.bindparam("job"))
+    .where(job_galleries.c.job_id == sa.bindparam("job"), galleries.c.name.is_not(None))
     .order_by(galleries.c.id)
 )
 

@@ -39,8 +39,8 @@ logger = logging.getLogger("reidserve.service.worker")  # `__name__` may be "__m
 _BEATS_A_LEASE = 6
 _RESTART_SECONDS = 20
 """How long a worker with a hung task tries to hand the others back."""
-_FROZEN_SECONDS = 60
-"""The least time that no Python thread must run for before the process ends itself."""
+_FROZEN_SECONDS = 300
+"""How long the process may go without running any Python code before it ends itself."""
 _TIDY_SECONDS = 60
 _WORKFLOWS_KEPT = timedelta(hours=1)
 _SLOT_FREE_SECONDS = 0.02
@@ -93,7 +93,6 @@ class _Worker:
 
     def run(self) -> None:
         settings = self._context.settings
-        frozen_seconds = max(settings.job_stall_seconds, _FROZEN_SECONDS)
         self._launch()
         logger.info("Worker %s is taking jobs", self._name)
         with (
@@ -106,7 +105,7 @@ class _Worker:
             # It polls, since a signal may reach another thread.
             while not (self._stopped.wait(POLL_SECONDS) or self._hung):
                 # Native code that hangs with the GIL stops every Python thread, but not this timer.
-                faulthandler.dump_traceback_later(frozen_seconds, exit=True)
+                faulthandler.dump_traceback_later(_FROZEN_SECONDS, exit=True)
         if self._hung:
             # The hung task may hold a lock in the database, which only the process's end frees.
             threading.Timer(_RESTART_SECONDS, self._restart).start()

@@ -1,5 +1,6 @@
 """`reid import` and `reid export`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -9,8 +10,29 @@ from reidserve.cli.options import AsJson, GalleryName, Overwrite, connected
 from reidserve.cli.output import counted, print_json, say
 from reidserve.cli.progress import progress_bar
 from reidserve.client import Client, import_path
-from reidserve.datasets.importing import LabelSource, Summary
-from reidserve.errors import ReidError
+from reidserve.datasets.importing import Summary
+from reidserve.datasets.options import LabelSource, SheetBoxes
+from reidserve.errors import BadDatasetError, ReidError
+
+Pattern = Annotated[
+    str | None,
+    typer.Option(help="Where the paths hold the labels, such as '{camera}/{identity}/{track}/*'."),
+]
+Encoding = Annotated[
+    str | None, typer.Option(help="Of an archive's names and a CSV, if not UTF-8, such as cp850.")
+]
+
+_OPTION = re.compile(
+    r"(?<=[ (])(labels|pattern|(?:time|box)_format|(?:sheet_)?encoding)(?:=|(?= such))"
+)
+
+
+def with_flags(message: str) -> str:
+    """A message with `--box-format xyxy` where it has the API's `box_format=xyxy`."""
+    flagged = _OPTION.sub(
+        lambda m: f"--{m[1].replace('_', '-')}{' ' * m[0].endswith('=')}", message
+    )
+    return flagged.replace("relabel=true", "--relabel")
 
 
 @connected
@@ -19,23 +41,48 @@ def import_images(
     gallery: GalleryName,
     path: Annotated[Path, typer.Argument(help="A folder, a zip or a tar of person crops.")],
     labels: Annotated[
-        LabelSource, typer.Option(help="auto reads a CSV if there is one, else the paths.")
+        LabelSource, typer.Option(help="auto reads a CSV or .xlsx if there is one, else the paths.")
     ] = "auto",
+    pattern: Pattern = None,
     time_format: Annotated[
-        str | None, typer.Option(help="How the CSV writes times, such as '%d/%m/%Y %H:%M'.")
+        str | None, typer.Option(help="How times are written, such as '%d/%m/%Y %H:%M'.")
     ] = None,
+    box_format: Annotated[
+        SheetBoxes | None, typer.Option(help="How the sheet writes boxes. none ignores them.")
+    ] = None,
+    encoding: Encoding = None,
+    sheet_encoding: Annotated[
+        str | None, typer.Option(help="The CSV's encoding, if it differs from the names'.")
+    ] = None,
+    relabel: Annotated[
+        bool, typer.Option("--relabel", help="Give stored images the labels of this import.")
+    ] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show how the files would be read, and store nothing.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Add a folder or an archive to a gallery, which is created if need be.
 
     Run it again after a break: it sends only what is missing.
     """
-    with progress_bar() as progress:
-        summary = import_path(client, gallery, path, labels, time_format, progress)
+    try:
+        with progress_bar() as progress:
+            summary = import_path(
+                *(client, gallery, path, labels, time_format, progress),
+                dry_run=dry_run,
+                pattern=pattern,
+                box_format=box_format,
+                encoding=encoding,
+                sheet_encoding=sheet_encoding,
+                relabel=relabel,
+            )
+    except BadDatasetError as error:
+        raise BadDatasetError(with_flags(str(error))) from None
     if as_json:
         print_json(summary)
     else:
-        _print_summary(gallery, summary)
+        _print_summary(gallery, summary, dry_run)
     if not summary.images:
         raise ReidError(f"No image of {path} could be stored. Each skipped file has its reason.")
 
@@ -52,17 +99,28 @@ def export(
     say(f"Wrote {file}.")
 
 
-def _print_summary(gallery: str, summary: Summary) -> None:
+def _print_summary(gallery: str, summary: Summary, dry_run: bool) -> None:
     say(
-        f"Imported {counted(summary.images, 'image')} of "
+        f"{'Would import' if dry_run else 'Imported'} {counted(summary.images, 'image')} of "
         f"{counted(summary.people, 'person', 'people')} from "
         f"{counted(summary.cameras, 'known camera')} into {gallery} (layout: {summary.layout})."
     )
+    if summary.names:
+        say(f"People: {', '.join(summary.names)}{', ...' * (summary.people > len(summary.names))}")
+    if summary.unlabelled:
+        say(f"Unlabelled: {summary.unlabelled:,} of them.")
     if summary.already_stored:
         say(f"Already in the gallery: {summary.already_stored:,} of them.")
+    if summary.relabelled:
+        say(f"{'Would relabel' if dry_run else 'Relabelled'}: {summary.relabelled:,} of them.")
+    for note in summary.notes:
+        say(with_flags(note))
+    if summary.warnings:
+        kinds = (f"{code.replace('_', ' ')} ({n:,})" for code, n in summary.warnings.items())
+        say(f"Stored with a warning, and so harder to match: {', '.join(kinds)}.")
     if summary.ignored_columns:
         say(f"Ignored columns: {', '.join(summary.ignored_columns)}")
     if summary.skipped:
         say(f"Skipped {counted(len(summary.skipped), 'file')}:")
     for skipped in summary.skipped:
-        say(f"  {skipped}")
+        say(f"  {skipped.path}: {with_flags(skipped.reason)}")

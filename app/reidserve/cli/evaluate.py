@@ -1,14 +1,16 @@
 """`reid evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from rich.console import Console
 from rich.table import Table
 
+from reidserve.cli.archives import Encoding, Pattern, with_flags
 from reidserve.cli.progress import progress_bar
-from reidserve.errors import ReidError
+from reidserve.datasets.options import ImportOptions
+from reidserve.errors import BadDatasetError, ReidError
 from reidserve.settings import read_settings
 
 
@@ -17,6 +19,12 @@ def evaluate(
     preset: Annotated[
         str, typer.Option(help="A preset to train on each split, or a built-in model's id.")
     ] = "default",
+    pattern: Pattern = None,
+    encoding: Encoding = None,
+    labels: Annotated[
+        Literal["auto", "paths"],
+        typer.Option(help="paths takes folders of one name for one person."),
+    ] = "auto",
     splits: Annotated[int, typer.Option(min=1, help="How many random splits.")] = 10,
     json_file: Annotated[
         Path | None, typer.Option("--json", dir_okay=False, help="Write every figure here.")
@@ -27,7 +35,8 @@ def evaluate(
 ) -> None:
     """Measure CMC and mAP, with no server.
 
-    PATH is laid out as VIPeR, PRID450s, CUHK01, Market-1501, or one folder per person.
+    PATH is laid out as VIPeR, Market-1501 or another known data set, as one folder per person, or
+    as --pattern says.
     """
     settings = read_settings()
     for file in (json_file, html_file):
@@ -40,8 +49,12 @@ def evaluate(
 
     method = run.method_named(preset, settings.sources)
     extractor = Extractor(settings.sources)
-    with progress_bar() as progress, open_dataset(path) as dataset:
-        report = run.evaluate(dataset, method, extractor, splits, progress)
+    options = ImportOptions(labels=labels, pattern=pattern or None, encoding=encoding or None)
+    try:
+        with progress_bar() as progress, open_dataset(path, options) as dataset:
+            report = run.evaluate(dataset, method, extractor, splits, progress)
+    except BadDatasetError as error:
+        raise BadDatasetError(with_flags(str(error))) from None
 
     console = Console(markup=False, highlight=False)
     console.print(

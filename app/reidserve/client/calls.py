@@ -27,8 +27,11 @@ from reidserve.client.forms import (
     form_fields,
 )
 from reidserve.client.saving import new_file
-from reidserve.datasets.importing import LabelSource, Summary
+from reidserve.datasets.importing import Summary
+from reidserve.datasets.options import LabelSource, MoreOptions
+from reidserve.datasets.records import ImageLabels
 from reidserve.errors import ReidError
+from reidserve.imaging.boxes import BoxFormat
 from reidserve.progress import Progress, silent
 from reidserve.roles import Role
 
@@ -95,6 +98,14 @@ class Client:
     def set_retention(self, gallery: str, days: int | None) -> results.Gallery:
         """Have images erased once they have been stored this long. None keeps them for ever."""
         return self._call(results.Gallery, "PUT", _in(gallery, "retention"), json={"days": days})
+
+    def expiry(self) -> results.Expiry:
+        """Whether a jump of the server's clock has paused the expiry of images and of the log."""
+        return self._call(results.Expiry, "GET", route("expiry"))
+
+    def resume_expiry(self) -> results.Expiry:
+        """Confirm that the server's clock is right. What is due by it is then erased."""
+        return self._call(results.Expiry, "POST", route("expiry", "resume"))
 
     def delete_gallery(self, name: str) -> results.Erasure | None:
         """None if the gallery is gone but the answer was lost."""
@@ -205,13 +216,18 @@ class Client:
         self,
         *pictures: Picture,
         boxes: Sequence[Box | None] = (),
+        box_format: BoxFormat | None = None,
         gallery: str | None = None,
         model_id: str | None = None,
         false_match_rate: float | None = None,
     ) -> results.Verification:
         """Say whether two pictures, or two boxes of one frame, show one person."""
         data = form_fields(
-            boxes, gallery=gallery, model_id=model_id, false_match_rate=false_match_rate
+            boxes,
+            box_format=box_format,
+            gallery=gallery,
+            model_id=model_id,
+            false_match_rate=false_match_rate,
         )
         files = file_parts(pictures)
         return self._call(results.Verification, "POST", route("verify"), files=files, data=data)
@@ -224,6 +240,7 @@ class Client:
         *,
         image_id: str | None = None,
         box: Box | None = None,
+        box_format: BoxFormat | None = None,
         move: bool = False,
         upload_key: str | None = None,
         **labels: Unpack[Labels],
@@ -231,7 +248,12 @@ class Client:
         """Store the probe, or take a stored one, and give it and the result one identity."""
         if files := file_parts(probe):
             upload_key = upload_key or uuid4().hex
-        claim = {"result_id": result_id, "image_id": image_id, "move": move}
+        claim = {
+            "result_id": result_id,
+            "image_id": image_id,
+            "move": move,
+            "box_format": box_format,
+        }
         data = form_fields([] if box is None else [box], upload_key=upload_key, **claim, **labels)
         path = _in(gallery, "confirmations")
         return self._call(results.Confirmation, "POST", path, files=files, data=data)
@@ -274,6 +296,10 @@ class Client:
     def model(self, model_id: str) -> results.ModelWithPeople:
         return self._call(results.ModelWithPeople, "GET", route("models", model_id))
 
+    def delete_model(self, model_id: str) -> None:
+        """Erase a model that serves no gallery, and the descriptors that only it could use."""
+        self._send("DELETE", route("models", model_id))
+
     def switch(self, gallery: str, model_id: str) -> str:
         """Start moving a gallery to a model, and return the job's id."""
         return self._start("PUT", _in(gallery, "model"), json={"model_id": model_id})
@@ -303,12 +329,40 @@ class Client:
         path: FilePath,
         labels: LabelSource = "auto",
         time_format: str | None = None,
+        **options: Unpack[MoreOptions],
     ) -> str:
         """Hand a zip or tar to the server to import, and return the job's id."""
-        data = form_fields(labels=labels, time_format=time_format)
+        data = form_fields(labels=labels, time_format=time_format, **options)
         with Path(path).open("rb") as file:
             files = {"file": ("archive", file)}
             return self._start("POST", _in(gallery, "imports"), files=files, data=data)
+
+    def try_archive(
+        self,
+        gallery: str,
+        path: FilePath,
+        labels: LabelSource = "auto",
+        time_format: str | None = None,
+        **options: Unpack[MoreOptions],
+    ) -> Summary:
+        """A dry run of `import_archive`, which stores nothing."""
+        data = form_fields(labels=labels, time_format=time_format, **options)
+        with Path(path).open("rb") as file:
+            address, files = _in(gallery, "imports", "dry-run"), {"file": ("archive", file)}
+            return self._call(Summary, "POST", address, files=files, data=data)
+
+    def compare_labels(
+        self,
+        gallery: str,
+        images: Sequence[ImageLabels],
+        fields: Sequence[str],
+        *,
+        relabel: bool = False,
+    ) -> dict[str, ImageLabels]:
+        """By upload key, the stored labels that differ in `fields`. `relabel` corrects them."""
+        body = to_jsonable_python({"images": images, "fields": fields, "relabel": relabel})
+        path = _in(gallery, "imports", "labels")
+        return self._call(results.OtherLabels, "POST", path, json=body).differing
 
     def import_summary(self, gallery: str, job_id: str) -> Summary:
         return self._call(Summary, "GET", _in(gallery, "imports", job_id))

@@ -6,6 +6,7 @@ from typing import Any, Generic, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from reidserve.actions import Action
+from reidserve.datasets.records import ImageLabels
 from reidserve.roles import Role
 
 Item = TypeVar("Item")
@@ -55,6 +56,13 @@ class Image(_Labelled):
     created_at: datetime
 
 
+class Notice(Reply):
+    """Something about a crop that makes its matches less sure."""
+
+    code: str
+    message: str
+
+
 class Receipt(Reply):
     """What became of one file. It has either an `id` or an `error`."""
 
@@ -62,6 +70,7 @@ class Receipt(Reply):
     id: str | None = None
     error: str | None = None
     existing: bool = False
+    warnings: list[Notice] = []
 
 
 class Receipts(Reply):
@@ -70,6 +79,10 @@ class Receipts(Reply):
 
 class StoredKeys(Reply):
     ids: dict[str, str]
+
+
+class OtherLabels(Reply):
+    differing: dict[str, ImageLabels]
 
 
 class Identity(Reply):
@@ -83,6 +96,12 @@ class Erasure(Reply):
     image_count: int
     models: list[str]
     jobs: list[str]
+
+
+class Expiry(Reply):
+    paused: bool
+    trusted_at: datetime
+    resumes_at: datetime | None
 
 
 class Confirmation(Reply):
@@ -119,6 +138,7 @@ class Decided(Reply):
     model_id: str
     decision: Decision
     threshold: Threshold | None
+    warnings: list[Notice] = []
 
 
 class Answer(Decided):

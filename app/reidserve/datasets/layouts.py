@@ -1,92 +1,269 @@
-"""How paths encode person and camera: in the benchmark sets, and in one folder per person."""
+"""Labels from paths: by the user's pattern, by a known data set's, or by one folder per person.
+
+A label is right or absent. A known layout must fit nearly all images strictly, and where the paths
+can be read in two ways the import is refused with the option that chooses.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from posixpath import basename, dirname
 
-from pydantic import TypeAdapter, ValidationError
-
-from reidserve.datasets.records import ImageLabels, Listing, Name, Record, Skipped
+from reidserve.datasets import folders, words
+from reidserve.datasets.cells import LABELS, read_labels
+from reidserve.datasets.files import images_among, suffix
+from reidserve.datasets.options import ImportOptions
+from reidserve.datasets.patterns import compile_pattern, fields_of
+from reidserve.datasets.records import Listing, Record, Skipped
 from reidserve.errors import BadDatasetError
 
 FOLDERS = "one folder per person"
-JUNK = "marked as junk (-1)"
+UNLABELLED = "unlabelled"
 
-_IMAGE = r"\.(?:bmp|gif|jfif|jpe?g|p[gp]m|png|tiff?|webp)$"
-_MARKET_SUBSETS = {"bounding_box_train": "train", "query": "probe", "bounding_box_test": "gallery"}
-_MARKET_NAME = r"(?P<number>-1|\d+)_c(?P<camera>\d+)(?:s\d+)?_"
-_CUHK01_CAMERAS = {"001": "a", "002": "a", "003": "b", "004": "b"}
+Found = dict[str, dict[str, str]]
+"""For each path that fits, the text of its labels."""
 
-_PATTERNS = {
-    "Market-1501": rf"(?:^|/)(?P<subset>{'|'.join(_MARKET_SUBSETS)})/"
-    r"(?P<number>-1|\d+)_c(?P<camera>\d+)[^/]*",
-    "VIPeR": r"(?:^|/)cam_(?P<camera>[ab])/(?P<identity>\d+)_\d+",
-    "PRID450s": r"(?:^|/)cam_(?P<camera>[ab])/img_(?P<identity>\d+)",
-    "CUHK01": r"(?:^|(?:^|/)campus/)(?P<identity>\d{4})(?P<shot>00[1-4])",
-    FOLDERS: rf"(?:^|/)(?:(?P<identity>[^/]+)/|^)(?:{_MARKET_NAME})?[^/]+",
+
+@dataclass(frozen=True)
+class Layout:
+    name: str
+    pattern: str
+    """The pattern that reads the same paths less strictly, for a refusal to offer."""
+    strict: str
+    """A regular expression for the end of a path, without the suffix."""
+    nobody: str = "0+"
+    """The identities that stand for no one person, such as Market-1501's distractors."""
+    spare: str = "(?!)"
+    """Images that come with the data set and are no part of it."""
+
+    def find(self, paths: Iterable[str]) -> Found:
+        return _find(re.compile(rf"(?:^|/)(?:{self.strict})(?:\.[A-Za-z]+)*\Z"), paths)
+
+
+_SPLITS = {
+    "train": "train",
+    "bounding_box_train": "train",
+    "query": "probe",
+    "probe": "probe",
+    "gallery": "gallery",
+    "bounding_box_test": "gallery",
 }
-"""Tried in this order. A loose image fits the last, and has the labels of its name or none."""
+_PERSON_AND_CAMERA = r"(?P<identity>-1|\d{1,5})_c(?P<camera>\d+)"
+_MARKET_NAMES = Layout(
+    "Market-1501", "{identity}_c{camera:1}*", rf"{_PERSON_AND_CAMERA}(?:s\d+_\d+_\d+|_f\d{{7}})"
+)
+_CUHK01_NAME = r"(?!0000)(?P<identity>\d{4})(?P<camera>00[1-4])"
+_CUHK01_NAMES = Layout("CUHK01", "{identity:4}*", _CUHK01_NAME)
+_CUHK01_CAMERAS = {"001": "a", "002": "a", "003": "b", "004": "b"}
+_PRID2011_UNPAIRED = r"(person_)?(?!0[01]\d\d|0200)\d+"
+"""Only its first 200 numbers mean the same person in both cameras."""
 
-_NAME: TypeAdapter[str | None] = TypeAdapter(Name | None)
+_LAYOUTS = (
+    Layout(
+        "Market-1501",
+        "{split}/{identity}_c{camera:1}*",
+        rf"(?P<split>bounding_box_\w+|query)/{_PERSON_AND_CAMERA}(?:s\d+)?(?:_[^/]*)?",
+        spare="(^|/)gt_bbox/",
+    ),
+    Layout(
+        "VIPeR",
+        "cam_{camera}/{identity}_*",
+        r"cam_(?P<camera>[ab])/(?P<identity>\d{3})_(?:0+|0?45|0?90|135|180|225|270|315)",
+        nobody="",
+    ),
+    Layout(
+        "PRID450s",
+        "cam_{camera}/img_{identity}",
+        r"cam_(?P<camera>[ab])/img_(?P<identity>0[0-4]\d\d)(?=\.png)",
+        nobody="",
+        spare=r"cam_[ab]/(?!img)[a-z]{3}_\d{4}\.png",
+    ),
+    Layout(
+        "PRID2011",
+        "cam_{camera}/person_{identity}",
+        r"cam_(?P<camera>[ab])/person_(?P<identity>\d{4})",
+        nobody=_PRID2011_UNPAIRED,
+    ),
+    Layout(
+        "PRID2011",
+        "cam_{camera}/{identity}/*",
+        r"cam_(?P<camera>[ab])/(?P<identity>person_(?P<track>\d{4}))/\d+",
+        nobody=_PRID2011_UNPAIRED,
+        spare="(^|/)single_shot/",
+    ),
+    Layout(
+        "iLIDS-VID",
+        "cam{camera}/{identity}/*",
+        r"cam(?P<camera>[12])/(?P<identity>person(?P<track>\d{3}))/cam[12]_person\d{3}[\d_]*",
+    ),
+    Layout("CUHK01", "campus/{identity:4}*", f"campus/{_CUHK01_NAME}"),
+    Layout(
+        "MSMT17",
+        "{identity}/{identity}/*_*_{camera}_*",
+        r"(?:mask_)?(?P<identity1>train|test)(?:_v2)?/(?P<identity2>\d{4})/(?P=identity2)_\d{3}_"
+        r"(?P<camera>\d\d)_\d{4}[a-z]+_[^/]+",
+    ),
+    Layout(
+        "MARS",
+        "{identity:4}C{camera}{track:5}F*",
+        r"(?P<track>(?P<identity>00-1|\d{4})C(?P<camera>\d)T\d{4})F\d+",
+    ),
+    _MARKET_NAMES,
+    _CUHK01_NAMES,
+)
+_NEARLY_ALL = 0.9
 
 
-def is_clutter(path: str) -> bool:
-    return any(part.startswith(".") or part == "__MACOSX" for part in path.split("/"))
-
-
-def list_images(paths: Iterable[str]) -> Listing:
-    """Recognise the layout of these relative paths, which use `/`, and read their labels."""
-    names = sorted(paths)
-    for layout in _PATTERNS:
-        listing = list_as(layout, names)
-        if listing.records:
-            return listing
-    raise BadDatasetError(
-        f"None of the {len(names)} files is an image in a known layout. "
-        f"Lay the images out as one of: {', '.join(_PATTERNS)}."
-    )
-
-
-def list_as(layout: str, paths: Sequence[str]) -> Listing:
-    """Read the paths under one layout."""
-    search = re.compile(_PATTERNS[layout] + _IMAGE, re.IGNORECASE).search
-    matches = {
-        path: m.groupdict() for path in paths if not is_clutter(path) and (m := search(path))
-    }
-    numbers = defaultdict(set)
-    for path, fields in matches.items():
-        numbers[dirname(path)].add(fields.get("number"))
-    listing = Listing(layout, [], [])
-    for path in paths:
-        if path not in matches:
-            listing.skipped.append(Skipped(path, "not an image of this layout"))
-            continue
-        # A folder in which Market-1501's names tell of several people is no person's folder.
-        found = _record(path, matches[path], crowded=len(numbers[dirname(path)] - {None}) > 1)
-        if isinstance(found, Record):
-            listing.records.append(found)
-        else:
-            listing.skipped.append(found)
-    return listing
-
-
-def _record(path: str, fields: dict[str, str], crowded: bool) -> Record | Skipped:
-    number = fields.get("number")
-    identity = number if crowded else fields.get("identity") or number
-    if "-1" in (identity, number):
-        return Skipped(path, JUNK)
-    if identity == number and number and int(number) == 0:
-        identity = None  # A distractor: somebody who is nobody's match.
-    camera = _CUHK01_CAMERAS[fields["shot"]] if "shot" in fields else fields["camera"]
-    try:
-        path.encode()
-        person, place = map(_NAME.validate_python, (identity, camera))
-    except UnicodeEncodeError:
-        return Skipped(ascii(path), "the name is not UTF-8")
-    except ValidationError as error:
-        return Skipped(
-            path, f"its path cannot be an identity or a camera: {error.errors()[0]['msg']}"
+def list_images(paths: Iterable[str], options: ImportOptions | None = None) -> Listing:
+    """Read the labels of these relative paths, which use `/`."""
+    options = options or ImportOptions()
+    images, others = images_among(paths)
+    if not images:
+        kinds = ", ".join(sorted({f".{suffix(each.path)[:20]}" for each in others})[:8])
+        raise BadDatasetError(
+            f"None of the {len(others):,} files is an image, or all are hidden ({kinds}). Import "
+            "takes person crops as image files, such as JPEG or PNG, and opens no inner archive."
         )
-    labels = ImageLabels(identity=person, camera=place)
-    return Record(path, basename(path), labels, _MARKET_SUBSETS.get(fields.get("subset", "")))
+    if options.labels == "none":
+        listing = _listing(UNLABELLED, images, {path: {} for path in images})
+    elif options.pattern:
+        listing = _by_pattern(images, options.pattern, options.time_format)
+    else:
+        listing = _by_layout(images) or _by_folder(images, trusted=options.labels == "paths")
+    return replace(listing, skipped=[*others, *listing.skipped])
+
+
+def _find(pattern: re.Pattern[str], paths: Iterable[str]) -> Found:
+    return {path: fields_of(match) for path in paths if (match := pattern.search(path))}
+
+
+def _by_pattern(images: Sequence[str], pattern: str, time_format: str | None) -> Listing:
+    found = _find(compile_pattern(pattern), images)
+    if 2 * len(found) < len(images):
+        raise BadDatasetError(
+            f"The pattern {pattern!r} fits only {len(found):,} of the {len(images):,} images, and "
+            f"not {next(path for path in images if path not in found)!r}. Write it for the end of "
+            "the path, down to the file's name, such as '{camera}/{identity}/*'."
+        )
+    return _listing(pattern, images, found, time_format)
+
+
+def _by_layout(images: Sequence[str]) -> Listing | None:
+    for layout in _LAYOUTS:
+        own = [path for path in images if not re.search(layout.spare, path)]
+        found = layout.find(own)
+        if not found or 2 * len(found) < len(own) or not _is_meant(layout, found):
+            continue
+        if len(found) < _NEARLY_ALL * len(own):
+            raise BadDatasetError(
+                f"{len(found):,} of the {len(own):,} images are named as in {layout.name}, but not "
+                f"{next(path for path in own if path not in found)!r}. To read them so and skip "
+                f"what does not fit, give pattern='{layout.pattern}'. If each folder is a person, "
+                f"give pattern='{folders.BY_FOLDER}'. To read no labels, give labels=none."
+            )
+        for labels in found.values():
+            if layout.name == "CUHK01":
+                labels["camera"] = _CUHK01_CAMERAS[labels["camera"]]
+            if re.fullmatch(layout.nobody, labels["identity"]):
+                del labels["identity"]
+        listing = _listing(layout.name, images, found)
+        _check_splits_share_nobody(listing.records, layout)
+        return listing
+    return None
+
+
+def _is_meant(layout: Layout, found: Found) -> bool:
+    """Whether files' names that fit a layout are more than chance, and outweigh their folders."""
+    if layout is _CUHK01_NAMES:  # Crops that are simply numbered fit it too.
+        people = {labels["identity"] for labels in found.values()}
+        if len(people) < 2 or len(found) < _NEARLY_ALL * len(_CUHK01_CAMERAS) * len(people):
+            return False
+    if "/" in layout.pattern:
+        return True
+    numbers = defaultdict(set)
+    for path, labels in found.items():
+        numbers[dirname(path)].add(labels["identity"])
+    people_of = {
+        folder: held
+        for folder, held in numbers.items()
+        if folder and not words.kind_of(folder, doubtful=True) and held != {basename(folder)}
+    }
+    crowded = [folder for folder, held in people_of.items() if len(held) > 1]
+    if crowded and len(people_of) > 1:
+        raise BadDatasetError(
+            f"The folder {crowded[0]!r} may be one person, but read as {layout.name} its files' "
+            f"names tell of several. If each folder is a person, give "
+            f"pattern='{folders.BY_FOLDER}'. If the names are right, give "
+            f"pattern='{layout.pattern}'."
+        )
+    return bool(crowded) or not people_of
+
+
+def _check_splits_share_nobody(records: Sequence[Record], layout: Layout) -> None:
+    """A benchmark tests on other people than it trains on, so a shared number is suspect."""
+    train, test = (
+        {each.labels.identity for each in records if each.subset == subset}
+        for subset in ("train", "gallery")
+    )
+    if shared := sorted(filter(None, train & test)):
+        raise BadDatasetError(
+            f"Person {shared[0]!r} is in both the training and the test split, which may each "
+            f"number their own people. If it is one person, give pattern='{layout.pattern}'. "
+            "If not, import each split into a gallery of its own."
+        )
+
+
+def _by_folder(images: Sequence[str], trusted: bool) -> Listing:
+    kinds = folders.classify({dirname(path) for path in images}, trusted)
+    named = _MARKET_NAMES.find(images)
+    found: Found = {}
+    for path in images:
+        folder = dirname(path)
+        labels = found[path] = {}
+        if folder in kinds and kinds[folder] in (None, "placeholder"):
+            labels["identity"] = basename(folder)
+        if path in named:
+            labels["camera"] = named[path]["camera"]
+    listing = _listing(FOLDERS if None in kinds.values() else UNLABELLED, images, found)
+    others = [folder for folder, kind in kinds.items() if kind not in (None, "placeholder")]
+    if not others:
+        return listing
+    note = (
+        f"Folders such as {others[0]!r} are named for a {kinds[others[0]]}, so their images are "
+        f"unlabelled. If they are people, give pattern='{folders.BY_FOLDER}'. A pattern can also "
+        "read cameras or tracks, as '{camera}/*' does, or names in files, as '{identity}_#' does."
+    )
+    return replace(listing, notes=(*listing.notes, note))
+
+
+def _listing(
+    layout: str,
+    images: Sequence[str],
+    found: Mapping[str, Mapping[str, str]],
+    time_format: str | None = None,
+) -> Listing:
+    records, skipped, placeholders = [], [], []
+    for path in images:
+        if path not in found:
+            skipped.append(Skipped(path, "its path does not fit the layout"))
+            continue
+        given = dict(found[path])
+        if words.is_junk(given.get("identity", "")):
+            skipped.append(Skipped(path, words.JUNK))
+            continue
+        if words.is_placeholder(given.get("identity", "")):
+            placeholders.append(given.pop("identity"))
+        try:
+            labels = read_labels(given, time_format, "Its path")
+        except BadDatasetError as error:
+            skipped.append(Skipped(path, str(error)))
+        else:
+            records.append(
+                Record(path, basename(path), labels, _SPLITS.get(given.get("split", "")))
+            )
+    if not records:
+        raise BadDatasetError(f"Every image would be skipped. The first is {skipped[0]}")
+    read = {"identity"}.union(*found.values())
+    fields = tuple(label for label in LABELS if label in read)
+    return Listing(layout, records, skipped, notes=words.note_on(placeholders), fields=fields)

@@ -9,8 +9,9 @@ import numpy as np
 
 from reidserve.arrays import Ints, Pixels
 from reidserve.datasets.dataset import Dataset, FixedSplit
+from reidserve.datasets.importing import list_import
 from reidserve.datasets.labels import UNKNOWN, Labels
-from reidserve.datasets.layouts import list_images
+from reidserve.datasets.options import ImportOptions
 from reidserve.datasets.records import ImageLabels, Record
 from reidserve.datasets.sources import Files, open_path
 from reidserve.errors import BadDatasetError, BadImageError
@@ -47,11 +48,11 @@ def _fixed_split(records: Sequence[Record]) -> FixedSplit | None:
     return FixedSplit(*parts) if all(len(part) for part in parts) else None
 
 
-def _dataset(files: Files) -> Dataset:
+def _dataset(files: Files, options: ImportOptions) -> Dataset:
     def read(path: str) -> bytes:
         return files[path].read()
 
-    listing = list_images(files)
+    listing = list_import(files, options, sheets=False)
     records, skipped = [], [str(each) for each in listing.skipped]
     for record in listing.records:
         if record.labels == ImageLabels():
@@ -64,7 +65,11 @@ def _dataset(files: Files) -> Dataset:
         else:
             records.append(record)
     if not records:
-        raise BadDatasetError(f"No image could be read. The last was {skipped[-1]}")
+        raise BadDatasetError(
+            " ".join(
+                [f"No labelled image could be read. The last was {skipped[-1]}.", *listing.notes]
+            )
+        )
     labels = Labels.of(
         _numbered([record.labels.identity for record in records]),
         _numbered([record.labels.camera for record in records]),
@@ -74,7 +79,8 @@ def _dataset(files: Files) -> Dataset:
 
 
 @contextmanager
-def open_dataset(path: Path) -> Iterator[Dataset]:
-    """Read a folder, zip or tar in a known layout. Files that cannot be decoded are skipped."""
-    with open_path(path) as files:
-        yield _dataset(files)
+def open_dataset(path: Path, options: ImportOptions | None = None) -> Iterator[Dataset]:
+    """Read a folder, zip or tar by its paths. Files that cannot be decoded are skipped."""
+    options = options or ImportOptions()
+    with open_path(path, options.encoding) as files:
+        yield _dataset(files, options)

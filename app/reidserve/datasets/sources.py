@@ -2,6 +2,7 @@
 
 import errno
 import lzma
+import os
 import shutil
 import stat
 import struct
@@ -58,6 +59,8 @@ UNLIMITED = Limits(2**63, 2**63)
 class File:
     size: int
     _read: Callable[[], bytes]
+    fault: str | None = None
+    """Why an entry of a folder, such as a broken link, is only to be listed as skipped."""
 
     def read(self) -> bytes:
         """At most `size` bytes, so check that first."""
@@ -72,37 +75,75 @@ Files = Mapping[str, File]
 
 
 @contextmanager
-def open_path(path: Path) -> Iterator[Files]:
+def open_path(path: Path, encoding: str | None = None) -> Iterator[Files]:
     """A folder or an archive on this machine."""
     if path.is_dir():
-        yield {
-            file.relative_to(path).as_posix(): File(file.stat().st_size, file.read_bytes)
-            for file in path.rglob("*")
-            if file.is_file()
-        }
+        yield dict(_walked(path))
     elif path.is_file():
-        with path.open("rb") as stream, open_archive(stream, UNLIMITED) as files:
+        with path.open("rb") as stream, open_archive(stream, UNLIMITED, encoding=encoding) as files:
             yield files
     else:
         raise BadDatasetError(f"There is no folder or file {path}. Check the path.")
 
 
+def _walked(top: Path) -> Iterator[tuple[str, File]]:
+    """A linked folder is followed, unless it leads to files that are read under another path."""
+    roots, waiting = [top.resolve()], [top]
+    while waiting:
+        path = waiting.pop()
+        name = path.relative_to(top).as_posix()
+        try:
+            status = path.stat()
+            if stat.S_ISREG(status.st_mode):
+                yield name, File(status.st_size, path.read_bytes)
+                continue
+            if path is not top and path.is_symlink():
+                target = path.resolve()
+                if any(
+                    target.is_relative_to(root) or root.is_relative_to(target) for root in roots
+                ):
+                    raise OSError(errno.ELOOP, "it links to files that are read by another path")
+                roots.append(target)
+            waiting += sorted(path.iterdir(), reverse=True)
+        except OSError as error:
+            shown = os.fsencode(name).decode(errors="replace")
+            yield shown, File(0, bytes, f"not followed ({error.strerror})")
+
+
+def check_encoding(encoding: str) -> None:
+    try:
+        b"\0\0\0\0".decode(encoding, "surrogateescape")
+    except (LookupError, ValueError):
+        raise BadDatasetError(
+            f"{encoding!r} is no text encoding. Give one such as cp850, cp1252, gbk or shift_jis."
+        ) from None
+
+
 @contextmanager
-def open_archive(stream: IO[bytes], limits: Limits, scratch: Path | None = None) -> Iterator[Files]:
-    """A zip, or a tar that may be compressed. One unsafe entry refuses the whole."""
+def open_archive(
+    stream: IO[bytes], limits: Limits, scratch: Path | None = None, encoding: str | None = None
+) -> Iterator[Files]:
+    """A zip, or a tar that may be compressed. One unsafe entry refuses the whole.
+
+    `encoding` is that of the names which the archive does not itself mark as UTF-8.
+    """
+    check_encoding(encoding := encoding or "UTF-8")
     with tempfile.TemporaryFile(dir=scratch) as spool:
         stream.seek(0)
         is_zip = stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
         stream.seek(0)
         files: dict[str, File] = {}
         try:
-            for path, file in _zipped(stream, limits) if is_zip else _tarred(stream, limits, spool):
+            read = _zipped if is_zip else partial(_tarred, spool=spool)
+            for path, file in read(stream, limits, encoding):
                 if files.setdefault(path, file) is not file:
                     raise BadDatasetError(f"The archive holds {path!r} twice. Pack it afresh.")
-        except UnicodeDecodeError as error:
+        except (UnicodeDecodeError, UnicodeEncodeError) as error:
             raise BadDatasetError(
-                f"The name {error.object[:200]!r} in the archive is not UTF-8. Pack it with UTF-8 "
-                "names, or import the folder itself."
+                f"The name {error.object[:200]!r} in the archive is not {encoding}. Give the "
+                "encoding of the machine that packed it, such as encoding=cp850 for Windows in "
+                "Western Europe, or cp437, cp866, gbk or shift_jis. If a CSV in it has another, "
+                "give its sheet_encoding too. Or import the folder itself."
             ) from None
         except _DAMAGE as error:
             if isinstance(error, OSError) and error.errno in NO_ROOM:
@@ -133,12 +174,12 @@ def _checked_path(name: str, is_plain: bool) -> str:
     raise BadDatasetError(f"{name[:200]!r} {fault}. Pack only plain files, by relative paths.")
 
 
-def _zipped(stream: IO[bytes], limits: Limits) -> Iterator[tuple[str, File]]:
+def _zipped(stream: IO[bytes], limits: Limits, encoding: str) -> Iterator[tuple[str, File]]:
     # ZipFile loads the whole directory before it can be counted, so count its records' marks
     # first. Half of them, since a file's content may hold the mark too.
     marks = sum(chunk.count(b"PK\x01\x02") for chunk in iter(partial(stream.read, _CHUNK), b""))
     limits.check(0, marks // 2)
-    archive = zipfile.ZipFile(stream, metadata_encoding="utf-8")
+    archive = zipfile.ZipFile(stream, metadata_encoding="latin-1")  # It keeps every byte.
     entries = archive.infolist()
     limits.check(sum(entry.file_size for entry in entries), len(entries))
 
@@ -147,7 +188,8 @@ def _zipped(stream: IO[bytes], limits: Limits) -> Iterator[tuple[str, File]]:
             return member.read(entry.file_size)  # Without a size, it inflates past a false one.
 
     for entry in entries:
-        path = _checked_path(entry.orig_filename, not stat.S_ISLNK(entry.external_attr >> 16))
+        name = _zip_name(entry, encoding)
+        path = _checked_path(name, not stat.S_ISLNK(entry.external_attr >> 16))
         # zipfile cannot bound the output of the other methods.
         if entry.flag_bits & 1 or entry.compress_type not in (
             zipfile.ZIP_STORED,
@@ -157,8 +199,22 @@ def _zipped(stream: IO[bytes], limits: Limits) -> Iterator[tuple[str, File]]:
                 f"{path!r} is encrypted, or compressed by another method than Deflate. "
                 "Pack an ordinary zip without a password."
             )
-        if not entry.filename.endswith(("/", "\\")):
+        if not name.endswith(("/", "\\")):
             yield path, File(entry.file_size, partial(read, entry))
+
+
+def _zip_name(entry: zipfile.ZipInfo, encoding: str) -> str:
+    """The name in UTF-8 where the zip has it so: by a flag, or in a Unicode Path field."""
+    if entry.flag_bits & 0x800:
+        return entry.orig_filename
+    raw, extra = entry.orig_filename.encode("latin-1"), entry.extra
+    while len(extra) >= 4:
+        kind, length = struct.unpack("<HH", extra[:4])
+        # The field holds a version and the checksum of the name that it stands for.
+        if kind == 0x7075 and length > 5 and extra[4:9] == struct.pack("<BL", 1, zlib.crc32(raw)):
+            return extra[9 : 4 + length].decode()
+        extra = extra[4 + length :]
+    return raw.decode(encoding)
 
 
 class _BoundedHeader(tarfile.TarInfo):
@@ -170,19 +226,23 @@ class _BoundedHeader(tarfile.TarInfo):
         return super()._proc_member(archive)  # type: ignore[misc,no-any-return]
 
 
-def _tarred(stream: IO[bytes], limits: Limits, spool: IO[bytes]) -> Iterator[tuple[str, File]]:
+def _tarred(
+    stream: IO[bytes], limits: Limits, encoding: str, spool: IO[bytes]
+) -> Iterator[tuple[str, File]]:
     """Copies the contents to `spool`, since a compressed tar can only be read forward cheaply."""
 
     def read(start: int, size: int) -> bytes:
         spool.seek(start)
         return spool.read(size)
 
+    # Only the names must be text. The extended attributes that macOS adds hold any bytes.
     with tarfile.open(
-        fileobj=stream, tarinfo=_BoundedHeader, encoding="utf-8", errors="strict"
+        fileobj=stream, tarinfo=_BoundedHeader, encoding=encoding, errors="surrogateescape"
     ) as archive:
         for count, entry in enumerate(iter(archive.next, None), start=1):
             archive.members.clear()  # type: ignore[attr-defined]
             limits.check(archive.offset, count)
+            entry.name.encode()  # This raises for bytes that were not decoded.
             path = _checked_path(
                 entry.name, entry.isdir() or (entry.isreg() and not entry.issparse())
             )

@@ -7,7 +7,7 @@ even an image that has been deleted since.
 """
 
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from io import BytesIO
 from itertools import groupby
@@ -16,18 +16,20 @@ from typing import IO, Any
 import numpy as np
 import sqlalchemy as sa
 
-from reidserve.datasets.importing import LabelSource, Loaded, Tally, list_import, load_batches
-from reidserve.datasets.records import Record
+from reidserve.datasets.importing import Loaded, Summary, Tally, list_import, load_batches
+from reidserve.datasets.options import ImportOptions
+from reidserve.datasets.records import ImageLabels, Record
+from reidserve.datasets.sources import Limits, open_archive
 from reidserve.errors import BadImageError
 from reidserve.progress import Progress
-from reidserve.service import galleries, jobs, limits, lookup, uploads
+from reidserve.service import galleries, jobs, lookup, relabelling, uploads
 from reidserve.service.context import Context
 from reidserve.service.errors import ConflictError, NotFoundError, TooLargeError
 from reidserve.service.intake import Intake, decode_accepted
 from reidserve.service.limits import IncomingFile
 from reidserve.service.spreading import spread
 from reidserve.storage import galleries as stored_galleries
-from reidserve.storage import imports
+from reidserve.storage import images, imports
 from reidserve.storage.chunks import Chunk
 from reidserve.storage.galleries import Gallery
 from reidserve.storage.jobs import Job
@@ -45,39 +47,57 @@ class _Batch:
 
 
 def start(
-    context: Context,
-    gallery_name: str,
-    archive: IO[bytes],
-    labels: LabelSource = "auto",
-    time_format: str | None = None,
+    context: Context, gallery_name: str, archive: IO[bytes], options: ImportOptions | None = None
 ) -> Job:
     """An unsafe archive, or labels that cannot be read, are refused here, before any is stored."""
+    options = options or ImportOptions()
     galleries.get(context, gallery_name)
-    with limits.open_bounded_archive(context.settings, archive) as files:
-        list_import(files, labels, time_format)
+    with _opened(context.settings, archive, options.encoding) as files:
+        count = len(list_import(files, options).records)
     with context.database.writing() as connection:
         [gallery] = lookup.galleries_locked(connection, [gallery_name])
-        arguments = {"gallery": gallery.id, "labels": labels, "time_format": time_format}
+        arguments = {"gallery": gallery.id, "image_count": count, **options.model_dump()}
         job = jobs.submit(context, connection, "import", [gallery.id], arguments)
         imports.add_archive(connection, job.id, gallery.id, archive)
     return job
 
 
+def dry_run(
+    context: Context, gallery_name: str, archive: IO[bytes], options: ImportOptions
+) -> Summary:
+    """What an import would do if every image could be decoded. Nothing is stored."""
+    settings, gallery = context.settings, galleries.get(context, gallery_name)
+    with _opened(settings, archive, options.encoding) as files:
+        tally = Tally(list_import(files, options), options.relabel)
+        for batch in load_batches(files, tally, settings.max_image_bytes):
+            given = [each.record.labels for each in batch]
+            with context.database.reading() as connection:
+                stored = images.by_keys(connection, gallery.id, [each.key for each in batch])
+                other = relabelling.differing(connection, gallery, given, tally.listing.fields)
+            for each in batch:
+                tally.store(each.record, each.key in stored, other.get(each.key))
+    return tally.summary()
+
+
 def import_archive(context: Context, job: Job, progress: Progress) -> None:
     """Store the archive's images and the summary, and so end the job."""
     settings, arguments = context.settings, job.arguments
+    options = ImportOptions(
+        **{name: arguments[name] for name in ImportOptions.model_fields if name in arguments}
+    )
     with tempfile.TemporaryFile(dir=settings.data_dir) as archive:
         with context.database.reading() as connection:
             _gallery(connection, job)
             imports.copy_archive(connection, job.id, archive)
-        with limits.open_bounded_archive(settings, archive) as files:
-            tally = Tally(list_import(files, arguments["labels"], arguments["time_format"]))
+        with _opened(settings, archive, options.encoding) as files:
+            tally = Tally(list_import(files, options), options.relabel)
 
             def report() -> None:
                 progress("importing", tally.done)
 
             loaded = load_batches(files, tally, settings.max_image_bytes)
-            for batch, vectors in spread(context, job, _parts(context, job, loaded, tally), report):
+            parts = _parts(context, job, loaded, tally, report)
+            for batch, vectors in spread(context, job, parts, report):
                 _store(context, job, batch, vectors, tally)
                 report()
     with context.database.writing() as connection:
@@ -107,6 +127,11 @@ def summary(context: Context, gallery_name: str, job_id: str) -> dict[str, Any]:
     )
 
 
+def _opened(settings: Any, stream: IO[bytes], encoding: str | None) -> Any:
+    bounds = Limits(settings.max_archive_bytes, settings.max_archive_entries)
+    return open_archive(stream, bounds, settings.data_dir, encoding)
+
+
 def _gallery(connection: sa.Connection, job: Job) -> Gallery:
     if gallery := stored_galleries.by_id(connection, job.arguments["gallery"]):
         return gallery
@@ -114,12 +139,16 @@ def _gallery(connection: sa.Connection, job: Job) -> Gallery:
 
 
 def _parts(
-    context: Context, job: Job, loaded: Iterable[list[Loaded]], tally: Tally
+    context: Context,
+    job: Job,
+    loaded: Iterable[list[Loaded]],
+    tally: Tally,
+    report: Callable[[], None],
 ) -> Iterator[tuple[_Batch, int, Chunk | None]]:
     """The batches that are still to be stored. What an earlier attempt stored is only counted."""
-    place = {record.path: at for at, record in enumerate(tally.listing.records)}
     for some in loaded:
-        for stored, run in groupby(some, lambda each: place[each.record.path] < job.resume_at):
+        for stored, group in groupby(some, lambda each: each.place < job.resume_at):
+            run = list(group)
             records, new = _accepted(context, run, tally)
             with context.database.reading() as connection:
                 gallery = _gallery(connection, job)
@@ -129,12 +158,18 @@ def _parts(
                     receipts = uploads.receipts_for(
                         connection, gallery, [new[at] for at in kept], {}
                     )
-                    _count(tally, [records[at] for at in kept], receipts)
-            if records and not stored:
+                    held = [records[at] for at in kept]
+                    fields = () if tally.relabel else tally.listing.fields
+                    given = _existing(held, receipts)
+                    other = relabelling.differing(connection, gallery, given, fields)
+                    _count(tally, held, receipts, other)
+            if stored or not records:
+                report()
+            else:
                 files = [new[at].content for at in fresh]
                 arguments = {"model": gallery.model_id, "sizes": list(map(len, files))}
                 yield (
-                    _Batch(records, new, place[records[-1].path] + 1, gallery, fresh),
+                    _Batch(records, new, run[-1].place + 1, gallery, fresh),
                     sum(len(each.content) for each in new),
                     Chunk("describe files", arguments, b"".join(files)) if files else None,
                 )
@@ -145,8 +180,10 @@ def _accepted(
 ) -> tuple[list[Record], list[uploads.Accepted]]:
     intake = Intake(context.settings)
     records, new = [], []
+    streams: dict[str, BytesIO] = {}  # The boxes of one stream share one decoding of their frame.
     for each in batch:
-        file = IncomingFile(each.record.filename, BytesIO(each.content))
+        stream = streams.setdefault(each.record.path, BytesIO(each.content))
+        file = IncomingFile(each.record.filename, stream, each.record.box)
         try:
             image = uploads.accept(context, intake, file, each.record.labels)
         except (BadImageError, TooLargeError) as error:
@@ -162,14 +199,31 @@ def _store(context: Context, job: Job, batch: _Batch, vectors: bytes, tally: Tal
     rows = np.frombuffer(vectors, "<f2").reshape(len(batch.fresh), matcher.dimension)
     ready = {(matcher.reduction_id, at): row for at, row in zip(batch.fresh, rows, strict=True)}
     with uploads.storing(context, batch.gallery.name, batch.new, ready) as stored:
+        given, fields = _existing(batch.records, stored.receipts), tally.listing.fields
+        other = relabelling.differing(
+            stored.connection, stored.gallery, given, fields, tally.relabel
+        )
         # If the name is another gallery's by now, the job has ended, and this undoes the batch.
         jobs.advance(stored.connection, job, resume_at=batch.end)
-    _count(tally, batch.records, stored.receipts)
+    _count(tally, batch.records, stored.receipts, other)
 
 
-def _count(tally: Tally, records: Sequence[Record], receipts: Sequence[uploads.Receipt]) -> None:
+def _existing(records: Sequence[Record], receipts: Sequence[uploads.Receipt]) -> list[ImageLabels]:
+    return [
+        each.labels for each, receipt in zip(records, receipts, strict=True) if receipt.existing
+    ]
+
+
+def _count(
+    tally: Tally,
+    records: Sequence[Record],
+    receipts: Sequence[uploads.Receipt],
+    other: Mapping[str, ImageLabels],
+) -> None:
     for record, receipt in zip(records, receipts, strict=True):
         if receipt.error:
             tally.skip(record, receipt.error)
         else:
-            tally.store(record, bool(receipt.existing))
+            tally.store(record, bool(receipt.existing), other.get(str(record.labels.upload_key)))
+            if not receipt.existing:
+                tally.warn(each.code for each in receipt.warnings or ())

@@ -28,7 +28,8 @@ def add_summary(
     connection: sa.Connection, job_id: int, gallery_id: int, figures: dict[str, Any]
 ) -> None:
     row = {"job_id": job_id, "gallery_id": gallery_id, "summary": figures}
-    connection.execute(import_summaries.insert(), row | {"lists_files": bool(figures["skipped"])})
+    names_people = any(figures[part] for part in ("skipped", "names", "notes"))
+    connection.execute(import_summaries.insert(), row | {"lists_files": names_people})
 
 
 def summary(connection: sa.Connection, job_id: int) -> dict[str, Any] | None:

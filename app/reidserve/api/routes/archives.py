@@ -1,25 +1,48 @@
 """Import and export, of galleries and of models."""
 
 from itertools import chain
-from typing import Annotated
+from typing import Annotated, Literal
 from urllib.parse import quote
 
-from fastapi import APIRouter, File, Response
+from fastapi import APIRouter, File, Response, UploadFile
 from fastapi.responses import StreamingResponse
+from pydantic import Field
 
 from reidserve.api.fields import GalleryName
-from reidserve.api.forms import Archive, ModelFile
+from reidserve.api.forms import ModelFile
 from reidserve.api.problems import documented
 from reidserve.api.rights import ADMIN, SERVER_ADMIN, WRITE, Caller
 from reidserve.api.routing import JsonRoute, UploadRoute
-from reidserve.api.schemas import Accepted, Model
+from reidserve.api.schemas import Accepted, Incoming, Model, Outgoing
 from reidserve.api.state import AppContext, AppState
 from reidserve.datasets.importing import Summary
-from reidserve.datasets.records import Name
-from reidserve.service import audit, exports, imports, model_files
+from reidserve.datasets.options import ImportOptions
+from reidserve.datasets.records import ImageLabels, Name
+from reidserve.service import audit, exports, imports, model_files, relabelling
 
 router = APIRouter(tags=["import and export"], route_class=JsonRoute)
 _receiving = APIRouter(route_class=UploadRoute, responses=documented(429))
+
+
+class Archive(ImportOptions):
+    file: UploadFile = Field(description="A zip, or a tar that may be compressed.")
+
+    def options(self) -> ImportOptions:
+        return ImportOptions(**self.model_dump(exclude={"file"}))
+
+
+class GivenLabels(Incoming):
+    images: list[ImageLabels] = Field(max_length=1000, description="Each with its `upload_key`.")
+    fields: list[
+        Literal["identity", "camera", "track_id", "captured_at", "external_id", "metadata"]
+    ] = Field(max_length=6, description="The labels to compare. One that is left out is null.")
+    relabel: bool = Field(False, description="Give the stored images these labels.")
+
+
+class OtherLabels(Outgoing):
+    differing: dict[str, ImageLabels] = Field(
+        description="By upload key, the labels that each differing image had before this call."
+    )
 
 
 @_receiving.post(
@@ -33,9 +56,34 @@ async def import_archive(
 ) -> Accepted:
     """Importing the same files again makes no duplicates."""
     job = await state.uploads.run(
-        lambda: imports.start(state.context, gallery, form.file.file, form.labels, form.time_format)
+        lambda: imports.start(state.context, gallery, form.file.file, form.options())
     )
     return Accepted.of(job)
+
+
+@_receiving.post(
+    "/galleries/{gallery}/imports/dry-run",
+    summary="See what importing an archive would do",
+    openapi_extra=WRITE,
+)
+async def try_archive(
+    state: AppState, gallery: GalleryName, form: Annotated[Archive, File()]
+) -> Summary:
+    """Nothing is stored, and no image is decoded."""
+    return await state.uploads.run(
+        lambda: imports.dry_run(state.context, gallery, form.file.file, form.options())
+    )
+
+
+@router.post(
+    "/galleries/{gallery}/imports/labels",
+    summary="Compare stored images' labels with an import's, or correct them",
+    openapi_extra=WRITE,
+)
+def compare_labels(context: AppContext, gallery: GalleryName, body: GivenLabels) -> OtherLabels:
+    """For a client that reads the files itself. Keys that are not stored are passed over."""
+    found = relabelling.compare(context, gallery, body.images, body.fields, body.relabel)
+    return OtherLabels(differing=found)
 
 
 @_receiving.post(

@@ -6,8 +6,8 @@ import { number, people, percent } from "../core/format.js";
 import { link } from "../core/routes.js";
 import { cmcChart } from "../ui/cmc.js";
 import { downloadButton } from "../ui/controls.js";
+import { importSummary } from "../ui/import-summary.js";
 import { badge, card, linkButton, muted, row, values } from "../ui/layout.js";
-import { skippedFiles } from "../ui/skipped.js";
 import { failure, notice } from "../ui/states.js";
 
 const SUCCESSES = { import: imported, train: trained, switch: switched, evaluate: evaluated };
@@ -30,17 +30,9 @@ async function imported(job, gallery) {
   if (!gallery) return card("Imported", muted("The gallery has been deleted since."));
   if (!may("write")) return card(`Imported into ${gallery}`, row(searchButton(gallery)));
   const summary = await get(galleryPath(gallery, "imports", job.id));
-  const ignored = summary.ignored_columns.join(", ");
   return card(
     `Imported into ${gallery}`,
-    values("figures", {
-      Images: number(summary.images),
-      People: number(summary.people),
-      Cameras: number(summary.cameras),
-      "Stored before": number(summary.already_stored),
-    }),
-    muted(`Layout: ${summary.layout}.`, ignored && ` Ignored columns: ${ignored}.`),
-    skippedFiles(summary.skipped),
+    importSummary(summary),
     row(
       linkButton("Browse", link("people", { gallery }), "primary"),
       searchButton(gallery),

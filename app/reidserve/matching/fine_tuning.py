@@ -71,9 +71,9 @@ def _tuning_images(labels: Labels, held_out: Ints) -> Ints:
 
 
 def _with_net(trained: Trained, weights: NetWeights, people: Ints) -> Trained:
-    return Trained(
-        replace(trained.matcher, tuned=weights),
-        np.union1d(trained.people, people),
-        trained.validation,
-        trained.trial and _with_net(trained.trial, weights, people),
+    return replace(
+        trained,
+        matcher=replace(trained.matcher, tuned=weights),
+        people=np.union1d(trained.people, people),
+        trial=trained.trial and _with_net(trained.trial, weights, people),
     )

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from safetensors import numpy as safetensors
 
+from reidserve.arrays import Ints
 from reidserve.cues.descriptors import is_known, provenance
 from reidserve.cues.person_net import NetWeights
 from reidserve.errors import IncompatibleModelError
@@ -45,6 +46,7 @@ class _Settings(BaseModel):
     dcia: Dcia
     calibration: Calibration | None
     tuned: str | None
+    fingerprints: list[Annotated[int, Field(ge=0, lt=2**32)]] | None = None
 
 
 def _pack(tensors: _Tensors) -> bytes:
@@ -60,8 +62,8 @@ def _under(prefix: str, tensors: _Tensors) -> _Tensors:
     return {k.removeprefix(start): v for k, v in tensors.items() if k.startswith(start)}
 
 
-def save(matcher: Matcher) -> SavedModel:
-    """Take a model apart for storage."""
+def save(matcher: Matcher, fingerprints: Ints | None = None) -> SavedModel:
+    """Take a model apart for storage, with the checksums of the images it was trained on."""
     reduction: _Tensors = {}
     for place, fitted in enumerate(matcher.reduction.blocks):
         reduction[f"{place}/offset"] = fitted.offset
@@ -85,8 +87,15 @@ def save(matcher: Matcher) -> SavedModel:
         dcia=matcher.ranker.dcia,
         calibration=matcher.calibration,
         tuned=matcher.tuned.name if matcher.tuned else None,
+        fingerprints=None if fingerprints is None else fingerprints.tolist(),
     )
     return SavedModel(settings.model_dump(mode="json"), _pack(reduction), _pack(ranker))
+
+
+def training_fingerprints(saved: SavedModel) -> Ints | None:
+    """The checksums of a model's training images, or None if it was stored without them."""
+    checksums = _Settings.model_validate(saved.settings).fingerprints
+    return None if checksums is None else np.array(checksums, np.int64)
 
 
 def load(saved: SavedModel) -> Matcher:

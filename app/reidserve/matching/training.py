@@ -1,7 +1,7 @@
 """From labelled crops to a validated, calibrated model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from reidserve.arrays import Floats, Ints
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.features import Features, select
-from reidserve.cues.fingerprints import seen_by_networks
+from reidserve.cues.fingerprints import fingerprints, seen_by_networks
 from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import Labels
 from reidserve.errors import TooFewLabelsError
@@ -37,6 +37,15 @@ MOST_PEOPLE_WITH_PRIOR = 150
 
 
 @dataclass(frozen=True)
+class Sample:
+    """The images that training read: their numbers in the data set, ascending, and descriptors."""
+
+    images: Ints
+    features: Features
+    labels: Labels
+
+
+@dataclass(frozen=True)
 class Trained:
     """A model and how it came about."""
 
@@ -46,6 +55,9 @@ class Trained:
     validation: Validation | None = None
     trial: "Trained | None" = None
     """The model that was validated. Both are None where no honest validation was possible."""
+    fingerprints: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """Checksums of those people's images, which recognise them under other labels."""
+    sample: Sample | None = None
 
 
 def training_images(labels: Labels) -> Ints:
@@ -60,7 +72,16 @@ def train(
     features, labels = describe_sample(
         dataset, preset.descriptors, extractor, within(progress, 0, 0.6)
     )
-    return train_on_features(features, labels, preset, within(progress, 0.6, 1))
+    checksums = fingerprints(features["thumbnail"])
+
+    def with_fingerprints(model: Trained) -> Trained:
+        own = np.unique(checksums[np.isin(labels.person, model.people)])
+        trial = model.trial and with_fingerprints(model.trial)
+        return replace(model, fingerprints=own, trial=trial)
+
+    trained = train_on_features(features, labels, preset, within(progress, 0.6, 1))
+    sample = Sample(training_images(dataset.labels), features, labels)
+    return replace(with_fingerprints(trained), sample=sample)
 
 
 def describe_sample(

@@ -32,6 +32,8 @@ class Labelled:
     dataset: Dataset
     identity_ids: dict[int, set[int]]
     """The stored identities behind each person of the data set."""
+    cameras: list[str]
+    """The name of each camera of the data set, by its number."""
     gallery_ids: Ints
     files: "_Files"
 
@@ -71,7 +73,8 @@ def labelled_images(
             files = _Files(context, spool, [image.id for image in records])
             dataset = Dataset(name, _StoredCrops(files, range(len(records))), labels)
             owners = np.array([image.gallery_id for image in records], np.int64)
-            read = Labelled(dataset, dict(identity_ids), owners, files)
+            cameras = dict.fromkeys(each.camera for each in records if each.camera is not None)
+            read = Labelled(dataset, dict(identity_ids), list(cameras), owners, files)
             own = read.of(gallery_ids).labels
             needed = training_images(own) if sampled else np.flatnonzero(own.person != UNKNOWN)
             for place in needed.tolist():

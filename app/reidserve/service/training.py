@@ -9,7 +9,7 @@ from reidserve.matching.saving import save
 from reidserve.matching.training import train
 from reidserve.progress import Progress, within
 from reidserve.service import checkpoints, jobs, lookup
-from reidserve.service.activation import judge
+from reidserve.service.activation import Guard
 from reidserve.service.context import Context
 from reidserve.service.errors import InvalidRequestError
 from reidserve.service.labelled import labelled_images
@@ -74,15 +74,16 @@ def train_model(context: Context, job: Job, progress: Progress) -> None:
             trained = train(read.of(sources), recipe, context.extractor, within(progress, 0, 0.9))
         with context.database.reading() as connection:
             present = list(filter(None, (galleries.by_id(connection, each) for each in targets)))
+        guard = Guard(context, trained, recipe, read, sources)
         activations = []
         for done, gallery in enumerate(present):
             own = within(within(progress, 0.9, 1), done / len(present), (done + 1) / len(present))
-            judged = judge(context, gallery, trained, read, arguments["force"], own)
+            judged = guard.judge(gallery, arguments["force"], own)
             activations.append(judged.model_dump(mode="json") | {"gallery_id": gallery.id})
 
     progress("saving", 1)
     model_id, matcher = f"trained-{job.id}", trained.matcher
-    saved, reduction_id = save(matcher), matcher.reduction_id
+    saved, reduction_id = save(matcher, trained.fingerprints), matcher.reduction_id
     people = trained.people.tolist()
     identity_ids = {each for person in people for each in read.identity_ids[person]}
     with context.database.writing() as connection:

@@ -4,7 +4,7 @@ import pytest
 
 from reidserve.cues.net_training import Schedule
 from reidserve.datasets.records import ImageLabels
-from reidserve.service import galleries, search, switching, training, uploads
+from reidserve.service import galleries, models, search, switching, training, uploads
 from reidserve.service.limits import IncomingFile
 from reidserve.service.verification import verify
 from reidserve.storage.index.selection import Filters
@@ -41,6 +41,7 @@ def test_a_model_that_is_no_worse_is_switched_to_and_the_job_says_why(context, j
     (activation,) = job.activations
     assert (activation["gallery"], activation["switches"]) == ("watched", True)
     assert activation["comparison"]["people"] == 16
+    assert 0.3 < models.get(context, job.model_id)[0].validation["accepted_share"] <= 1
     assert galleries.get(context, "watched").model_id == job.model_id
 
 
@@ -99,7 +100,7 @@ def test_a_clearly_worse_model_is_kept_but_switched_to_only_by_force(
     assert serving == (muddled.model_id if force else job.model_id)
 
 
-def test_with_too_few_unseen_people_the_gallery_switches(context, run, add, gallery):
+def test_a_first_training_on_four_people_switches(context, run, add, gallery):
     add(gallery, range(4))
     add(gallery, range(4), shot=1)
     job = run(training.start(context, [gallery.name], activate_on=[gallery.name]))

@@ -8,6 +8,7 @@ from reidserve.client import Client, Job
 from reidserve.client.results import Model
 
 _RANKS = (1, 5, 10, 20)
+_LOW_ACCEPTED_SHARE = 0.7
 
 
 def follow(client: Client, job_id: str, wait: bool, as_json: bool) -> None:
@@ -53,6 +54,18 @@ def print_validation(model: Model) -> None:
         say("It is calibrated: searches give a decision and probabilities.")
     else:
         say("It is not calibrated: decisions and probabilities take more labelled people.")
+    if (accepted := validation.accepted_share) is None:
+        return
+    say(
+        f"Searching {model.people_count:,} people at the default false-match rate of 5%, expect "
+        f"about {accepted:.0%} of true matches to come first and be called a match."
+    )
+    if accepted < _LOW_ACCEPTED_SHARE:
+        say(
+            'So "no match" will often miss somebody who is there: look at the first results too. '
+            "To miss fewer, label more people, narrow searches by camera and time, send several "
+            "shots, or raise the false-match rate."
+        )
 
 
 def print_activations(job: Job) -> None:

@@ -28,7 +28,7 @@ def train(
         bool, typer.Option("--shared-identities", help="One name in two galleries is one person.")
     ] = False,
     force: Annotated[
-        bool, typer.Option("--force", help="Switch even if the new model is clearly worse.")
+        bool, typer.Option("--force", help="Switch even to a worse model, or despite wrong labels.")
     ] = False,
     fine_tune: Annotated[
         bool, typer.Option("--fine-tune", help="Tune the network too. It pays on large sites.")
@@ -36,7 +36,7 @@ def train(
     wait: Wait = True,
     as_json: AsJson = False,
 ) -> None:
-    """Train a model on labelled images, and switch galleries to it unless it is clearly worse."""
+    """Train a model on labelled images, and switch galleries to it if it passes the checks."""
     if no_activate and activate_on:
         raise ReidError("Give either --activate-on or --no-activate.")
     job_id = client.train(

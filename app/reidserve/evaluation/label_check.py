@@ -72,9 +72,9 @@ class LabelCheck:
         return cls(pairs.person, cameras, doubt)
 
     def wrong(self, parts: Mapping[str, Bools]) -> tuple[str | None, float] | None:
-        """The part of the pairs that looks most wrong, or None for all, and its share of wrong ones.
+        """None if the labels look right. Else where they look wrong, and the share of wrong pairs.
 
-        Gives None if the labels look right.
+        That is the name of the worst part if the rest looks much better, and otherwise None.
         """
         found = [
             (name, self._share(part))
@@ -109,7 +109,7 @@ def _centred(vectors: Floats, cameras: Ints) -> Floats:
 
 
 def _doubt(scores: Floats, person: Ints) -> Doubles:
-    """For each pair on the diagonal: 0 in the first quarter of the list, rising to 2 in the last."""
+    """For each pair on the diagonal: 0 in the list's first quarter, rising to 2 in its last."""
     others = person[:, None] != person
     ahead = [
         ((way > scores.diagonal()[:, None]) & others).sum(axis=1) for way in (scores, scores.T)

@@ -18,7 +18,7 @@ FEWEST_WITHOUT_PRIOR = 48
 """With fewer people, a model that does not lean on the built-in one tends to rank below it."""
 
 FALL, FALL_TO_ANOTHER_PRESET = 0.15, 1 / 3
-"""By what share rank-1 may fall below the current model's validation. Presets trade it for speed."""
+"""The share by which rank-1 may fall below the current validation. A preset may be for speed."""
 
 ABOVE_CHANCE = 1.5
 """How many times better than chance a validation must be."""
@@ -125,7 +125,7 @@ class _Trials:
         return Verdict(True, f"Not measured against {current.id}: {lack if ranks else _TOO_FEW}.")
 
     def _against_validation(self, ranks: Ranks, current: Rival, validation: Validation) -> Verdict:
-        """Harder images lower both models' figures, so a fall counts only with a loss on `ranks`."""
+        """Harder images lower both models' figures, so a fall counts only if `ranks` agree."""
         size = min(ranks.people, validation.people)
         now = rank1_among(size, ranks.cmc, ranks.people)
         before = rank1_among(size, validation.cmc, validation.people)

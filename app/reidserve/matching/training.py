@@ -141,8 +141,12 @@ def _train(features: Features, labels: Labels, preset: Preset, progress: Progres
     ranker = replace(ranker, aggregation=aggregation)
     final = fitter.fit(pairs, weights, aggregation.dcia_weight, within(progress, 0.45, 1))
     matcher = final.matcher.with_ranker(replace(final.matcher.ranker, aggregation=aggregation))
+    calibration = held_out.calibrate(ranker, people)
+    if calibration:
+        accepted = held_out.accepted_share(ranker, calibration, people)
+        validation = validation.model_copy(update={"accepted_share": accepted})
     return Trained(
-        replace(matcher, calibration=held_out.calibrate(ranker, people)),
+        replace(matcher, calibration=calibration),
         final.people,
         validation,
         Trained(trial.matcher.with_ranker(ranker), trial.people),

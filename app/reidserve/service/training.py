@@ -82,7 +82,7 @@ def train_model(context: Context, job: Job, progress: Progress) -> None:
             activations.append(judged.model_dump(mode="json") | {"gallery_id": gallery.id})
 
     progress("saving", 1)
-    model_id, matcher = f"trained-{job.id}", trained.matcher
+    model_id, matcher = models.trained_id(job.id), trained.matcher
     saved, reduction_id = save(matcher, trained.fingerprints), matcher.reduction_id
     people = trained.people.tolist()
     identity_ids = {each for person in people for each in read.identity_ids[person]}

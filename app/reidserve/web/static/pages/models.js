@@ -40,7 +40,7 @@ function comparison(models) {
 
 function modelTable(models) {
   const rows = models.map(({ id, builtin, preset, people_count: people, validation }) => {
-    const share = (value) => (value === undefined ? "–" : percent(value, 1));
+    const share = (value) => (typeof value === "number" ? percent(value, 1) : "–");
     return [
       h("strong", {}, id),
       builtin ? "built in" : (preset ?? "–"),
@@ -50,11 +50,12 @@ function modelTable(models) {
       share(validation?.cmc[4]),
       share(validation?.mean_average_precision),
       validation?.calibrated ? "Yes" : "No",
+      share(validation?.accepted_share),
       !builtin && may("admin") && downloadButton("Export", `models/${segment(id)}/export`, `${id}.zip`),
     ];
   });
   const figures = ["People", "Held out", "Rank-1", "Rank-5", "mAP"];
-  return table(["Model", "Preset", ...figures, "Decides", "File"], rows);
+  return table(["Model", "Preset", ...figures, "Decides", "True matches accepted", "File"], rows);
 }
 
 function servedGallery({ name, model_id: current, previous_model_id: previous }, models) {

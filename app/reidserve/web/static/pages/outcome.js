@@ -14,6 +14,10 @@ const SUCCESSES = { import: imported, train: trained, switch: switched, evaluate
 const UNVALIDATED =
   "It has no validation figures and makes no decisions: too few people have images that differ " +
   "in camera, track or time.";
+const LOW_ACCEPTED_SHARE = 0.7;
+const MISSES_MANY =
+  "So “No match” will often miss somebody who is there: look at the first results too. To miss " +
+  "fewer, label more people, narrow searches by camera and time, or search with several shots.";
 
 export function outcome(job) {
   if (job.state === "failed") return failure(new Error(job.error));
@@ -54,6 +58,7 @@ async function trained(job) {
       `A trial model ranked people it had not seen, across ${validation.separation}. `,
       validation.calibrated ? "The model gives decisions." : "They are too few for decisions.",
     ),
+    acceptedShare(model),
     cmcChart([[model, 0]]),
   ];
   const switches = job.activations.map(({ gallery, switches, reason }) => {
@@ -69,6 +74,16 @@ async function trained(job) {
     card(title, figures ?? muted(UNVALIDATED), row(modelsButton())),
     card("Galleries", switches.length ? switches : none),
   );
+}
+
+function acceptedShare({ validation, people_count: searched }) {
+  const share = validation.accepted_share;
+  if (typeof share !== "number") return null;
+  const isLow = share < LOW_ACCEPTED_SHARE;
+  const expected =
+    `Searching ${people(searched)} at the default false-match rate of 5%, expect about ` +
+    `${percent(share)} of true matches to come first and be called a match.`;
+  return notice(isLow ? "warn" : "", h("p", {}, expected, isLow && ` ${MISSES_MANY}`));
 }
 
 function switched(job, gallery) {

@@ -9,12 +9,12 @@ import { empty } from "../ui/states.js";
 const SWITCHES = [
   ["shared_identities", "Names are shared", "One name in two galleries is one person."],
   ["fine_tune", "Fine-tune the network", "Much slower, and for research only."],
-  ["force", "Switch in any case", "Even where the new model is clearly worse."],
+  ["force", "Switch in any case", "Even if the model is worse or the labels look wrong."],
 ];
 const ADVICE = [
   "Training needs four people who each have two different images.",
   "With 16 people seen by two cameras, it measures itself on people it has held out.",
-  "With 48, the default preset also says whether a result is a match.",
+  "With 48, the default preset also says whether a result is a match, but misses many.",
   "A few hundred give good results.",
 ];
 
@@ -45,7 +45,10 @@ export async function trainPage({ gallery: asked }) {
   const advice = card(
     "How many labels",
     h("ul", { class: "bullets" }, ADVICE.map((line) => h("li", {}, line))),
-    muted("Searches go on meanwhile. A gallery keeps its model if the new one is clearly worse."),
+    muted(
+      "Searches go on meanwhile. ",
+      "A gallery keeps its model if the new one is clearly worse or the labels look wrong.",
+    ),
   );
   const entry = card(null, form({ fields, action: "Start training", submit }));
   return [title, h("div", { class: "columns" }, entry, advice)];

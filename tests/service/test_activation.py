@@ -1,15 +1,16 @@
 """The guard on switching, from upload to the gallery's model."""
 
 import io
+from dataclasses import replace
 from uuid import uuid4
 
 import pytest
 
 from reidserve.datasets.records import ImageLabels
 from reidserve.errors import IncompatibleModelError
-from reidserve.matching.saving import save
 from reidserve.service import galleries, model_files, switching, training, uploads
 from reidserve.service.limits import IncomingFile
+from reidserve.storage import models
 from tests.api.helpers import figure
 
 PEOPLE = range(800, 818)
@@ -98,20 +99,26 @@ def test_fast_on_a_few_people_does_not_replace_the_builtin_model(site, retrain):
     assert (found["switches"], found["labels_look_wrong"]) == (False, False)
 
 
-@pytest.mark.parametrize("checksums", [True, False], ids=["with checksums", "without"])
+@pytest.mark.parametrize(
+    ("checksums", "compared"), [(True, 16), (False, None)], ids=["with checksums", "without"]
+)
 def test_images_seen_under_other_ids_are_not_called_unseen(
-    context, site, retrain, monkeypatch, checksums
+    context, site, first, retrain, monkeypatch, checksums, compared
 ):
     """The old model comes as a file, so no identity ties it to the people enrolled anew."""
-    old_people, new_people = range(900, 948), range(948, 964)
-    monkeypatch.setattr(training, "save", lambda m, own: save(m, own if checksums else None))
-    old = retrain(site(old_people), preset_name="fast", force=True)["model_id"]
-    file = io.BytesIO(model_files.export_model(context, old))
+
+    def as_first_released(*arguments, files=models.files):
+        saved = files(*arguments)
+        settings = {key: value for key, value in saved.settings.items() if key != "fingerprints"}
+        return replace(saved, settings=settings)
+
+    with monkeypatch.context() as patch:
+        if not checksums:
+            patch.setattr(models, "files", as_first_released)
+        file = io.BytesIO(model_files.export_model(context, first["model_id"]))
     imported = model_files.import_model(context, file).id
-    anew = site(old_people, model_id=imported)
-    found = retrain(anew, preset_name="fast")
-    assert (found["switches"], found["comparison"]) == (True, None)
-    assert "neither has seen" not in found["reason"]
-    if checksums:
-        mixed = site([*old_people[:8], *new_people], model_id=imported)
-        assert retrain(anew, mixed, preset_name="fast")["comparison"]["people"] == 16
+    anew = site([*PEOPLE[:4], *range(900, 916)], model_id=imported)
+    found = retrain(first["gallery"], anew)
+    assert found["switches"]
+    assert (found["comparison"] and found["comparison"]["people"]) == compared
+    assert ("neither has seen" in found["reason"]) == checksums

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from pydantic import BaseModel, Field
+from threadpoolctl import threadpool_limits
 
 from reidserve.arrays import Ints
 from reidserve.cues.fingerprints import fingerprints
@@ -70,7 +71,8 @@ class Guard:
         describer = Describer(self.read.dataset, self.new, self.context.extractor, progress)
         progress("checking the model", 0)
         while True:
-            with suppress(ImageGoneError):
+            # The matrices are small, and on a busy machine more threads only wait for each other.
+            with suppress(ImageGoneError), threadpool_limits(1):
                 found, labels_look_wrong = self._examine(gallery, describer)
                 break
         reason = found.finding

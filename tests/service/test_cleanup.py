@@ -57,13 +57,14 @@ def found(context, gallery, **filters):
 
 @pytest.fixture
 def retrain(context, gallery, add, run):
-    """Adds a person, so that each model has a reduction of its own, trains, and switches."""
+    """Replaces a person, so that each model has a reduction of its own, trains, and switches."""
     people = iter(range(4, 100))
     for shot in (0, 1):
         add(gallery, range(4), shot=shot)
 
     def train():
         new = [next(people)]
+        erasure.erase_person(context, gallery.name, str(new[0] - 4))
         for shot in (0, 1):
             add(gallery, new, shot=shot)
         job = run(training.start(context, [gallery.name], "fast", [gallery.name], force=True))
@@ -74,7 +75,7 @@ def retrain(context, gallery, add, run):
 
 
 def test_only_the_current_and_the_previous_models_keep_descriptors(context, gallery, add, retrain):
-    [image_id] = add(gallery, [0], shot=2)
+    [image_id] = add(gallery, [3], shot=2)
     first, second = retrain(), retrain()
     assert len(reductions_of(context, image_id)) == 3
     clean(context)
@@ -84,6 +85,24 @@ def test_only_the_current_and_the_previous_models_keep_descriptors(context, gall
     assert reductions_of(context, image_id) == reductions(context, second)
     assert galleries.get(context, gallery.name).previous_model_id is None
     assert image_id in found(context, gallery)
+
+
+@pytest.mark.only_on("sqlite")
+def test_eight_retrains_leave_little_more_in_use_than_one(context, gallery, retrain):
+    def pages_in_use():
+        clean(context)
+        with context.database.reading() as connection:
+            names = ("page_count", "freelist_count")
+            pages, free = (connection.scalar(sa.text(f"PRAGMA {name}")) for name in names)
+        return pages - free
+
+    others, trained = pages_in_use(), [retrain()]
+    after_one = pages_in_use() - others
+    trained += [retrain() for _ in range(7)]
+    assert pages_in_use() - others > 4 * after_one
+    for model_id in trained[:-1]:
+        erasure.erase_model(context, model_id)
+    assert pages_in_use() - others <= 1.3 * after_one
 
 
 def test_a_switch_keeps_its_descriptors_until_it_is_cancelled(context, gallery, add, trained):

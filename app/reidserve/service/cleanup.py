@@ -1,5 +1,6 @@
 """Removing, in small batches, the rows that nothing can use any more."""
 
+import threading
 import time
 from collections.abc import Callable
 from functools import partial
@@ -24,9 +25,14 @@ _WIPE_SECONDS = 0.05
 _REST_PER_WORK = 2
 """SQLite's writers poll for its lock at growing intervals, and must mostly find it free."""
 
+_cleaning_requests: set[int] = set()
+"""Their threads. Housekeeping stands back meanwhile, or it would fill their rests."""
+
 
 def clean_batch(context: Context) -> bool:
     """Do a batch of each cleanup that is due. False if there is no more to do."""
+    if _cleaning_requests:
+        return False
     with context.database.reading() as connection:
         deleted, switched = purging.waiting(connection), descriptor_cleanups.due(connection)
         changed = [
@@ -59,9 +65,13 @@ def clean_descriptors(context: Context) -> None:
 
 def _repeat(context: Context, batches: list[Callable[[], bool]]) -> None:
     deadline = time.monotonic() + _REQUEST_SECONDS
-    for batch in batches:
-        while time.monotonic() < deadline and _gently(context, batch):
-            pass
+    _cleaning_requests.add(threading.get_ident())
+    try:
+        for batch in batches:
+            while time.monotonic() < deadline and _gently(context, batch):
+                pass
+    finally:
+        _cleaning_requests.remove(threading.get_ident())
 
 
 def _gently(context: Context, batch: Callable[[], bool]) -> bool:

@@ -8,7 +8,7 @@ from reidserve.storage import galleries as stored_galleries
 from reidserve.storage import wipes
 from reidserve.storage.tables import galleries, identities, image_files, images
 
-_BATCH_ROWS = 200
+_BATCH_ROWS = 100
 _BATCH_BYTES = 2**20
 
 

@@ -14,9 +14,15 @@ def decision_of(answer: Decided) -> str:
     return f"{decided}, {kind} {threshold.score:.3f} for {rate} false matches{among})"
 
 
+def print_decision(answer: Decided) -> None:
+    say(f"Decision: {decision_of(answer)}")
+    for warning in answer.warnings:
+        say(f"Warning: {warning.message}")
+
+
 def print_answer(answer: Answer) -> None:
     """The decision, and the results without the columns that none of them fills."""
-    say(f"Decision: {decision_of(answer)}")
+    print_decision(answer)
     rows = [_row(result) for result in answer.results]
     if not rows:
         say("No image is in the gallery and passes the filters.")

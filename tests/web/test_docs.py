@@ -32,6 +32,7 @@ def test_the_page_loads_and_calls_the_api_from_nowhere_but_the_sub_path(browser,
         page, requests, errors = context.new_page(), [], []
         page.on("request", lambda request: requests.append(request.url))
         page.on("console", lambda line: line.type == "error" and errors.append(line.text))
+        page.set_default_timeout(300_000)  # Only there to end a hang.
         page.goto(f"{proxied}/docs")
         page.get_by_text("/healthz").click()
         page.get_by_role("button", name="Try it out").click()

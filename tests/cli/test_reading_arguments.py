@@ -33,3 +33,7 @@ def test_a_box_is_read_as_its_format_says(user, site, reid):
 def test_a_mistyped_camera_gets_a_warning(user, site, reid):
     enrol(user, site, [0])
     assert "The cameras are: 0." in reid("galleries", "images", site, "--camera", "O").err
+
+
+def test_a_name_that_the_terminal_could_not_decode_is_one_line(site, reid):
+    assert "UTF-8 locale" in reid("galleries", "erase", site, "Zo\udcc3\udcab", status=1).err

@@ -6,7 +6,6 @@ from fastapi import UploadFile
 from pydantic import BeforeValidator, Field, Json, PlainValidator, model_validator
 
 from reidserve.api.schemas import Incoming
-from reidserve.datasets.importing import LabelSource
 from reidserve.datasets.records import ImageLabels, Label, Metadata, Moment, Name, PersonName, tidy
 from reidserve.imaging.boxes import Box, BoxFormat, Numbers, parse_box
 from reidserve.matching.calibration import FALSE_MATCH_RATE
@@ -196,18 +195,6 @@ class Confirming(_Probe):
 
     def claim(self) -> Claim:
         return Claim(self.result_id, self.identity, self.move)
-
-
-class Archive(Incoming):
-    file: UploadFile = Field(description="A zip, or a tar that may be compressed.")
-    labels: LabelSource = Field(
-        "auto", description="`auto` reads a CSV if there is one, else the paths."
-    )
-    time_format: Name | None = Field(
-        None,
-        description="How the CSV writes times, if not as ISO 8601.",
-        examples=["%d/%m/%Y %H:%M"],
-    )
 
 
 class ModelFile(Incoming):

@@ -8,6 +8,7 @@ import typer
 
 from reidserve.cli.options import (
     AsJson,
+    FormatOfBoxes,
     GalleryName,
     StoredProbe,
     Yes,
@@ -31,6 +32,7 @@ def confirm(
     box: Annotated[
         str | None, typer.Option(metavar="L,T,R,B", help="Where the probe is in a frame.")
     ] = None,
+    box_format: FormatOfBoxes = "xyxy",
     identity: Annotated[
         str | None, typer.Option(help="The name to give, if neither image has one.")
     ] = None,
@@ -59,6 +61,7 @@ def confirm(
         file,
         image_id=image_id,
         box=edges,
+        box_format=box_format,
         move=move,
         upload_key=key,
         identity=identity,

@@ -1,5 +1,6 @@
 """`reid galleries`."""
 
+from http import HTTPStatus
 from itertools import islice
 from typing import Annotated
 
@@ -7,7 +8,7 @@ import typer
 
 from reidserve.cli.options import AsJson, GalleryName, Limit, Yes, ask, connected
 from reidserve.cli.output import counted, print_fields, print_json, print_records, say, warn
-from reidserve.client import Client
+from reidserve.client import Client, ServiceError
 from reidserve.client.results import Erasure
 from reidserve.errors import ReidError
 
@@ -136,7 +137,12 @@ def erase(
     yes: Yes = False,
 ) -> None:
     """Erase a person with their images."""
-    images = counted(client.identity(gallery, name).image_count, "image")
+    try:
+        images = counted(client.identity(gallery, name).image_count, "image")
+    except ServiceError as error:
+        if error.status != HTTPStatus.NOT_FOUND:
+            raise
+        images = counted(0, "image")  # A model may still have learned from them.
     ask(f"Erase {name} and their {images}?", yes)
     erasure = client.erase_identity(gallery, name)
     say(f"Erased {name} and their {images}.")
@@ -150,5 +156,6 @@ def _period(days: int | None) -> str:
 def _print_remains(erasure: Erasure | None) -> None:
     if erasure and erasure.models:
         say(f"Models trained on these images remain: {', '.join(erasure.models)}.")
+        say("`reid models delete ID` erases one, once no gallery uses it.")
     if erasure and erasure.jobs:
         say(f"Running jobs may still learn from them: {', '.join(erasure.jobs)}.")

@@ -10,6 +10,7 @@ from reidserve.cli.audit import audit
 from reidserve.cli.backups import backup, restore
 from reidserve.cli.demo import demo
 from reidserve.cli.evaluate import evaluate
+from reidserve.cli.expiry import expiry
 from reidserve.cli.feedback import confirm, undo
 from reidserve.cli.galleries import galleries
 from reidserve.cli.jobs import jobs
@@ -43,6 +44,7 @@ def build_cli() -> typer.Typer:
         "models": models,
         "jobs": jobs,
         "keys": keys,
+        "expiry": expiry,
     }.items():
         cli.add_typer(group, name=name, rich_help_panel=_SERVED)
     return cli
@@ -56,6 +58,11 @@ def main(arguments: list[str] | None = None) -> None:
         status = build_cli()(arguments, prog_name="reid", standalone_mode=False)
     except (ReidError, OSError) as error:
         sys.exit(f"error: {plain(error)}")
+    except UnicodeEncodeError as error:
+        sys.exit(
+            f"error: {plain(error.object[:80])} is not text in this terminal's encoding. "
+            "Use a UTF-8 locale, such as LC_ALL=C.UTF-8."
+        )
     except typer.Abort:
         sys.exit("Nothing was changed.")
     except typer.TyperException as error:

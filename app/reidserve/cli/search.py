@@ -50,7 +50,7 @@ def search(
         list[str] | None, typer.Option(help="Leave this camera out. Repeat for several.")
     ] = None,
     captured_from: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Keep images from this ISO 8601 time on.")
+        str | None, typer.Option(metavar="TIME", help="Keep images from this time on.")
     ] = None,
     captured_before: Annotated[
         str | None, typer.Option(metavar="TIME", help="Keep images before this time.")
@@ -114,6 +114,7 @@ def verify(
     client: Client,
     files: Annotated[list[Path], typer.Argument(help="Two crops, or one frame with two boxes.")],
     box: Boxes = None,
+    box_format: FormatOfBoxes = "xyxy",
     gallery: Annotated[str | None, typer.Option(help="Use this gallery's model.")] = None,
     model: Annotated[
         str | None, typer.Option(help="Or this model.", show_default="the built-in one")
@@ -125,6 +126,7 @@ def verify(
     verdict = client.verify(
         *files,
         boxes=parse_boxes(box),
+        box_format=box_format,
         gallery=gallery,
         model_id=model,
         false_match_rate=false_match_rate,

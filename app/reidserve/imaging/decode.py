@@ -9,8 +9,8 @@ from typing import Any, Self
 
 import cv2
 import numpy as np
-import simplejpeg
-from PIL import ExifTags, Image
+import simplejpeg  # type: ignore[import-untyped]
+from PIL import ExifTags, Image, ImageFile
 
 from reidserve.arrays import Pixels
 from reidserve.errors import BadImageError
@@ -161,7 +161,7 @@ def _whole_jpeg(image: Image.Image, data: bytes, partial: bool) -> list[Image.Im
     return [Image.frombuffer(image.mode, samples.shape[1::-1], samples, "raw", raw_mode, 0, 1)]
 
 
-def _deep_colour(image: Image.Image, data: bytes) -> list[Image.Image] | None:
+def _deep_colour(image: ImageFile.ImageFile, data: bytes) -> list[Image.Image] | None:
     """Decode 16-bit colour, of which Pillow would keep only the high bytes."""
     if image.mode not in ("RGB", "RGBA") or not _has_sixteen_bits(image):
         return None
@@ -172,9 +172,10 @@ def _deep_colour(image: Image.Image, data: bytes) -> list[Image.Image] | None:
     return [Image.fromarray(samples[..., channel]) for channel in channels]
 
 
-def _has_sixteen_bits(image: Image.Image) -> bool:
+def _has_sixteen_bits(image: ImageFile.ImageFile) -> bool:
     if image.format == "PPM":
-        return image.tile[0].codec_name != "raw" and image.tile[0].args[-1] > 255
+        arguments = image.tile[0].args  # Unless white is 255, they end in its value.
+        return isinstance(arguments, tuple) and arguments[-1] > 255
     if image.format == "TIFF" and image.getexif().get(ExifTags.Base.PlanarConfiguration) == 2:
         return False  # OpenCV scrambles channels that are stored one after another.
     return image.format in ("PNG", "TIFF") and ";16" in str(image.tile[0].args)

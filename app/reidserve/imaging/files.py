@@ -9,11 +9,15 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 
 import pi_heif
 import puremagic
-from PIL import ExifTags, Image, JpegImagePlugin, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, JpegImagePlugin, UnidentifiedImageError
 
 from reidserve.errors import BadImageError, ReidError
 
 pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
+
+# glibc keeps freed blocks of up to 32 MB for the thread that had them, so with Pillow's usual 16 MB
+# every thread would go on holding its largest picture.
+Image.core.set_block_size(64 * 2**20)  # type: ignore[attr-defined]
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM", "AVIF", "HEIF")
 """Pillow knows many more, some of which run outside programs on the file."""
@@ -50,7 +54,7 @@ class _Jpeg(JpegImagePlugin.JpegImageFile):
 
 
 @contextmanager
-def opened(data: bytes, max_pixels: int) -> Iterator[Image.Image]:
+def opened(data: bytes, max_pixels: int) -> Iterator[ImageFile.ImageFile]:
     """Read a file's header, and turn whatever goes wrong while it is open into a clear error."""
     if not data:
         raise BadImageError("The file is empty. Send the image's bytes.")

@@ -52,9 +52,11 @@ def check_cut(settings: Settings, crop_bytes: int, total_bytes: int) -> None:
         )
 
 
-def open_bounded_archive(settings: Settings, stream: IO[bytes]) -> AbstractContextManager[Files]:
+def open_bounded_archive(
+    settings: Settings, stream: IO[bytes], encoding: str | None = None
+) -> AbstractContextManager[Files]:
     bounds = Limits(settings.max_archive_bytes, settings.max_archive_entries)
-    return open_archive(stream, bounds, settings.data_dir)
+    return open_archive(stream, bounds, settings.data_dir, encoding)
 
 
 def check_metadata(settings: Settings, metadata: dict[str, Any] | None) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from reidserve.cli.answers import decision_of, print_answer, print_explanations
+from reidserve.cli.answers import print_answer, print_decision, print_explanations
 from reidserve.cli.options import (
     AsJson,
     Boxes,
@@ -134,5 +134,5 @@ def verify(
     if as_json:
         print_json(verdict)
         return
-    say(f"Decision: {decision_of(verdict)}")
+    print_decision(verdict)
     say(f"Score {verdict.score:.3f}, probability {percent(verdict.probability) or 'unknown'}.")

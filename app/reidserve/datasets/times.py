@@ -13,7 +13,7 @@ _COMPACT = re.compile(r"((?:19|20)\d{6})(?:\.0|(\d{4}|\d{6}(?:\.\d+)?)(?:\.0)?)?
 _WRITTEN = re.compile(
     r"""(?P<date> \d{4}[-/.:]\d\d?[-/.:]\d\d? | (19|20)\d{6} | \d{4}-?W\d\d-?\d )
     ( [T_\ ]
-      (?P<time> \d\d?:\d\d(:\d\d([.,]\d+)?)? | \d{4}(\d\d([.,]\d+)?)? | \d\d(?=Z?$) )
+      (?P<time> \d\d?:\d\d(:\d\d([.,]\d+)?)? | \d{4}(\d\d([.,]\d+)?)? | (?<=T)\d\d | \d\d$ )
       \ ?(?P<zone> Z | UTC | [+-]\d\d(:?\d\d){0,2} )?
     )?""",
     re.ASCII | re.VERBOSE,

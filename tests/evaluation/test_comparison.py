@@ -80,7 +80,7 @@ def judged(describer, current, labels, builtin):
 
 
 def test_a_model_is_held_against_chance(good, mislabelled):
-    validation = good.new.validation.model_copy(update={"rank1": 0.04})
+    validation = good.new.validation.model_copy(update={"rank1": 0.08, "cmc": [0.08, 0.1]})
     guessing = replace(good, new=replace(good.new, validation=validation))
     found = judged(guessing, None, only(range(60)), mislabelled.new)
     assert (found.passes, "chance" in found.finding) == (False, True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from reidserve.datasets.labels import Labels
-from reidserve.evaluation.comparison import Describer, Ranks, compare, rank1_among
+from reidserve.evaluation.comparison import NEAR_CHANCE, Describer, Ranks, compare, rank1_among
 from reidserve.matching.presets import Preset
 from reidserve.matching.training import Trained
 from reidserve.matching.validation import FEWEST_PEOPLE, Validation
@@ -19,9 +19,6 @@ FEWEST_WITHOUT_PRIOR = 48
 
 FALL, FALL_TO_ANOTHER_PRESET = 0.15, 1 / 3
 """The share by which rank-1 may fall below the current validation. A preset may be for speed."""
-
-ABOVE_CHANCE = 1.5
-"""How many times better than chance a validation must be."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +55,7 @@ def verdict(
     """
     trials = _Trials(describer, preset, labels)
     own = describer.new.validation
-    if own and own.rank1 <= ABOVE_CHANCE / own.people:
+    if own and rank1_among(2, own.cmc, own.people) <= 1 - NEAR_CHANCE:
         finding = f"rank-1 {own.rank1:.0%} on {own.people} held-out people. Check the labels."
         return Verdict(False, f"Hardly better than chance: {finding}")
     if current is None or current.preset is None:
@@ -145,7 +142,7 @@ class _Trials:
         return next(filter(None, attempts), None)
 
 
-_TOO_FEW = "too few people were seen by two cameras, on two tracks or a minute apart"
+_TOO_FEW = "too few people unknown to it were seen by two cameras, on two tracks or a minute apart"
 
 
 def _figures(ranks: Ranks, rival: Rival) -> str:

@@ -15,13 +15,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.common import from_command_line
+from benchmarks.verdicts import best_verdict
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.weights import Sources
 from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import UNKNOWN
 from reidserve.evaluation.run import Trial, trials
 from reidserve.matching.presets import preset
-from reidserve.service.decisions import decide
 
 RATES = (0.01, 0.05, 0.2)
 
@@ -32,21 +32,19 @@ def searches(
     """For each rate and probe: whether the probe is enrolled, and what came of it."""
     matcher, rng = trial.matcher, np.random.default_rng(0)
     probing, enrolled = trial.probe_labels, trial.gallery_labels
-    scores = matcher.prefilter.similarity.scores(
-        *map(matcher.blocks, (trial.probes, trial.gallery))
-    )
+    scores = matcher.pair_scores(trial.probes, trial.gallery)
     same = probing.person[:, None] == enrolled.person
     scores[same & (probing.camera[:, None] == enrolled.camera) & (enrolled.camera != UNKNOWN)] = -99
     for _ in range(draws):
         people = rng.permutation(np.unique(probing.person))
         held = np.flatnonzero(np.isin(enrolled.person, people[:size]))
         for probe in np.flatnonzero(np.isin(probing.person, people[: 2 * size])):
-            best = held[np.argsort(-scores[probe, held])[:64]]
+            best = held[np.argmax(scores[probe, held])]
             for rate in RATES:
-                found = scores[probe, best], enrolled.person[best]
-                verdict = decide(matcher.calibration, *found, size, len(held), rate)
+                found = scores[probe, held], enrolled.person[held]
+                verdict = best_verdict(matcher.calibration, *found, rate)
                 assert verdict.threshold and verdict.probabilities[0] is not None  # noqa: PT018
-                match, right = verdict.decision == "match", same[probe, best[0]]
+                match, right = verdict.decision == "match", same[probe, best]
                 outcome = [match, match and right, verdict.threshold.extrapolated]
                 yield (
                     (rate, probing.person[probe] in people[:size]),

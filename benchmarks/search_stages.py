@@ -88,8 +88,8 @@ def time_stages(context: Context, probe: Crop, timed: Stopwatch) -> None:
     with timed("Stuart"):
         ranking = aggregate(list(lists.values()), ranker.aggregation.dcia_weight)
     with timed("Decision"):
-        searched = hits.persons[ranking.order], hits.people, hits.images
-        decide(matcher.calibration, ranking.scores, *searched, FALSE_MATCH_RATE)
+        people, count = hits.searched.people, hits.searched.images
+        decide(matcher.calibration, ranking.scores, FALSE_MATCH_RATE, people=people, images=count)
 
 
 def main(

@@ -51,10 +51,23 @@ def test_probabilities_come_true_as_often_as_they_say():
 
 
 @given(st.lists(st.floats(-1e6, 1e6), min_size=1, max_size=20), st.integers(1, 10**8))
-def test_probabilities_follow_the_scores_and_leave_room_for_a_stranger(values, people):
+def test_probabilities_follow_the_scores_and_not_each_other(values, people):
     chances = fitted(people=20).probabilities(np.sort(values), people, people)
     assert (np.diff(chances) >= 0).all()
-    assert 0 <= chances.sum() <= 1 + 1e-9
+    assert 0 <= chances[0] == fitted(people=20).probabilities(np.min(values), people, people) <= 1
+
+
+def test_strangers_who_all_score_high_raise_the_threshold_but_unnamed_images_of_one_person_do_not():
+    calibration, usual = fitted(), scores(np.random.default_rng(3), 1, 100)[0]
+    nobody, with_ten_true = usual[:0], np.concatenate([usual, np.full(10, 11)])
+    assert calibration.excess(usual, usual[:48], 100, 100) == 0
+    assert calibration.excess(nobody, with_ten_true[-48:], 110, 110) < 0.2
+    assert calibration.excess(with_ten_true, nobody, 110, 110) > 1
+    assert calibration.excess(nobody, usual[:48] + 4, 100, 100) > 0.7
+    assert (
+        calibration.threshold(0.05, 100, 100, 1).score
+        > calibration.threshold(0.05, 100, 100).score + 1
+    )
 
 
 def test_equal_scores_give_a_finite_threshold_that_they_do_not_reach():

@@ -64,7 +64,8 @@ def test_a_tail_never_changes_the_first_results(matcher, vectors):
     longer = matcher.rank(vectors[:1], vectors[1:30], tail=vectors[30:])
     np.testing.assert_array_equal(longer.order[:29], alone.order)
     assert sorted(longer.order) == list(range(79))
-    assert (np.diff(longer.scores) <= 0).all()
+    own = matcher.scores(vectors[:1], vectors[1:])
+    np.testing.assert_allclose(longer.scores, own[longer.order], atol=1e-4)
 
 
 @pytest.mark.parametrize("name", BUILTIN)

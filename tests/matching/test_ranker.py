@@ -29,10 +29,10 @@ def test_ties_go_by_exact_score_then_by_position():
 
 
 @given(st.integers(0, 3 * HEAD), st.integers(1, 5), st.integers(0, 99))
-def test_ranking_is_a_permutation_whose_scores_never_rise(candidates, lists, seed):
+def test_ranking_is_a_permutation_whose_scores_are_each_candidates_own(candidates, lists, seed):
     scores = np.random.default_rng(seed).standard_normal((lists, candidates)).astype(np.float32)
     ranking = aggregate([listed(row) for row in scores], 0)
     assert sorted(ranking.order) == list(range(candidates))
-    assert (np.diff(ranking.scores) <= 0).all()
+    np.testing.assert_allclose(ranking.scores, scores.mean(axis=0, dtype=float)[ranking.order])
     by_mean = best_first(scores.mean(axis=0, dtype=float))
     assert ranking.order[HEAD:].tolist() == by_mean[HEAD:].tolist()

@@ -8,6 +8,7 @@ from pydantic import AliasPath, BaseModel, ConfigDict, Field
 from reidserve.actions import Action
 from reidserve.api.fields import Id, MethodName, PresetName
 from reidserve.datasets.records import Label, Metadata, Moment, Name, PersonName
+from reidserve.imaging.quality import Notice
 from reidserve.matching.explanation import Explanation
 from reidserve.matching.validation import Validation
 from reidserve.roles import Role
@@ -96,6 +97,7 @@ class Receipt(Outgoing):
     id: Id | None = None
     error: str | None = None
     existing: bool | None = Field(None, description="True if its `upload_key` was there already.")
+    warnings: list[Notice] | None = Field(None, description="If the crop is poor. It is stored.")
 
 
 class Receipts(Outgoing):
@@ -156,9 +158,9 @@ class Result(Outgoing):
     track_id: str | None = _of_image("track_id", "41")
     captured_at: datetime | None = _of_image("captured_at")
     external_id: str | None = _of_image("external_id", "frame-1093-box-2")
-    score: float = Field(description="The aggregated score. It never rises down the list.")
+    score: float = Field(description="This image's own. `rank` gives the order.")
     probability: float | None = Field(
-        description="The calibrated chance that this is the probe's person.", examples=[0.97]
+        description="The chance that this image shows the probe's person.", examples=[0.97]
     )
     match: bool | None = Field(description="Whether it passes the threshold.", examples=[True])
     explanation: Explanation | None = Field(description="With `explain`, within the shortlist.")
@@ -180,6 +182,9 @@ class Decided(Outgoing):
         examples=["match"],
     )
     threshold: Threshold | None
+    warnings: list[Notice] = Field(
+        description="About a poor probe, or a filter that finds nothing."
+    )
 
 
 class Answer(Decided):
@@ -222,7 +227,9 @@ class Training(Incoming):
     shared_identities: bool = Field(
         False, description="Whether one name in two galleries is one person."
     )
-    force: bool = Field(False, description="Switch even to a model that is clearly worse.")
+    force: bool = Field(
+        False, description="Switch even if the model is worse, or the labels look wrong."
+    )
     fine_tune: bool = Field(
         False, description="Tune the preset's network too. It is meant for large sites."
     )

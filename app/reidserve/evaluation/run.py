@@ -20,6 +20,7 @@ from reidserve.matching import presets
 from reidserve.matching.builtin import BUILTIN
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.pairs import Separation
+from reidserve.matching.poor_crops import with_compensation
 from reidserve.matching.presets import PRESET_NAMES, Preset
 from reidserve.matching.training import train
 from reidserve.progress import Progress, silent, within
@@ -127,7 +128,9 @@ def _random(
         own = within(within(progress, 0.3, 1), seed / splits, (seed + 1) / splits)
         split = described.split(seed)
         if isinstance(method, Preset):
-            matcher = described.train(split, method, within(own, 0, 0.85)).matcher
+            matcher = described.train(split, method, within(own, 0, 0.7)).matcher
+            images = described.images[split.train]
+            matcher = with_compensation(matcher, dataset.crops, images, extractor)
         else:
             matcher = method
         protocol = (

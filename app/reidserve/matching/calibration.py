@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import logsumexp, ndtr, ndtri
+from scipy.special import expit, ndtr, ndtri
 
 from reidserve.arrays import Bools, Doubles, Floats, Ints
 
@@ -26,6 +26,12 @@ _TAIL_EXCESS = 0.3732
 
 _IMAGES_EXPONENT = 0.7
 """Stands in where the held-out people have too few images each to measure it."""
+
+_RUNNER_UP, _RUNNER_UP_TOLERANCE = 4, 1.0
+"""The person in this place is surely a stranger, and may lie this many deviates above the usual."""
+
+_FEWEST_SAMPLED, _SAMPLE_TOLERANCE, _SAMPLE_SHARE = 32, 0.5, 0.7
+"""Likewise for a sample's lower quartile, of whose excess only a share reaches the upper tail."""
 
 
 @dataclass(frozen=True)
@@ -78,24 +84,47 @@ class Calibration:
             len(people) * others,
             _exponent(by_person, by_search, others),
             exponent,
-            *_odds(own, others_best, len(people) * images**exponent),
+            *_odds(own, others_best[np.isfinite(best)], len(people), images**exponent),
         )
 
-    def threshold(self, false_match_rate: float, people: int, images: int) -> Threshold:
+    def threshold(
+        self, false_match_rate: float, people: int, images: int, excess: float = 0
+    ) -> Threshold:
         """The score that this share of strangers reach, searching `images` of `people`."""
         comparisons = max(1, people) ** self.people_exponent * self._each(people, images)
         rate = -np.expm1(np.log1p(-false_match_rate) / comparisons)
-        score = float(np.interp(-ndtri(rate), _DEVIATES, self.stranger_scores))
+        score = float(np.interp(excess - ndtri(rate), _DEVIATES, self.stranger_scores))
         return Threshold(score, bool(rate * self._each(people, images) * self.stranger_pairs < 3))
 
-    def probabilities(self, scores: Doubles, people: int, images: int) -> Doubles:
-        """The chance that each is the probe's person, from the best scores of different people.
+    def probabilities(
+        self, scores: Doubles, people: int, images: int, excess: float = 0
+    ) -> Doubles:
+        """The chance that each image shows the probe's person, from its own score alone.
 
-        Before the scores are seen, the probe is as likely to be a stranger as to be enrolled.
+        Before the score is seen, the probe is as likely to be a stranger as to be enrolled.
         """
-        log_ratios = self.slope * np.interp(scores, self.stranger_scores, _DEVIATES) + self.offset
-        stranger = np.log(max(1, people) * self._each(people, images))
-        return np.asarray(np.exp(log_ratios - np.logaddexp.reduce(log_ratios, initial=stranger)))
+        log_ratios = self.slope * (self._deviates(scores) - excess) + self.offset
+        return np.asarray(expit(log_ratios - _log_odds_against(people, self._each(people, images))))
+
+    def excess(self, named: Doubles, sample: Doubles, people: int, images: int) -> float:
+        """By how many deviates one probe's strangers score higher than validation's did.
+
+        That happens under a camera that the model has not seen, among people in uniform, and with
+        flaws that it cannot compensate. `named` has the best score of each of the first named
+        people, who are known to differ. `sample` has one score of each of some people searched.
+        Unnamed ones may all be the probe's person, so only the sample's lower quartile is heeded.
+        """
+        excess = 0.0
+        if len(named) >= _RUNNER_UP:
+            usual = -ndtri(_RUNNER_UP / (people + 1) / self._each(people, images))
+            excess = self._deviates(np.sort(named))[-_RUNNER_UP] - usual - _RUNNER_UP_TOLERANCE
+        if len(sample) >= _FEWEST_SAMPLED:
+            above = np.sort(self._deviates(sample))[len(sample) // 4] - ndtri(0.25)
+            excess = max(excess, _SAMPLE_SHARE * (above - _SAMPLE_TOLERANCE))
+        return float(max(excess, 0))
+
+    def _deviates(self, scores: Doubles) -> Doubles:
+        return np.asarray(np.interp(scores, self.stranger_scores, _DEVIATES))
 
     def _each(self, people: int, images: int) -> float:
         """How many independent comparisons one person's images amount to."""
@@ -113,15 +142,22 @@ def _knots(strangers: Floats, stretch: float) -> Doubles:
     return np.array([measured[0] - 38 * slope, *measured, measured[-1] + 38 * slope * stretch])
 
 
-def _odds(matches: Doubles, rivals: Doubles, comparisons: float) -> tuple[float, float]:
-    """The slope and offset that best explain each search, with its true match and without."""
+def _log_odds_against(people: int, comparisons_each: float) -> float:
+    """That a given image shows the probe's person, who is enrolled half of the time."""
+    return float(np.log((2 * max(1, people) - 1) * comparisons_each))
+
+
+def _odds(
+    matches: Doubles, strangers: Doubles, people: int, comparisons_each: float
+) -> tuple[float, float]:
+    """The slope and offset that best tell these deviates apart, as often as searches meet each."""
+    against = _log_odds_against(people, comparisons_each)
 
     def loss(line: Doubles) -> float:
-        stranger, match = np.log(comparisons), line[0] * matches + line[1]
-        absent = np.logaddexp(logsumexp(line[0] * rivals + line[1], axis=1), stranger)
+        own, others = (line[0] * each + line[1] - against for each in (matches, strangers))
+        wrong = np.logaddexp(0, -own).mean() + (2 * people - 1) * np.logaddexp(0, others).mean()
         # A weak pull towards usual values keeps the line finite where no search goes wrong.
-        pull = (line[0] - 3) ** 2 / 2 + (line[1] + 5) ** 2 / 50
-        return float(np.sum(np.logaddexp(absent, match) - match + absent - stranger) + pull)
+        return float(len(matches) * wrong + (line[0] - 3) ** 2 / 2 + (line[1] + 5) ** 2 / 50)
 
     slope, offset = minimize(loss, [3, -5], bounds=[(0.1, None), (None, None)]).x
     return float(slope), float(offset)

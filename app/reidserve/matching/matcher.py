@@ -9,12 +9,13 @@ from typing import Any
 import numpy as np
 import torch
 
-from reidserve.arrays import Floats, Halves, Pixels
+from reidserve.arrays import Doubles, Floats, Halves, Pixels
 from reidserve.cues.descriptors import provenance
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.features import Features
 from reidserve.cues.person_net import NetWeights
 from reidserve.matching.calibration import Calibration
+from reidserve.matching.compensation import compensated
 from reidserve.matching.prefilter import Prefilter
 from reidserve.matching.ranker import Ranker, Ranking, best_first
 from reidserve.matching.reduction import Reduction
@@ -108,20 +109,29 @@ class Matcher:
         """What that index is asked for this probe."""
         return self.prefilter.query(self.probe(shots))
 
+    def pair_scores(self, probes: Halves, candidates: Halves) -> Doubles:
+        """The score of every probe with every candidate, (probes, candidates)."""
+        left, right = self.blocks(probes), self.blocks(candidates)
+        scores = self.prefilter.similarity.scores(left, right)
+        if poor := self.ranker.compensation:
+            scores = compensated(scores, poor.lifts(poor.levels(left), poor.levels(right)))
+        return scores.astype(np.float64)
+
+    def scores(self, shots: Halves, candidates: Halves) -> Doubles:
+        """Each candidate's own score: its mean over the probe's shots."""
+        return np.asarray(self.pair_scores(shots, candidates).mean(axis=0))
+
     def rank(self, shots: Halves, candidates: Halves, tail: Halves | None = None) -> Ranking:
         """Order the candidates, with ties in their given order.
 
         `tail` holds further images from beyond the shortlist. They are numbered after the
-        candidates and follow them by exact score, so they never change the first results.
+        candidates and follow them by score, so they never change the first results.
         """
-        probe, mean = self.probe(shots), self.prefilter.similarity
-        ranking = self.ranker.bind(self.blocks(candidates)).rank(probe)
-        order, scores = ranking.order, ranking.scores
+        ranking = self.ranker.bind(self.blocks(candidates)).rank(self.probe(shots))
+        order = ranking.order
+        scores = ranking.scores if len(shots) == 1 else self.scores(shots, candidates)[order]
         if tail is not None:
-            further = mean.scores(probe[None], self.blocks(tail))[0]
+            further = self.scores(shots, tail)
             order = np.concatenate([order, len(candidates) + best_first(further)])
-            scores = np.minimum.accumulate(np.concatenate([scores, np.sort(further)[::-1]]))
-        if len(shots) > 1:
-            # The probe's own term is not linear in its shots. This makes the score their mean.
-            scores = scores + (mean.terms(self.blocks(shots)).mean() - mean.terms(probe[None])[0])
+            scores = np.concatenate([scores, np.sort(further)[::-1]])
         return Ranking(order, scores)

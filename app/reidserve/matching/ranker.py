@@ -7,6 +7,7 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from reidserve.arrays import Doubles, Floats, Ints
+from reidserve.matching.compensation import Compensation, compensated
 from reidserve.matching.dcia import Dcia, Peers, content_set
 from reidserve.matching.similarity import Scorer, Similarity
 from reidserve.matching.stuart import stuart
@@ -73,7 +74,13 @@ class Ranking:
     order: Ints
     """Their numbers, best first."""
     scores: Doubles
-    """The score at each place. It never rises."""
+    """The own score of the candidate at each place. Aggregation may put a lower one first."""
+
+    def best_of_each(self, groups: Ints, count: int) -> "Ranking":
+        """Only the first candidate of each of the first `count` groups, (candidates,)."""
+        _, firsts = np.unique(groups[self.order], return_index=True)
+        places = np.sort(firsts)[:count]
+        return Ranking(self.order[places], self.scores[places])
 
 
 @dataclass(frozen=True)
@@ -108,15 +115,14 @@ def aggregate(lists: Sequence[RankingList], dcia_weight: float) -> Ranking:
     """Join the lists by Stuart's method.
 
     Q depends on ranks alone, so it says nothing of how alike two images are. The scores reported
-    are the lists' mean exact scores instead, dealt out downward along the aggregated order.
+    are the lists' mean exact scores instead.
     """
     exact = np.array([each.scores for each in lists], np.float64).mean(axis=0)
     order = best_first(exact)
-    scores = exact[order]
     head = order[:HEAD]
     ranks = np.stack([each.post_ranked(dcia_weight)[head] for each in lists], axis=1)
     order[:HEAD] = head[np.argsort(stuart((ranks + 1) / len(exact)), kind="stable")]
-    return Ranking(order, scores)
+    return Ranking(order, exact[order])
 
 
 @dataclass(frozen=True)
@@ -127,6 +133,7 @@ class Ranker:
     representations: Mapping[str, Mixture]
     aggregation: Aggregation
     dcia: Dcia
+    compensation: Compensation | None = None
 
     @cached_property
     def joined(self) -> dict[str, Member]:
@@ -142,7 +149,8 @@ class Ranker:
             for name, member in self.members.items()
             if name in used
         }
-        return BoundRanker(self, candidates, scorers)
+        levels = self.compensation.levels(candidates) if self.compensation else None
+        return BoundRanker(self, candidates, scorers, levels)
 
     def mean_similarity(self, shape: tuple[int, int]) -> Similarity:
         """The mean exact score of the aggregated lists, as one similarity over all blocks."""
@@ -160,6 +168,8 @@ class BoundRanker:
     ranker: Ranker
     candidates: Floats
     scorers: Mapping[str, Scorer]
+    levels: Floats | None
+    """The candidates' degradations, where the ranker compensates for them."""
 
     def lists(self, probes: Floats) -> list[dict[str, RankingList]]:
         """Each representation's list for each probe. No probe affects another's."""
@@ -186,10 +196,14 @@ class BoundRanker:
         """(probes, candidates) under these representations, or else all."""
         members, mixtures = self.ranker.members, self.ranker.representations
         of = cache(lambda name: self.scorers[name].scores(members[name].select(probes)))
-        return {
+        scores = {
             name: np.asarray(sum(weight * of(each) for each, weight in mixtures[name].items()))
             for name in names or self.ranker.joined
         }
+        if not (compensation := self.ranker.compensation) or self.levels is None:
+            return scores
+        lifts = compensation.lifts(compensation.levels(probes), self.levels)
+        return {name: compensated(each, lifts) for name, each in scores.items()}
 
     def _list(self, name: str, probe: Floats, scores: Floats, peers: Peers) -> RankingList:
         ranks = np.empty(len(scores), np.int64)

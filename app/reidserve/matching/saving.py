@@ -15,6 +15,7 @@ from reidserve.cues.person_net import NetWeights
 from reidserve.errors import IncompatibleModelError
 from reidserve.matching.blocks import Block
 from reidserve.matching.calibration import Calibration
+from reidserve.matching.compensation import Compensation
 from reidserve.matching.dcia import Dcia
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.prefilter import Prefilter
@@ -73,6 +74,8 @@ def save(matcher: Matcher, fingerprints: Ints | None = None) -> SavedModel:
     if matcher.tuned:
         reduction |= {f"net/{name}": tensor for name, tensor in matcher.tuned.tensors.items()}
     ranker: _Tensors = {"prefilter": matcher.prefilter.basis}
+    if matcher.ranker.compensation:
+        ranker |= _fields("compensation", matcher.ranker.compensation)
     for name, each in matcher.ranker.members.items():
         ranker |= _fields(f"{name}/similarity", each.similarity)
         if each.post_ranking:
@@ -123,7 +126,11 @@ def load(saved: SavedModel) -> Matcher:
             Similarity(**_under(f"{name}/similarity", tensors)),
             Similarity(**second) if second else None,
         )
-    ranker = Ranker(members, settings.representations, settings.aggregation, settings.dcia)
+    fitted = _under("compensation", tensors)
+    compensation = Compensation(**fitted) if fitted else None
+    ranker = Ranker(
+        members, settings.representations, settings.aggregation, settings.dcia, compensation
+    )
     prefilter = Prefilter(ranker.mean_similarity(reduction.shape), tensors["prefilter"])
     tuned = NetWeights(settings.tuned, dict(sorted(net.items()))) if settings.tuned else None
     return Matcher(reduction, ranker, prefilter, settings.calibration, tuned)

@@ -17,6 +17,7 @@ from reidserve.matching.builtin import BUILTIN
 from reidserve.matching.fitting import PRIOR, Examples, fit_ranker, mixtures
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.pairs import Pairs, find_pairs, sample_images
+from reidserve.matching.poor_crops import with_compensation
 from reidserve.matching.prefilter import Prefilter
 from reidserve.matching.presets import Preset
 from reidserve.matching.reduction import IMAGES_A_COMPONENT, Reduction
@@ -70,7 +71,7 @@ def train(
 ) -> Trained:
     """Describe a bounded sample of the labelled images, and train on it."""
     features, labels = describe_sample(
-        dataset, preset.descriptors, extractor, within(progress, 0, 0.6)
+        dataset, preset.descriptors, extractor, within(progress, 0, 0.5)
     )
     checksums = fingerprints(features["thumbnail"])
 
@@ -79,9 +80,12 @@ def train(
         trial = model.trial and with_fingerprints(model.trial)
         return replace(model, fingerprints=own, trial=trial)
 
-    trained = train_on_features(features, labels, preset, within(progress, 0.6, 1))
+    trained = train_on_features(features, labels, preset, within(progress, 0.5, 0.85))
     sample = Sample(training_images(dataset.labels), features, labels)
-    return replace(with_fingerprints(trained), sample=sample)
+    progress("allowing for poor crops", 0.85)
+    own = sample.images[np.isin(labels.person, trained.people)]
+    matcher = with_compensation(trained.matcher, dataset.crops, own, extractor)
+    return replace(with_fingerprints(trained), matcher=matcher, sample=sample)
 
 
 def describe_sample(

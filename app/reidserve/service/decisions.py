@@ -1,11 +1,11 @@
 """From scores to "this is the person" or "not in the gallery"."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
-from reidserve.arrays import Doubles, Ints
+from reidserve.arrays import Doubles
+from reidserve.imaging.quality import Notice
 from reidserve.matching.calibration import Calibration
 
 Decision = Literal["match", "no_match", "uncalibrated"]
@@ -23,7 +23,7 @@ class AppliedThreshold:
 
 @dataclass(frozen=True)
 class Verdict:
-    """What is made of scores that fall from first to last."""
+    """What is made of the results' scores. The decision is the first result's."""
 
     decision: Decision
     threshold: AppliedThreshold | None
@@ -31,25 +31,30 @@ class Verdict:
     matches: list[bool | None]
 
 
+def shows_person(warnings: Iterable[Notice]) -> bool:
+    return all(warning.code != "not_a_person" for warning in warnings)
+
+
 def decide(
     calibration: Calibration | None,
     scores: Doubles,
-    persons: Ints,
-    people: int,
-    images: int,
     false_match_rate: float,
+    *,
+    people: int = 1,
+    images: int = 1,
+    excess: float = 0,
+    is_person: bool = True,
 ) -> Verdict:
-    """Judge the best `scores`, of these `persons`, from a search of `images` of `people`.
+    """Judge each score by itself, in a search of `images` of `people`.
 
-    All images of a person share the probability of the best one.
+    `excess` is `Calibration.excess`. A probe that shows no person matches nothing.
     """
     if calibration is None:
         # Someone always comes first, so without a calibration no match is claimed or denied.
         return Verdict("uncalibrated", None, [None] * len(scores), [None] * len(scores))
-    threshold = calibration.threshold(false_match_rate, people, images)
-    _, best, person_of = np.unique(persons, return_index=True, return_inverse=True)
-    probabilities = calibration.probabilities(scores[best], people, images)[person_of]
-    matches = scores >= threshold.score
+    threshold = calibration.threshold(false_match_rate, people, images, excess)
+    probabilities = calibration.probabilities(scores, people, images, excess) * is_person
+    matches = (scores >= threshold.score) & is_person
     return Verdict(
         "match" if matches[:1].any() else "no_match",
         AppliedThreshold(threshold.score, false_match_rate, people, threshold.extrapolated),

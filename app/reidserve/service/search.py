@@ -1,5 +1,6 @@
 """Ranking a gallery for a probe."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -7,24 +8,27 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
+import sqlalchemy as sa
 from numpy.typing import NDArray
 
-from reidserve.arrays import Halves, Pixels
+from reidserve.arrays import Doubles, Halves, Ints, Pixels
 from reidserve.datasets.synthetic import draw_person
 from reidserve.errors import BadImageError
+from reidserve.imaging.quality import Notice, assess
 from reidserve.matching.calibration import FALSE_MATCH_RATE
 from reidserve.matching.explanation import Explanation, explain
 from reidserve.matching.matcher import SMALL_GALLERY, Matcher
+from reidserve.matching.ranker import Ranking
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context
-from reidserve.service.decisions import AppliedThreshold, Decision, decide
-from reidserve.service.intake import Crop, Intake
+from reidserve.service.decisions import AppliedThreshold, Decision, decide, shows_person
+from reidserve.service.intake import Crop, Intake, decode_accepted
 from reidserve.service.limits import IncomingFile
 from reidserve.service.tracing import note, stage
 from reidserve.storage import descriptors, images
 from reidserve.storage.images import Image
 from reidserve.storage.index.gallery_index import GalleryIndex, StaleIndexError
-from reidserve.storage.index.selection import Filters, GroupBy, Selection
+from reidserve.storage.index.selection import Filters, GroupBy, Hits, Selection
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Answer:
     decision: Decision
     threshold: AppliedThreshold | None
     results: list[Result]
+    warnings: list[Notice]
 
 
 @dataclass(frozen=True)
@@ -65,6 +70,13 @@ class Query:
     false_match_rate: float = FALSE_MATCH_RATE
 
 
+@dataclass(frozen=True)
+class _Probe:
+    shots: Halves
+    """The stored vector of each shot, (shots, dimension)."""
+    warnings: list[Notice]
+
+
 def search(
     context: Context, gallery_name: str, files: Sequence[IncomingFile], query: Query
 ) -> Answer:
@@ -78,8 +90,10 @@ def search_crops(
 ) -> Answer:
     """`search` for decoded shots."""
 
-    def describe(matcher: Matcher) -> list[Halves]:
-        return [matcher.describe(crops, context.extractor)]
+    warnings = _common_warnings(crops)
+
+    def describe(matcher: Matcher) -> list[_Probe]:
+        return [_Probe(matcher.describe(crops, context.extractor), warnings)]
 
     return _search(context, gallery_name, describe, query)[0]
 
@@ -92,16 +106,18 @@ def search_batch(
     intake = Intake(context.settings)
     crops: dict[int, Crop] = {}
     errors: dict[int, str] = {}
+    warnings = []
     for place, file in enumerate(files):
         try:
             with stage("decode"):
                 crops[place] = intake.read(file)
+                warnings.append(assess(crops[place].pixels()))
         except BadImageError as error:
             errors[place] = str(error)
 
-    def describe(matcher: Matcher) -> list[Halves]:
+    def describe(matcher: Matcher) -> list[_Probe]:
         pixels = (crop.pixels() for crop in crops.values())
-        return list(matcher.describe(pixels, context.extractor)[:, None])
+        return list(map(_Probe, matcher.describe(pixels, context.extractor)[:, None], warnings))
 
     answers = dict(zip(crops, _search(context, gallery_name, describe, query), strict=True))
     return [Outcome(file.name, answers.get(at), errors.get(at)) for at, file in enumerate(files)]
@@ -112,20 +128,24 @@ def search_stored(context: Context, gallery_name: str, image_id: str, query: Que
     limits.check_search(context.settings, 1, query.top_k)
     with context.database.reading() as connection:
         probe = lookup.image(connection, lookup.gallery(connection, gallery_name), image_id)
+        content = images.content(connection, probe.id)
+    warnings = assess(decode_accepted(content))
 
-    def stored_vector(matcher: Matcher) -> list[Halves]:
+    def stored_vector(matcher: Matcher) -> list[_Probe]:
         with context.database.reading() as connection:
             lookup.image(connection, lookup.gallery(connection, gallery_name), image_id)
-            return [descriptors.read(connection, matcher.reduction_id, [probe.id])]
+            return [
+                _Probe(descriptors.read(connection, matcher.reduction_id, [probe.id]), warnings)
+            ]
 
     filters = replace(query.filters, excluded_image_id=probe.id)
     return _search(context, gallery_name, stored_vector, replace(query, filters=filters))[0]
 
 
 def _search(
-    context: Context, gallery_name: str, describe: Callable[[Matcher], list[Halves]], query: Query
+    context: Context, gallery_name: str, describe: Callable[[Matcher], list[_Probe]], query: Query
 ) -> list[Answer]:
-    """Answer each probe whose shots `describe` gives. If the gallery switches, it starts over."""
+    """Answer each probe that `describe` gives. If the gallery switches, it starts over."""
     limits.check_metadata(context.settings, dict(query.filters.metadata or {}))
     depth = context.settings.max_top_k
     while True:
@@ -139,7 +159,7 @@ def _search(
         with stage("describe"):
             probes = describe(matcher)
         with suppress(StaleIndexError):
-            return [_rank(index, matcher, shots, selection, query) for shots in probes]
+            return [_answer(index, matcher, probe, selection, query) for probe in probes]
 
 
 def stand_in() -> Pixels:
@@ -171,46 +191,78 @@ def read_shots(context: Context, files: Sequence[IncomingFile]) -> list[Pixels]:
     return crops
 
 
-def _rank(
-    index: GalleryIndex, matcher: Matcher, shots: Halves, selection: Selection, query: Query
+def _common_warnings(shots: Sequence[Pixels]) -> list[Notice]:
+    """The warnings that hold for at least half of a probe's shots."""
+    counts = Counter(warning for shot in shots for warning in assess(shot))
+    return [warning for warning, count in counts.items() if 2 * count >= len(shots)]
+
+
+def _answer(
+    index: GalleryIndex, matcher: Matcher, probe: _Probe, selection: Selection, query: Query
 ) -> Answer:
     """The best image of each of the first `top_k` groups, with its score and its verdict."""
     start = perf_counter()
-    with index.search(matcher, matcher.index_query(shots), selection) as (connection, hits):
+    with index.search(matcher, matcher.index_query(probe.shots), selection) as (connection, hits):
         start = note("shortlist", start)
-        vectors = np.empty((0, matcher.dimension), np.float16)
-        if hits.shortlisted:
-            vectors = descriptors.read(connection, matcher.reduction_id, hits.ids.tolist())
-        shortlist, tail = np.split(vectors, [hits.shortlisted])
+        shortlist, tail = np.split(_vectors(connection, matcher, hits.ids), [hits.shortlisted])
+        sample = _vectors(connection, matcher, hits.searched.sample if matcher.calibration else [])
         start = note("read", start)
-        ranking = matcher.rank(shots, shortlist, tail if len(tail) else None)
+        ranking = matcher.rank(probe.shots, shortlist, tail if len(tail) else None)
+        excess = _excess(matcher, hits, ranking, matcher.scores(probe.shots, sample))
         start = note("rank", start)
-        _, firsts = np.unique(hits.groups[ranking.order], return_index=True)
-        places = np.sort(firsts)[: selection.top_k]
-        numbers = ranking.order[places]
-        records = images.by_ids(connection, hits.ids[numbers].tolist())
+        shown = ranking.best_of_each(hits.groups, query.top_k)
+        image_ids = hits.ids[shown.order].tolist()
+        records = images.by_ids(connection, image_ids)
     verdict = decide(
         matcher.calibration,
-        ranking.scores,
-        hits.persons[ranking.order],
-        hits.people,
-        hits.images,
+        shown.scores,
         query.false_match_rate,
+        people=hits.searched.people,
+        images=hits.searched.images,
+        excess=excess,
+        is_person=shows_person(probe.warnings),
     )
-    reasons = {}
+    explanations = {}
     if query.explain and hits.shortlisted:
-        which = numbers[numbers < hits.shortlisted]
-        reasons = dict(zip(which.tolist(), explain(matcher, shots, shortlist, which), strict=True))
+        rows = shown.order[shown.order < hits.shortlisted]
+        explained = explain(matcher, probe.shots, shortlist, rows)
+        explanations = dict(zip(hits.ids[rows].tolist(), explained, strict=True))
     results = [
         Result(
-            rank,
-            records[int(hits.ids[number])],
-            float(ranking.scores[place]),
+            place + 1,
+            records[image_id],
+            float(shown.scores[place]),
             verdict.probabilities[place],
             verdict.matches[place],
-            reasons.get(number),
+            explanations.get(image_id),
         )
-        for rank, (place, number) in enumerate(zip(places, numbers.tolist(), strict=True), start=1)
+        for place, image_id in enumerate(image_ids)
     ]
     note("results", start)
-    return Answer(index.model_id, verdict.decision, verdict.threshold, results)
+    warnings = [*probe.warnings, *map(_unknown_camera, hits.unknown_cameras)]
+    return Answer(index.model_id, verdict.decision, verdict.threshold, results, warnings)
+
+
+def _vectors(connection: sa.Connection, matcher: Matcher, image_ids: Ints | list[int]) -> Halves:
+    if not len(image_ids):
+        return np.empty((0, matcher.dimension), np.float16)
+    return descriptors.read(connection, matcher.reduction_id, np.asarray(image_ids).tolist())
+
+
+def _excess(matcher: Matcher, hits: Hits, ranking: Ranking, sample_scores: Doubles) -> float:
+    """`Calibration.excess`, from the shortlist alone, so that `top_k` cannot change it."""
+    if matcher.calibration is None:
+        return 0
+    rows, scores = ranking.order[: hits.shortlisted], ranking.scores[: hits.shortlisted]
+    falling = np.argsort(-scores)
+    identities, firsts = np.unique(hits.identities[rows[falling]], return_index=True)
+    named = scores[falling[firsts[identities > 0]]]
+    searched = hits.searched
+    return matcher.calibration.excess(named, sample_scores, searched.people, searched.images)
+
+
+def _unknown_camera(camera: str) -> Notice:
+    return Notice(
+        "unknown_camera",
+        f"The gallery has no image from a camera named {camera!r}. Check the filter's spelling.",
+    )

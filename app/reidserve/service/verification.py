@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
+from reidserve.imaging.quality import Notice, assess
 from reidserve.matching.builtin import day_one_model
 from reidserve.service import lookup
 from reidserve.service.context import Context
-from reidserve.service.decisions import AppliedThreshold, Decision, decide
+from reidserve.service.decisions import AppliedThreshold, Decision, decide, shows_person
 from reidserve.service.limits import IncomingFile
 from reidserve.service.search import read_shots
 from reidserve.service.tracing import stage
@@ -21,6 +20,7 @@ class Verification:
     score: float
     probability: float | None
     threshold: AppliedThreshold | None
+    warnings: list[Notice]
 
 
 def verify(
@@ -42,8 +42,10 @@ def verify(
     with stage("describe"):
         first, second = matcher.describe(crops, context.extractor)
     with stage("rank"):
-        scores = matcher.rank(first[None], second[None]).scores
-    verdict = decide(matcher.calibration, scores, np.zeros(1, np.int64), 1, 1, false_match_rate)
-    return Verification(
-        model.id, verdict.decision, float(scores[0]), verdict.probabilities[0], verdict.threshold
+        scores = matcher.scores(first[None], second[None])
+    warnings = list(dict.fromkeys(warning for crop in crops for warning in assess(crop)))
+    verdict = decide(
+        matcher.calibration, scores, false_match_rate, is_person=shows_person(warnings)
     )
+    score, probability = float(scores[0]), verdict.probabilities[0]
+    return Verification(model.id, verdict.decision, score, probability, verdict.threshold, warnings)

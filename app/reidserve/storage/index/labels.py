@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from reidserve.arrays import Bools, Ints
 from reidserve.datasets.records import tidy
 from reidserve.storage.index.column import Column
-from reidserve.storage.index.selection import Entry, Filters, GroupBy
+from reidserve.storage.index.selection import Entry, Filters, GroupBy, Searched
 
 _UNKNOWN = 0
 """The code of a missing label. Codes start at 1."""
+
+SAMPLED_PEOPLE = 48
 
 _KINDS = {
     "identity": np.int32,
@@ -33,8 +35,8 @@ class Labels:
         self._columns = {name: Column(np.zeros(0, kind)) for name, kind in _KINDS.items()}
         self._cameras: dict[Hashable, int] = {}
         self._persons: dict[Hashable, int] = {}
-        self._everybody: int | None = None
-        """How many people there are in all, where that has been counted since the last change."""
+        self._everybody: Searched | None = None
+        """What a search without filters covers, if that has been counted since the last change."""
 
     @property
     def ids(self) -> Ints:
@@ -84,14 +86,21 @@ class Labels:
             eligible[self.rows_of(np.array([filters.excluded_image_id]))] = False
         return eligible
 
-    def people(self, eligible: Bools) -> int:
-        """An image is of its identity, or else of its track, or else of somebody by themselves."""
+    def searched(self, eligible: Bools) -> Searched:
+        """Count the people in these rows. Adding images of one of them changes next to nothing."""
         if eligible is self.alive and self._everybody is not None:
             return self._everybody
-        people = int(_count_people(self._column("person"), eligible, len(self._persons)))
+        firsts, images = _count_people(self._column("person"), eligible, len(self._persons))
+        sampled = min(len(firsts), SAMPLED_PEOPLE)
+        sample = firsts[np.arange(sampled) * len(firsts) // max(1, sampled)]
+        searched = Searched(len(firsts), int(images), self.ids[sample])
         if eligible is self.alive:
-            self._everybody = people
-        return people
+            self._everybody = searched
+        return searched
+
+    def unknown_cameras(self, filters: Filters) -> list[str]:
+        named = (*filters.cameras, *filters.excluded_cameras)
+        return [camera for camera in named if camera not in self._cameras]
 
     def groups(self, rows: Ints, label: GroupBy | Literal["person"] | None) -> Ints:
         """Equal for rows that share the label. An image without it is a group by itself."""
@@ -123,10 +132,25 @@ def _code(codes: dict[Hashable, int], label: Hashable) -> int:
 
 
 @numba.njit(cache=True, nogil=True)
-def _count_people(persons: NDArray[np.int32], eligible: Bools, codes: int) -> int:
-    seen, alone = np.zeros(codes + 1, np.bool_), 0
+def _count_people(persons: NDArray[np.int32], eligible: Bools, codes: int) -> tuple[Ints, int]:
+    """Each person's first row, and the number of images with each person's count capped."""
+    counts, firsts, people = np.zeros(codes + 1, np.int32), np.empty(len(persons), np.int64), 0
     for row in range(len(persons)):
         if eligible[row]:
-            seen[np.uint32(persons[row])] = True
-            alone += persons[row] == _UNKNOWN
-    return alone + int(seen[1:].sum())
+            person = np.uint32(persons[row])
+            if person == _UNKNOWN or not counts[person]:
+                firsts[people] = row
+                people += 1
+            counts[person] += 1
+    people_by_count = np.zeros(max(1, counts[1:].max() if codes else 1) + 1, np.int64)
+    for count in counts[1:]:
+        people_by_count[count] += 1
+    people_by_count[1] += counts[_UNKNOWN]
+    # Each round adds one image of everybody who has that many, while over a tenth of them do.
+    images, remaining = 0, people
+    for count in range(1, len(people_by_count)):
+        if remaining <= (people + 8) // 10:
+            break
+        images += remaining
+        remaining -= people_by_count[count]
+    return firsts[:people], images

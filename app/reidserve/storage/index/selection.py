@@ -66,6 +66,17 @@ class Selection:
 
 
 @dataclass(frozen=True)
+class Searched:
+    """Everyone who passed the filters. A person is an identity, else a track, else one image."""
+
+    people: int
+    images: int
+    """Nobody counts with more images than nine in ten people have at most."""
+    sample: Ints
+    """The id of the first image of each of a few people, evenly spread."""
+
+
+@dataclass(frozen=True)
 class Hits:
     """The shortlist, and after it the tail, each in the order of ids."""
 
@@ -73,8 +84,8 @@ class Hits:
     groups: Ints
     """Equal for images that count as one result."""
     shortlisted: int
-    persons: Ints
-    """Equal for images of one identity, or else of one track."""
-    people: int
-    images: int
-    """How many of each were searched."""
+    identities: Ints
+    """Positive, and equal, for the images of one identity."""
+    searched: Searched
+    unknown_cameras: Sequence[str]
+    """Those that the filters name, and that the gallery has no image of."""

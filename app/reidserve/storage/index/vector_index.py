@@ -1,6 +1,7 @@
 """Picking a shortlist by inner product, among the images that pass the filters."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from reidserve.arrays import Bools, Floats, Ints
 from reidserve.storage.index.codes import Codes
 from reidserve.storage.index.column import Column
 from reidserve.storage.index.labels import Labels
-from reidserve.storage.index.selection import Entry, Hits, Selection
+from reidserve.storage.index.selection import Entry, GroupBy, Hits, Selection
 from reidserve.storage.index.sketch import Sketch
 
 SCANNED_WHOLE = 12_000
@@ -16,6 +17,9 @@ SCANNED_WHOLE = 12_000
 
 _WIDENING = 12
 """How many rows the sketch proposes for each that is wanted."""
+
+_FEWEST_PEOPLE = 16
+"""A shortlist grows until it shows this many, so that a long track crowds nobody out."""
 
 
 class VectorIndex:
@@ -46,28 +50,43 @@ class VectorIndex:
         """`among` narrows the search to some rows."""
         labels = self.labels
         eligible = labels.eligible(selection.filters, among)
-        images = int(np.count_nonzero(eligible))
+        searched, group_by = labels.searched(eligible), selection.group_by
         tail = np.zeros(0, np.int64)
-        if images <= selection.scored_whole:
+        if np.count_nonzero(eligible) <= selection.scored_whole:
             shortlist = np.flatnonzero(eligible)
         else:
             shortlist = self._scan(query, eligible, selection.shortlist)
-            found = np.unique(labels.groups(shortlist, selection.group_by))
-            if len(found) < selection.top_k:
-                tail = self._tail(query, eligible, found, selection)
+            people = min(_FEWEST_PEOPLE, searched.people)
+            others = self._further(query, eligible, shortlist, "person", people)
+            shortlist = np.concatenate([shortlist, others])
+            if len(np.unique(labels.groups(shortlist, group_by))) < selection.top_k:
+                tail = self._further(query, eligible, shortlist, group_by, selection.depth)
         rows = np.concatenate([np.sort(shortlist), np.sort(tail)])
-        groups, persons = labels.groups(rows, selection.group_by), labels.groups(rows, "person")
-        people = labels.people(eligible)
-        return Hits(labels.ids[rows], groups, len(shortlist), persons, people, images)
+        return Hits(
+            labels.ids[rows],
+            labels.groups(rows, group_by),
+            len(shortlist),
+            labels.groups(rows, "identity"),
+            searched,
+            labels.unknown_cameras(selection.filters),
+        )
 
-    def _tail(self, query: Floats, eligible: Bools, found: Ints, selection: Selection) -> Ints:
-        """The best image of each further group, from a scan widened until there are enough."""
-        wanted = selection.depth - len(found)
-        width = selection.depth + selection.shortlist
+    def _further(
+        self,
+        query: Floats,
+        eligible: Bools,
+        shortlist: Ints,
+        label: GroupBy | Literal["person"] | None,
+        groups_wanted: int,
+    ) -> Ints:
+        """The best row of each group beyond the shortlist's, until there are enough in all."""
+        found = np.unique(self.labels.groups(shortlist, label))
+        if (wanted := groups_wanted - len(found)) <= 0:
+            return shortlist[:0]
+        width = groups_wanted + 2 * len(shortlist)
         while True:
             rows = self._scan(query, eligible, width)
-            groups = self.labels.groups(rows, selection.group_by)
-            groups, firsts = np.unique(groups, return_index=True)
+            groups, firsts = np.unique(self.labels.groups(rows, label), return_index=True)
             further = np.sort(firsts[~np.isin(groups, found)])
             if len(further) >= wanted or len(rows) < width:
                 return rows[further[:wanted]]

@@ -43,8 +43,8 @@ def test_probabilities_come_true_as_often_as_they_say():
     rng, calibration = np.random.default_rng(2), fitted()
     searches, enrolled = scores(rng, 4000, 50), rng.random(4000) < 0.5
     searches[enrolled, 0] = rng.normal(10, 2, enrolled.sum())
-    said = np.array([calibration.probabilities(row, 50, 50).max() for row in searches])
-    right = enrolled & (searches.argmax(axis=1) == 0)
+    said = calibration.probabilities(searches, 50, 50)
+    right = enrolled[:, None] & (np.arange(50) == 0)
     for low, high in ((0, 0.2), (0.2, 0.8), (0.8, 1)):
         among = (low < said) & (said <= high)
         assert right[among].mean() == pytest.approx(said[among].mean(), abs=0.06)

@@ -55,7 +55,7 @@ def test_enrolled_people_match_and_strangers_mostly_do_not(context, job):
         assert [r.match for r in answer.results] == [
             r.score >= answer.threshold.score for r in answer.results
         ]
-        assert 0 <= sum(result.probability for result in answer.results) <= 1
+        assert all(0 <= result.probability <= 1 for result in answer.results)
 
 
 def test_a_stricter_rate_raises_the_threshold_past_what_was_measured(context, job):

@@ -88,13 +88,31 @@ def test_people_are_counted_by_identity_or_else_track_or_else_image():
     index = index_of([Entry(1, 9, "a", "7"), Entry(2, 9, "b"), *tracked, Entry(6), Entry(7)])
 
     def people(**filters):
-        return index.search(QUERY, Selection(3, 3, 6, 5, Filters(**filters))).people
+        return index.search(QUERY, Selection(3, 3, 6, 5, Filters(**filters))).searched.people
 
     assert (people(), people(cameras=["a"]), people(excluded_image_id=1)) == (5, 2, 5)
     index.labels.remove(np.array([5]))
     assert people() == 4
     index.labels.relabel(Entry(6, 9))
     assert people() == 3
+
+
+@pytest.mark.parametrize(
+    ("counts", "images"),
+    [([5], 5), ([1, 600], 2), ([3] * 19 + [600], 60), ([1] * 10 + [4] * 10, 50)],
+)
+def test_a_few_long_tracks_count_as_ordinary_ones(counts, images):
+    people = np.repeat(np.arange(len(counts)) + 1, counts).tolist()
+    index = index_of(Entry(number, person) for number, person in enumerate(people, 1))
+    searched = index.search(QUERY, Selection(3, 3, 6, 5)).searched
+    assert (searched.people, searched.images) == (len(counts), images)
+    assert searched.sample.tolist() == (np.cumsum(counts) - counts + 1).tolist()
+
+
+def test_a_track_that_fills_the_shortlist_leaves_room_for_others():
+    index = index_of(Entry(number, 1 if number < 50 else number) for number in range(1, 60))
+    hits = index.search(QUERY, Selection(1, shortlist=48, scored_whole=6, depth=5))
+    assert hits.ids[: hits.shortlisted].tolist() == [*range(1, 49), 50, 51]
 
 
 def test_codes_score_as_their_vectors_do():

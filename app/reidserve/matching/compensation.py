@@ -84,4 +84,4 @@ class Compensation:
 
 def compensated(scores: Floats, lifts: Floats) -> Floats:
     """The scores that strangers would reach as rarely without these lifts."""
-    return (scores - lifts) / np.maximum(1 - lifts / _FIXED_SCORE, _LEAST_SPREAD)
+    return np.asarray((scores - lifts) / np.maximum(1 - lifts / _FIXED_SCORE, _LEAST_SPREAD))

@@ -49,7 +49,7 @@ class Validation(BaseModel):
     representations: list[str] = Field(description="The best n, which the model aggregates.")
     calibrated: bool = Field(description="Whether the model gives probabilities and decisions.")
     accepted_share: float | None = Field(
-        None,
+        default=None,
         description="The share of true matches that come first and are called a match at the "
         "default false-match rate, in a gallery of as many people as the model was trained on.",
     )

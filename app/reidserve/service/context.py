@@ -11,6 +11,7 @@ from reidserve.matching.builtin import BUILTIN
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.saving import load
 from reidserve.service.errors import NotFoundError
+from reidserve.service.older_models import made_safe
 from reidserve.service.queue import JobQueue
 from reidserve.settings import Settings
 from reidserve.storage import models
@@ -43,19 +44,20 @@ def open_context(settings: Settings, patient: bool = False) -> Iterator[Context]
         closing(Database(url, settings.lease_seconds, patient)) as database,
         closing(AuditSpool(database, settings.data_dir / "audit")) as audit_spool,
     ):
+        extractor = Extractor(settings.sources)
         yield Context(
             settings=settings,
             database=database,
-            extractor=Extractor(settings.sources),
-            matcher=_matchers(database, settings.loaded_models),
+            extractor=extractor,
+            matcher=_matchers(database, extractor, settings.loaded_models),
             indexes=Indexes(database, settings.data_dir / "indexes"),
             queue=JobQueue(database),
             audit_spool=audit_spool,
         )
 
 
-def _matchers(database: Database, most_kept: int) -> Callable[[str], Matcher]:
-    cached = lru_cache(most_kept)(partial(_load_matcher, database))
+def _matchers(database: Database, extractor: Extractor, most_kept: int) -> Callable[[str], Matcher]:
+    cached = lru_cache(most_kept)(partial(_load_matcher, database, extractor))
 
     def matcher(model_id: str) -> Matcher:
         if model_id not in BUILTIN:
@@ -67,7 +69,7 @@ def _matchers(database: Database, most_kept: int) -> Callable[[str], Matcher]:
     return matcher
 
 
-def _load_matcher(database: Database, model_id: str) -> Matcher:
+def _load_matcher(database: Database, extractor: Extractor, model_id: str) -> Matcher:
     if model_id in BUILTIN:
         return BUILTIN[model_id]()
     with database.reading() as connection:
@@ -77,4 +79,4 @@ def _load_matcher(database: Database, model_id: str) -> Matcher:
             f"This release does not have the built-in model {model_id}. "
             "Switch the gallery to another model."
         )
-    return load(saved)
+    return made_safe(database, extractor, model_id, load(saved))

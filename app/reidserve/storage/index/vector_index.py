@@ -18,8 +18,8 @@ SCANNED_WHOLE = 12_000
 _WIDENING = 12
 """How many rows the sketch proposes for each that is wanted."""
 
-_FEWEST_PEOPLE = 16
-"""A shortlist grows until it shows this many, so that a long track crowds nobody out."""
+_PLACES_A_PERSON = 16
+"""A shortlist grows until it shows a person for so many places, however long a track is."""
 
 
 class VectorIndex:
@@ -56,7 +56,7 @@ class VectorIndex:
             shortlist = np.flatnonzero(eligible)
         else:
             shortlist = self._scan(query, eligible, selection.shortlist)
-            people = min(_FEWEST_PEOPLE, searched.people)
+            people = min(selection.shortlist // _PLACES_A_PERSON, searched.people)
             others = self._further(query, eligible, shortlist, "person", people)
             shortlist = np.concatenate([shortlist, others])
             if len(np.unique(labels.groups(shortlist, group_by))) < selection.top_k:

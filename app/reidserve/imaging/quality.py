@@ -11,6 +11,7 @@ import numpy as np
 
 from reidserve.arrays import Floats, Pixels
 from reidserve.imaging.geometry import resize
+from reidserve.imaging.person_check import person_score
 
 MESSAGES = {
     "not_a_person": (
@@ -36,6 +37,9 @@ MESSAGES = {
     "noisy": "The crop is very grainy. Use a better lit shot.",
 }
 
+_LEAST_COARSE_DEVIATION, _LEAST_COARSE_SHARE = 1.5, 0.3
+_LANDSCAPE_ASPECT, _FRAME_ASPECT, _TALLEST_SQUARED_CROP = 1.2, 0.55, 256
+_LEAST_SCORE, _LEAST_SCORE_OF_FRAME = -3.5, -1.0
 _LEAST_HEIGHT, _LEAST_WIDTH = 48, 16
 _DARK_HIGHLIGHTS = 90
 _WHITE, _MOST_WHITE_SHARE, _BRIGHT_SHADOWS = 245, 0.35, 150
@@ -60,12 +64,10 @@ def assess(crop: Pixels) -> list[Notice]:
     height, width, _ = crop.shape
     pixels = resize(crop)
     grey = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
-    shadows, highlights = _level_range(grey)
-    flat = highlights - shadows < 8
-    if flat or width > 1.2 * height:
+    if _featureless(grey) or not _shows_one_person(pixels, height, width):
         return [Notice("not_a_person", MESSAGES["not_a_person"])]
     tiny = height < _LEAST_HEIGHT or width < _LEAST_WIDTH
-    exposure = _exposure_flaw(grey, shadows, highlights)
+    exposure = _exposure_flaw(grey)
     codes = (
         "tiny" if tiny else None,
         exposure,
@@ -75,6 +77,20 @@ def assess(crop: Pixels) -> list[Notice]:
     return [Notice(code, MESSAGES[code]) for code in codes if code]
 
 
+def _featureless(grey: Pixels) -> bool:
+    """Whether averaging over blocks of 8×8 pixels leaves next to nothing: one colour, or static."""
+    coarse, fine = (cv2.meanStdDev(each)[1].item() for each in (resize(grey, 16, 6), grey))
+    return bool(coarse < max(_LEAST_COARSE_DEVIATION, _LEAST_COARSE_SHARE * fine))
+
+
+def _shows_one_person(pixels: Pixels, height: int, width: int) -> bool:
+    """`height` and `width` are those before resizing. A camera frame's shape raises the bar."""
+    if width > _LANDSCAPE_ASPECT * height:
+        return False
+    like_frame = width > (_FRAME_ASPECT if height > _TALLEST_SQUARED_CROP else 1) * height
+    return person_score(pixels) >= (_LEAST_SCORE_OF_FRAME if like_frame else _LEAST_SCORE)
+
+
 def _level_range(channel: Pixels) -> tuple[int, int]:
     """The 2nd and 98th percentiles of one channel."""
     below = cv2.calcHist([channel], [0], None, [256], [0, 256]).cumsum()
@@ -82,7 +98,8 @@ def _level_range(channel: Pixels) -> tuple[int, int]:
     return int(low), int(high)
 
 
-def _exposure_flaw(grey: Pixels, shadows: int, highlights: int) -> str | None:
+def _exposure_flaw(grey: Pixels) -> str | None:
+    shadows, highlights = _level_range(grey)
     if highlights < _DARK_HIGHLIGHTS:
         return "dark"
     white_share = np.count_nonzero(grey >= _WHITE) / grey.size
@@ -98,9 +115,19 @@ def _colour_flaw(pixels: Pixels, grey: Pixels, well_exposed: bool) -> str | None
     highlights = [_level_range(np.asarray(channel))[1] for channel in cv2.split(pixels)]
     if min(highlights) < _LEAST_BALANCE * max(highlights):
         return "tinted"
-    # Shades of one colour, as in sepia, lie on a line. Poor exposure shrinks any crop towards one.
-    variances = np.linalg.eigvalsh(np.cov(pixels[::2, ::2].reshape(-1, 3), rowvar=False))
-    return "tinted" if well_exposed and variances[1] < _LEAST_SECOND_COLOUR**2 else None
+    # Poor exposure leaves little colour in any crop, and has its own warning.
+    return "tinted" if well_exposed and _shades_of_one_colour(pixels) else None
+
+
+def _shades_of_one_colour(pixels: Pixels) -> bool:
+    """Whether the colours lie on a line, as in sepia. Clipped pixels bend it, and are left out."""
+    colours = pixels[::4, ::2].reshape(-1, 3).T.astype(np.float32, order="C")
+    colours = colours[:, colours.max(axis=0) < _WHITE]
+    if not colours.size:
+        return False
+    colours -= colours.mean(axis=1, keepdims=True)
+    _, variances, _ = cv2.eigen(colours @ colours.T / colours.shape[1])
+    return bool(variances[1, 0] < _LEAST_SECOND_COLOUR**2)
 
 
 def _detail_flaw(grey: Floats) -> str | None:

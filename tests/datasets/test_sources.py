@@ -1,7 +1,9 @@
 import io
 import stat
+import struct
 import tarfile
 import zipfile
+import zlib
 from functools import partial
 
 import pytest
@@ -16,8 +18,8 @@ FILES = {"Zoë/1.png": b"first" * 50, "007/2.png": b"second"}
 every_format = pytest.mark.parametrize("pack", [zipped, tarred, partial(tarred, mode="w")])
 
 
-def unpacked(archive):
-    with open_archive(io.BytesIO(archive), Limits(100_000, 10)) as files:
+def unpacked(archive, encoding=None):
+    with open_archive(io.BytesIO(archive), Limits(100_000, 10), encoding=encoding) as files:
         return {path: file.read() for path, file in reversed(files.items())}
 
 
@@ -55,9 +57,36 @@ def test_a_huge_tar_header_is_not_read():
         unpacked(tarred(FILES, pax_headers={"comment": "x" * 2**21}))
 
 
-def test_a_name_that_is_not_utf8_is_named_as_the_cause():
-    with pytest.raises(BadDatasetError, match="not UTF-8"):
-        unpacked(zipped({"ZoX/1.png": b""}).replace(b"ZoX", "Zoë".encode("cp437")))
+@pytest.mark.parametrize(("name", "encoding"), [("Zoë", "cp850"), ("能", "shift_jis")])
+def test_names_in_a_code_page_need_its_encoding(name, encoding):
+    """The second byte of 能 is a backslash."""
+    raw = name.encode(encoding)
+    zip_file = zipped({f"{'X' * len(raw)}/1.png": b""}).replace(b"X" * len(raw) + b"/", raw + b"/")
+    escaped = raw.decode(errors="surrogateescape")
+    tar = tarfile.TarInfo(f"{escaped}/1.png").tobuf(tarfile.GNU_FORMAT) + bytes(1024)
+    for archive in (zip_file, tar):
+        with pytest.raises(BadDatasetError, match=r"not UTF-8.*encoding=cp850"):
+            unpacked(archive)
+        assert unpacked(archive, encoding) == {f"{name}/1.png": b""}
+
+
+@pytest.mark.parametrize(("made_for", "path"), [(b"Zo\x89.png", "Zoë.png"), (b"old", "Zoü.png")])
+def test_a_zips_unicode_path_is_read_unless_it_is_stale(made_for, path):
+    field = struct.pack("<BL", 1, zlib.crc32(made_for)) + "Zoë.png".encode()
+    entry = zipfile.ZipInfo("ZoX.png")
+    entry.extra = struct.pack("<HH", 0x7075, len(field)) + field
+    if path == "Zoë.png":
+        assert unpacked(zipped({entry: b""}).replace(b"ZoX", b"Zo\x89")) == {path: b""}
+    else:
+        assert unpacked(zipped({entry: b""}).replace(b"ZoX", b"Zo\x81"), "cp850") == {path: b""}
+
+
+def test_a_tar_may_have_the_binary_attributes_of_macos():
+    attribute = {"SCHILY.xattr.com.apple.provenance": "\x01\x02\udcff\udc9a"}
+    archive = tarred(FILES, mode="w", pax_headers=attribute)
+    assert unpacked(archive) == FILES
+    # bsdtar does not announce the binary values.
+    assert unpacked(archive.replace(b"hdrcharset=", b"xxxxxxxxxx=")) == FILES
 
 
 @every_format

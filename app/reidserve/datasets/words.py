@@ -27,7 +27,7 @@ _PLACEHOLDER = re.compile(
 PERSON_CLASS = re.compile(r"(?i)persons?|people|pedestrians?|humans?")
 
 _CAMERA = re.compile(
-    r"(?i:(^|[\W_])(camera|kamera|cámara|caméra|camara|cctv|webcam|ipcam|ipc|nvr|dvr)s?(?![a-z]))"
+    r"(?i:(^|[\W_])(camera|kamera|cámara|caméra|cctv|webcam|ipcam|ipc|nvr|dvr)s?(?![a-z]))"
     r"|(^|[\W_])(cam|CAM)s?(?![A-Za-z])|(^|[\W_]|[a-z])Cam[\W_]?(\d|[A-Z]$)|[a-z]Cam$|^Cam[_-]"
     r"|(?i:^(ch|chan|channel|view|stream|sensor)[\W_]?\d+$)|^\d+(\.\d+){3}(\D|$)|摄像|相机|カメラ"
 )
@@ -68,7 +68,9 @@ _KIND_OF_WORD = {word: kind for kind, words in _WORDS.items() for word in words.
 _DOUBTFUL: dict[Kind, re.Pattern[str]] = {
     "place": re.compile(r"(hall|street|park|gates|north|south|east|west|cent(er|re))[\W_]*\d*"),
     "class": re.compile("cat|man|child|head"),
-    "camera": re.compile(r"(c|cam)[\W_]?\d{0,3}"),
+    "split": re.compile("val|dev"),
+    "general word": re.compile("avis?|vid|main|still"),
+    "camera": re.compile(r"cam|c[\W_]?\d{1,3}"),
     "date": re.compile(
         r"(19|20)\d\d[01]\d[0-3]\d|1[5-9]\d{8}(\d{3})?|day|weeks|mon|tue|wed|thu|fri|sat|sun|"
         r"(jan|feb|mar|april|apr|may|june?|jul|august|aug|sep|oct|nov|dec)[\W_]*\d*"
@@ -77,7 +79,8 @@ _DOUBTFUL: dict[Kind, re.Pattern[str]] = {
 """These may also be a name or a staff number."""
 
 _NUMBERED_PERSON = re.compile(
-    r"(?i)(person|pedestrian|employee|staff|visitor|customer|guest)\D?\d+"
+    r"(?i:person|pedestrian|human|employee|staff|visitor|customer|guest|(wo)?man|(fe)?male|child)"
+    r"([\W_]*\d+|[\W_]+[A-Za-z]|(?<=[a-z])[A-Z])"
 )
 
 

@@ -61,3 +61,15 @@ def test_an_export_is_read_back_whole(http, path):
         )
 
     assert state(copy) == state(path)
+
+
+def test_a_misspelt_label_clears_nothing(http, path):
+    post(http, f"{path}/images", figure(1), identity="Ada", upload_key="k")
+
+    def sent(**labels):
+        body = {"images": [{"upload_key": "k", **labels}], "fields": ["identity"], "relabel": True}
+        return http.post(f"{path}/imports/labels", json=body)
+
+    assert_problem(sent(identiy="Ben"), 422, "identiy")
+    assert sent(identity="Ben").json()["differing"]["k"]["identity"] == "Ada"
+    assert sent(identity="Ben").json() == {"differing": {}}

@@ -179,6 +179,7 @@ def test_a_layout_that_fits_in_part_is_refused(paths, cause):
         ("{camera}/{identity}/{track}/*", "top/door/Ada/7/1.png", ("Ada", "door", "7")),
         ("{identity}_#", "Ada_Lane_0003.jpg", ("Ada_Lane", None, None)),
         ("{identity}_c{camera}_*.jpg", "x/12_c3_f9_1.jpg", ("12", "3", None)),
+        ("{identity}_c{camera:#}*", "7_c12s1_1_1.jpg", ("7", "12", None)),
         ("{identity:4}{camera:4}*", "000100020003.png", ("0001", "0002", None)),
         ("top\\{identity}\\**", "top/Ada/a/b/1.png", ("Ada", None, None)),
         ("{identity}/*", "unknown/1.png", (None, None, None)),

@@ -152,7 +152,7 @@ def test_a_detectors_classes_are_not_people(heading):
         ("x_min,y_min,x_max,y_max", "20,30,68,158", None, "xyxy"),
         ("width,height,xmin,ymin,xmax,ymax", "640,480,20,30,68,158", None, "xyxy"),
         ("bb_left,bb_top,bb_width,bb_height,x,y", "20,30,68,158,-1,-1", None, "xywh"),
-        ("h,w,y,x", "158,68,30,20.0", None, "xywh"),
+        ("h,w,y,x", '158,68,"30,0",20.0', None, "xywh"),
         ("x_center,y_center,width,height", "20,30,68,158", None, "cxcywh"),
         ("x,y,w,h", "20,30,68,158", "cxcywh", "cxcywh"),
         ("bbox", '"[20, 30, 68, 158]"', "xywh", "xywh"),

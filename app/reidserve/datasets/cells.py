@@ -13,6 +13,7 @@ from reidserve.datasets.records import ImageLabels
 from reidserve.errors import BadDatasetError
 
 LABELS = tuple(field.name for field in fields(ImageLabels))
+NAMES = ("identity", "camera", "track_id")
 
 _VALID_LABELS = TypeAdapter(ImageLabels)
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?")

@@ -51,7 +51,7 @@ _SPLITS = {
 }
 _PERSON_AND_CAMERA = r"(?P<identity>-1|\d{1,5})_c(?P<camera>\d+)"
 _MARKET_NAMES = Layout(
-    "Market-1501", "{identity}_c{camera:1}*", rf"{_PERSON_AND_CAMERA}(?:s\d+_\d+_\d+|_f\d{{7}})"
+    "Market-1501", "{identity}_c{camera:#}*", rf"{_PERSON_AND_CAMERA}(?:s\d+_\d+_\d+|_f\d{{7}})"
 )
 _CUHK01_NAME = r"(?!0000)(?P<identity>\d{4})(?P<camera>00[1-4])"
 _CUHK01_NAMES = Layout("CUHK01", "{identity:4}*", _CUHK01_NAME)
@@ -62,7 +62,7 @@ _PRID2011_UNPAIRED = r"(person_)?(?!0[01]\d\d|0200)\d+"
 _LAYOUTS = (
     Layout(
         "Market-1501",
-        "{split}/{identity}_c{camera:1}*",
+        "{split}/{identity}_c{camera:#}*",
         rf"(?P<split>bounding_box_\w+|query)/{_PERSON_AND_CAMERA}(?:s\d+)?(?:_[^/]*)?",
         spare="(^|/)gt_bbox/",
     ),
@@ -106,7 +106,7 @@ _LAYOUTS = (
     ),
     Layout(
         "MARS",
-        "{identity:4}C{camera}{track:5}F*",
+        "{identity:4}C{camera:#}T*",
         r"(?P<track>(?P<identity>00-1|\d{4})C(?P<camera>\d)T\d{4})F\d+",
     ),
     _MARKET_NAMES,

@@ -14,7 +14,7 @@ FIELDS = {
 }
 """A field's name in a pattern, and the label that it gives."""
 
-_TOKEN = re.compile(r"\{(\w+)(?::([1-9]\d?))?\}|.", re.DOTALL)
+_TOKEN = re.compile(r"\{(\w+)(?::([1-9]\d?|#))?\}|.", re.DOTALL)
 _WILDCARDS = {"?": "[^/]", "#": r"(?<!\d)\d++"}
 _SUFFIX = r"(?:\.[^./]+)?\Z"
 
@@ -48,8 +48,8 @@ def _compile_name(name: str, end: str, seen: Counter[str]) -> str:
         field, width = token.groups()
         if field in FIELDS:
             seen[field] += 1
-            length = f"{{{width}}}" if width else "+?"
-            piece = f"(?P<{field}{seen[field]}>[^/]{length})"
+            text = _WILDCARDS.get(width, f"[^/]{{{width}}}") if width else "[^/]+?"
+            piece = f"(?P<{field}{seen[field]}>{text})"
         elif field or token[0] in "{}":
             raise BadDatasetError(
                 f"A pattern cannot hold {token[0]!r}. Its fields are "

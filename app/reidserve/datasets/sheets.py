@@ -10,7 +10,7 @@ from posixpath import basename
 from typing import Any, TextIO
 
 from reidserve.datasets import tables, words
-from reidserve.datasets.cells import LABELS, read_labels
+from reidserve.datasets.cells import LABELS, NAMES, read_labels
 from reidserve.datasets.columns import COLUMNS, find_box, find_columns, is_header, plain
 from reidserve.datasets.options import ImportOptions
 from reidserve.datasets.records import Record, tidy
@@ -19,12 +19,14 @@ from reidserve.imaging.boxes import Box, BoxFormat, parse_box
 
 SHEET_NAME = "labels.csv"
 
-_NAMES = ("identity", "camera", "track_id")
 _SPARE_LINES = 2**20
 """A spreadsheet may save all of its rows, however empty."""
 
 _MOST_VALUES = 2**22
 """Keys and values in all rows' metadata. Parsed, each takes many times the room of its text."""
+
+_DECIMAL_COMMA = re.compile(r"(?<=\b0),|,(?!\d{3}\b)")
+"""In one of a box's four cells. 1,158 may be over a thousand, and is refused."""
 
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 
@@ -170,7 +172,7 @@ def _drop_placeholders(rows: Collection[Cells]) -> list[str]:
         for column in ("camera", "track_id", "captured_at"):
             if words.is_missing(text := cells.get(column, "").strip()) or words.is_junk(text):
                 del cells[column]
-    for column in _NAMES:  # pandas writes 7 as 7.0 throughout a column that has a gap.
+    for column in NAMES:  # pandas writes 7 as 7.0 throughout a column that has a gap.
         filled = [cells for cells in rows if column in cells]
         if all(_WHOLE_FLOAT.fullmatch(cells[column]) for cells in filled):
             for cells in filled:
@@ -180,7 +182,7 @@ def _drop_placeholders(rows: Collection[Cells]) -> list[str]:
 
 def _row(line: int, cells: Cells, time_format: str | None, box_format: BoxFormat | None) -> Row:
     given = {column: _text(cell) for column, cell in cells.items()}
-    given = {column: text for column, text in given.items() if column not in _NAMES or tidy(text)}
+    given = {column: text for column, text in given.items() if column not in NAMES or tidy(text)}
     path = given.get("file", "").replace("\\", "/")
     labels = read_labels(given, time_format, f"Line {line}")
     record = Record(path, given.get("uploaded_as", basename(path)), labels)
@@ -190,11 +192,12 @@ def _row(line: int, cells: Cells, time_format: str | None, box_format: BoxFormat
         skip = words.JUNK
     elif given.get("class") and not words.PERSON_CLASS.fullmatch(given["class"]):
         skip = f"line {line} gives it the class {given['class'][:100]!r}, which is not person"
-    elif box_format and not given.get("box", "").strip("; "):
+    elif box_format and all(not n or words.is_missing(n) for n in given.get("box", "").split(";")):
         skip = f"line {line} gives it no box"
     elif box_format:
         try:
-            record = replace(record, box=Box(parse_box(given["box"]), box_format))
+            text = _DECIMAL_COMMA.sub(".", given["box"]) if ";" in given["box"] else given["box"]
+            record = replace(record, box=Box(parse_box(text), box_format))
         except ValueError as error:
             raise BadDatasetError(f"Line {line} has {given['box'][:100]!r}: {error}.") from None
     return Row(line, record, skip)

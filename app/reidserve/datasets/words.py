@@ -46,7 +46,8 @@ _WORDS: dict[Kind, str] = {
     "loading entree eingang ausgang room floor level zone area site building campus store shop "
     "aisle checkout till cashier platform terminal yard backyard driveway porch garden foyer "
     "atrium cafeteria canteen lab basement roof indoor outdoor inside outside front back rear "
-    "side main left right top bottom upper lower frontdoor backdoor",
+    "side main left right top bottom upper lower frontdoor backdoor doorbell living bedroom "
+    "lot ptz dome",
     "class": "person people pedestrian human man men woman women male female child children kid "
     "adult face head body bodies backpack handbag suitcase bag umbrella bicycle bike motorcycle "
     "motorbike car truck bus vehicle dog cat chair bench bottle laptop cell phone helmet vest "
@@ -61,18 +62,19 @@ _WORDS: dict[Kind, str] = {
     "temp tmp default batch part session seq sequence scene clip video vid footage recording "
     "event alert motion cluster group team jpg jpeg png jpegimage rgb ir thermal depth mask "
     "resized processed extracted saved single multi reid dcim canon nikon apple media mot yolo "
-    "mp avi mov mkv bilder foto",
+    "mp avi mov mkv bilder foto obj object good",
 }
 _KIND_OF_WORD = {word: kind for kind, words in _WORDS.items() for word in words.split()}
 
 _DOUBTFUL: dict[Kind, re.Pattern[str]] = {
     "place": re.compile(r"(hall|street|park|gates|north|south|east|west|cent(er|re))[\W_]*\d*"),
-    "class": re.compile("cat|man|child|head"),
+    "class": re.compile("cat|man|child|head|red|green|blue|yellow|brown|gr[ae]y|black|white"),
     "split": re.compile("val|dev"),
-    "general word": re.compile("avis?|vid|main|still"),
+    "general word": re.compile("avis?|vid|main|still|good"),
     "camera": re.compile(r"cam|c[\W_]?\d{1,3}"),
     "date": re.compile(
-        r"(19|20)\d\d[01]\d[0-3]\d|1[5-9]\d{8}(\d{3})?|day|weeks|mon|tue|wed|thu|fri|sat|sun|"
+        r"(19|20)\d\d[01]\d[0-3]\d|1[5-9]\d{8}(\d{3})?|20[12]\d|"
+        r"day|weeks|mon|tue|wed|thu|fri|sat|sun|"
         r"(jan|feb|mar|april|apr|may|june?|jul|august|aug|sep|oct|nov|dec)[\W_]*\d*"
     ),
 }

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
-from reidserve.datasets.cells import LABELS
-from reidserve.datasets.records import ImageLabels
+from reidserve.datasets.cells import LABELS, NAMES
+from reidserve.datasets.records import ImageLabels, tidy
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.storage import images
@@ -51,7 +51,14 @@ def differing(
             if (value := getattr(wanted[key], field)) != getattr(image, field)
         }
         if changes:
-            found[key] = ImageLabels(**{label: getattr(image, label) for label in LABELS})
+            found[key] = _labels_of(image)
             if relabel:
                 images.relabel(connection, gallery, image, changes)
     return found
+
+
+def _labels_of(image: ImageLabels) -> ImageLabels:
+    """A name of nothing but spaces, which could once be stored, counts as none."""
+    values = {label: getattr(image, label) for label in LABELS}
+    names = {label: tidy(values[label] or "") or None for label in NAMES}
+    return ImageLabels(**values | names)

@@ -8,6 +8,7 @@ from fastapi import APIRouter, File, Response, UploadFile
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
+from reidserve.api import schemas
 from reidserve.api.fields import GalleryName
 from reidserve.api.forms import ModelFile
 from reidserve.api.problems import documented
@@ -31,8 +32,14 @@ class Archive(ImportOptions):
         return ImportOptions(**self.model_dump(exclude={"file"}))
 
 
+class KeyedLabels(schemas.ImageLabels, Outgoing):
+    """The labels of the image that is stored under an upload key."""
+
+    upload_key: Name
+
+
 class GivenLabels(Incoming):
-    images: list[ImageLabels] = Field(max_length=1000, description="Each with its `upload_key`.")
+    images: list[KeyedLabels] = Field(max_length=1000)
     fields: list[
         Literal["identity", "camera", "track_id", "captured_at", "external_id", "metadata"]
     ] = Field(max_length=6, description="The labels to compare. One that is left out is null.")
@@ -40,7 +47,7 @@ class GivenLabels(Incoming):
 
 
 class OtherLabels(Outgoing):
-    differing: dict[str, ImageLabels] = Field(
+    differing: dict[str, KeyedLabels] = Field(
         description="By upload key, the labels that each differing image had before this call."
     )
 
@@ -82,8 +89,9 @@ async def try_archive(
 )
 def compare_labels(context: AppContext, gallery: GalleryName, body: GivenLabels) -> OtherLabels:
     """For a client that reads the files itself. Keys that are not stored are passed over."""
-    found = relabelling.compare(context, gallery, body.images, body.fields, body.relabel)
-    return OtherLabels(differing=found)
+    given = [ImageLabels(**dict(each)) for each in body.images]
+    found = relabelling.compare(context, gallery, given, body.fields, body.relabel)
+    return OtherLabels.of({"differing": found})
 
 
 @_receiving.post(

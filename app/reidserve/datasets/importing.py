@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 
 from reidserve.datasets.layouts import list_images
 from reidserve.datasets.options import ImportOptions
-from reidserve.datasets.options import LabelSource as LabelSource
 from reidserve.datasets.records import ImageLabels, Listing, Record, Skipped
 from reidserve.datasets.sheet_files import find_sheet, folded, list_sheet
 from reidserve.datasets.sources import Files

@@ -19,7 +19,6 @@ import sqlalchemy as sa
 from reidserve.datasets.importing import Loaded, Summary, Tally, list_import, load_batches
 from reidserve.datasets.options import ImportOptions
 from reidserve.datasets.records import ImageLabels, Record
-from reidserve.datasets.sources import Limits, open_archive
 from reidserve.errors import BadImageError
 from reidserve.progress import Progress
 from reidserve.service import galleries, jobs, lookup, relabelling, uploads
@@ -52,7 +51,7 @@ def start(
     """An unsafe archive, or labels that cannot be read, are refused here, before any is stored."""
     options = options or ImportOptions()
     galleries.get(context, gallery_name)
-    with _opened(context.settings, archive, options.encoding) as files:
+    with limits.open_bounded_archive(context.settings, archive, options.encoding) as files:
         count = len(list_import(files, options).records)
     with context.database.writing() as connection:
         [gallery] = lookup.galleries_locked(connection, [gallery_name])
@@ -67,7 +66,7 @@ def dry_run(
 ) -> Summary:
     """What an import would do if every image could be decoded. Nothing is stored."""
     settings, gallery = context.settings, galleries.get(context, gallery_name)
-    with _opened(settings, archive, options.encoding) as files:
+    with limits.open_bounded_archive(settings, archive, options.encoding) as files:
         tally = Tally(list_import(files, options), options.relabel)
         for batch in load_batches(files, tally, settings.max_image_bytes):
             given = [each.record.labels for each in batch]
@@ -89,7 +88,7 @@ def import_archive(context: Context, job: Job, progress: Progress) -> None:
         with context.database.reading() as connection:
             _gallery(connection, job)
             imports.copy_archive(connection, job.id, archive)
-        with _opened(settings, archive, options.encoding) as files:
+        with limits.open_bounded_archive(settings, archive, options.encoding) as files:
             tally = Tally(list_import(files, options), options.relabel)
 
             def report() -> None:
@@ -125,11 +124,6 @@ def summary(context: Context, gallery_name: str, job_id: str) -> dict[str, Any]:
         f"The import's state is {job.state!r}, and it has a summary once it has succeeded. "
         f"Job {job_id} shows its progress or its error."
     )
-
-
-def _opened(settings: Any, stream: IO[bytes], encoding: str | None) -> Any:
-    bounds = Limits(settings.max_archive_bytes, settings.max_archive_entries)
-    return open_archive(stream, bounds, settings.data_dir, encoding)
 
 
 def _gallery(connection: sa.Connection, job: Job) -> Gallery:

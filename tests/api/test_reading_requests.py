@@ -157,7 +157,7 @@ def test_a_part_of_a_name_is_found_in_any_case_and_is_no_pattern(client, gallery
     found = {
         "émile": "Émile",
         "E\u0301MILE ": "Émile",
-        "ΈΑΣ": "Οδυσσέας",
+        "ΟΔΥΣΣΈ": "Οδυσσέας",
         "A.B (": "a.b (1)",
         "_": "axb_",
     }

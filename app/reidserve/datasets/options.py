@@ -15,33 +15,36 @@ class ImportOptions(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
 
     labels: LabelSource = Field(
-        "auto",
+        default="auto",
         description="`auto` reads a sheet if there is one, else the paths. `paths` ignores any "
         "sheet, and takes folders of one name for one person. `none` reads no labels.",
     )
     pattern: Name | None = Field(
-        None,
+        default=None,
         description="Where the paths hold the labels. Any sheet is then ignored.",
         examples=["{camera}/{identity}/{track}/*"],
     )
     time_format: Name | None = Field(
-        None,
+        default=None,
         description="How times are written, if not as ISO 8601 or Unix time.",
         examples=["%d/%m/%Y %H:%M"],
     )
     box_format: SheetBoxes | None = Field(
-        None, description="How the sheet writes boxes. `none` if the files are crops already."
+        default=None,
+        description="How the sheet writes boxes. `none` if the files are crops already.",
     )
     encoding: Name | None = Field(
-        None,
+        default=None,
         description="The encoding of the archive's names and of a CSV, if it is not UTF-8.",
         examples=["cp850"],
     )
     sheet_encoding: Name | None = Field(
-        None, description="The CSV's encoding, if it differs from the names'.", examples=["cp1252"]
+        default=None,
+        description="The CSV's encoding, if it differs from the names'.",
+        examples=["cp1252"],
     )
     relabel: bool = Field(
-        False, description="Give images that are stored already the labels of this import."
+        default=False, description="Give images that are stored already the labels of this import."
     )
 
 

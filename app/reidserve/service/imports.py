@@ -21,7 +21,7 @@ from reidserve.datasets.options import ImportOptions
 from reidserve.datasets.records import ImageLabels, Record
 from reidserve.errors import BadImageError
 from reidserve.progress import Progress
-from reidserve.service import galleries, jobs, lookup, relabelling, uploads
+from reidserve.service import galleries, jobs, limits, lookup, relabelling, uploads
 from reidserve.service.context import Context
 from reidserve.service.errors import ConflictError, NotFoundError, TooLargeError
 from reidserve.service.intake import Intake, decode_accepted

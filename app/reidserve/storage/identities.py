@@ -50,7 +50,9 @@ def page(
     query = _RECORDS.where(identities.c.gallery_id == gallery_id)
     if containing:
         # SQLite ignores the case of ASCII letters only, and so does PostgreSQL in the C locale.
-        cases = ({each, each.lower(), each.upper(), each.upper().lower()} for each in containing)
+        # A letter may have another form at the end of a word, as sigma has.
+        finals = ((each, f"A{each}".upper().lower()[1:]) for each in containing)
+        cases = ({c, c.lower(), c.upper(), c.upper().lower(), final} for c, final in finals)
         pattern = "".join(f"(?:{'|'.join(map(re.escape, sorted(each)))})" for each in cases)
         query = query.where(identities.c.name.regexp_match(pattern))
     return read_page(connection, query, identities.c.id, Identity, request)

@@ -12,7 +12,7 @@ SheetBoxes = Literal[BoxFormat, "none"]
 
 
 class ImportOptions(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
+    model_config = ConfigDict(extra="forbid")
 
     labels: LabelSource = Field(
         default="auto",

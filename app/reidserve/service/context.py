@@ -1,9 +1,11 @@
 """What one process holds in order to serve requests or run jobs."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from weakref import WeakValueDictionary
 
 from reidserve.cues.extractor import Extractor
 from reidserve.errors import IncompatibleModelError
@@ -58,13 +60,16 @@ def open_context(settings: Settings, patient: bool = False) -> Iterator[Context]
 
 def _matchers(database: Database, extractor: Extractor, most_kept: int) -> Callable[[str], Matcher]:
     cached = lru_cache(most_kept)(partial(_load_matcher, database, extractor))
+    # Loading can take seconds, so threads that want one model at once wait for a single load.
+    locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 
     def matcher(model_id: str) -> Matcher:
         if model_id not in BUILTIN:
             with database.reading() as connection:  # Any process may have deleted it.
                 if not models.existing(connection, [model_id]):
                     raise ModelGoneError(f"There is no model {model_id!r} any more. Use another.")
-        return cached(model_id)
+        with locks.setdefault(model_id, threading.Lock()):
+            return cached(model_id)
 
     return matcher
 

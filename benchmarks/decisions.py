@@ -17,7 +17,7 @@ import numpy as np
 from benchmarks.common import from_command_line
 from benchmarks.verdicts import best_verdict
 from reidserve.cues.extractor import Extractor
-from reidserve.cues.weights import Sources
+from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import UNKNOWN
 from reidserve.evaluation.run import Trial, trials

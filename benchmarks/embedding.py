@@ -7,7 +7,7 @@ from benchmarks.common import from_command_line
 from reidserve.arrays import Floats
 from reidserve.datasets.labels import Labels
 from reidserve.evaluation.metrics import Figures, match_places
-from reidserve.matching.ranker import best_first
+from reidserve.matching.ranking.ranker import best_first
 
 NAMES = ("fusion", "adapted_embedding")
 

@@ -12,13 +12,13 @@ import numpy as np
 
 from benchmarks.common import from_command_line, rank1
 from reidserve.cues.extractor import Extractor
-from reidserve.cues.weights import Sources
+from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import UNKNOWN
 from reidserve.evaluation.described import Described
-from reidserve.matching.fine_tuning import train_with_fine_tuning
+from reidserve.matching.learning.fine_tuning import train_with_fine_tuning
+from reidserve.matching.learning.training import train
 from reidserve.matching.presets import preset
-from reidserve.matching.training import train
 from reidserve.progress import silent
 
 

@@ -17,13 +17,13 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from reidserve.arrays import Pixels
-from reidserve.cues.colour_histograms import joint_histograms, marginal_histograms
-from reidserve.cues.elf16 import elf16
-from reidserve.cues.gog import gog
-from reidserve.cues.hog import hog
-from reidserve.cues.lomo import lomo
-from reidserve.cues.scncd import region_descriptors, scncd
-from reidserve.cues.siltp import siltp
+from reidserve.cues.handcrafted.colour_histograms import joint_histograms, marginal_histograms
+from reidserve.cues.handcrafted.gog import gog
+from reidserve.cues.handcrafted.hog import hog
+from reidserve.cues.handcrafted.lomo import lomo
+from reidserve.cues.handcrafted.scncd import region_descriptors, scncd
+from reidserve.cues.handcrafted.siltp import siltp
+from reidserve.cues.networks.elf16 import elf16
 from reidserve.datasets.reading import open_dataset
 from reidserve.datasets.synthetic import draw_person
 from reidserve.imaging import colour

@@ -21,13 +21,13 @@ from reidserve.arrays import Ints
 from reidserve.cli.progress import progress_bar
 from reidserve.client import Client, ServiceError
 from reidserve.cues.extractor import Extractor
-from reidserve.cues.weights import Sources
+from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import UNKNOWN
 from reidserve.datasets.reading import open_dataset
 from reidserve.datasets.synthetic import png_bytes
 from reidserve.evaluation.protocol import random_split
-from reidserve.matching.pairs import find_pairs
+from reidserve.matching.learning.pairs import find_pairs
 from reidserve.settings import Settings, find_api_key
 
 FILES_A_REQUEST = 64

@@ -13,13 +13,13 @@ import numpy as np
 
 from benchmarks.common import from_command_line, rank1
 from reidserve.cues.extractor import Extractor
-from reidserve.cues.weights import Sources
+from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.dataset import Dataset
 from reidserve.evaluation.described import Described
-from reidserve.matching.fitting import mixtures
+from reidserve.matching.learning.fitting import mixtures
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.presets import Preset, preset
-from reidserve.matching.ranker import Aggregation
+from reidserve.matching.ranking.ranker import Aggregation
 from reidserve.progress import silent
 
 

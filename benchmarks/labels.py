@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.common import from_command_line, rank1
 from reidserve.cues.extractor import Extractor
-from reidserve.cues.weights import Sources
+from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.dataset import Dataset
 from reidserve.evaluation.described import Described
 from reidserve.evaluation.plots import panels, svg

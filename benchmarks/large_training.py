@@ -21,11 +21,12 @@ from reidserve.datasets.records import ImageLabels
 from reidserve.datasets.synthetic import draw_person, png_bytes
 from reidserve.matching.presets import PRESET_NAMES
 from reidserve.progress import silent
-from reidserve.service import galleries, training
 from reidserve.service.context import open_context
-from reidserve.service.startup import prepare
-from reidserve.storage import images
-from reidserve.storage.galleries import revise
+from reidserve.service.galleries import galleries
+from reidserve.service.models import training
+from reidserve.service.runtime.startup import prepare
+from reidserve.storage.galleries import images
+from reidserve.storage.galleries.galleries import revise
 
 SIZES = (10_000, 100_000)
 

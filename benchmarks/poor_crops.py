@@ -20,13 +20,13 @@ from benchmarks.common import from_command_line
 from benchmarks.verdicts import best_verdict
 from reidserve.arrays import Doubles, Halves, Pixels
 from reidserve.cues.extractor import Extractor
-from reidserve.cues.weights import Sources
+from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.dataset import Dataset
 from reidserve.evaluation.described import Described
 from reidserve.imaging.geometry import resize
 from reidserve.matching.calibration import FALSE_MATCH_RATE
+from reidserve.matching.learning.poor_crops import with_compensation
 from reidserve.matching.matcher import Matcher
-from reidserve.matching.poor_crops import with_compensation
 from reidserve.matching.presets import preset
 
 ENROLLED, POOR, DRAWS = 150, 10, 10

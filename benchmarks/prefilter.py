@@ -17,14 +17,14 @@ import typer
 from benchmarks.padding import mixed
 from reidserve.arrays import Bools, Halves, Ints
 from reidserve.cues.extractor import Extractor
-from reidserve.cues.weights import Sources
+from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import UNKNOWN, Labels
 from reidserve.datasets.reading import open_dataset
 from reidserve.evaluation.metrics import match_places
 from reidserve.matching import presets
+from reidserve.matching.learning.training import train
 from reidserve.matching.matcher import SMALL_GALLERY, Matcher
-from reidserve.matching.training import train
 from reidserve.storage.index.codes import Codes
 from reidserve.storage.index.selection import Entry, Selection
 from reidserve.storage.index.sketch import Sketch, parts_for

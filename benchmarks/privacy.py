@@ -14,11 +14,13 @@ from time import perf_counter
 from uuid import uuid4
 
 from reidserve.datasets.records import ImageLabels
-from reidserve.service import audit, erasure, galleries
 from reidserve.service.context import Context, open_context
-from reidserve.service.startup import prepare
+from reidserve.service.galleries import galleries
+from reidserve.service.privacy import audit, erasure
+from reidserve.service.runtime.startup import prepare
 from reidserve.settings import Settings
-from reidserve.storage import images, wipes
+from reidserve.storage.engine import wipes
+from reidserve.storage.galleries import images
 
 SIZES = (10_000, 1_000_000)
 ROUNDS, ENTRIES, BATCH = 100, 20_000, 10_000

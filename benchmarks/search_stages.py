@@ -24,13 +24,14 @@ from benchmarks.speed.filling import fill, settings_of
 from benchmarks.speed.ours import our_server, train_and_enrol
 from reidserve.matching.calibration import FALSE_MATCH_RATE
 from reidserve.matching.matcher import SMALL_GALLERY
-from reidserve.matching.ranker import aggregate
-from reidserve.service import following, galleries, search
+from reidserve.matching.ranking.ranker import aggregate
 from reidserve.service.context import Context, open_context
-from reidserve.service.decisions import decide
+from reidserve.service.galleries import galleries
 from reidserve.service.limits import IncomingFile
-from reidserve.service.threads import limit_this_thread, single_threaded_libraries
-from reidserve.storage import descriptors, images
+from reidserve.service.runtime.threads import limit_this_thread, single_threaded_libraries
+from reidserve.service.search import following, search
+from reidserve.service.search.decisions import decide
+from reidserve.storage.galleries import descriptors, images
 from reidserve.storage.index.selection import Selection
 
 _TOP_K = 10

@@ -13,7 +13,7 @@ import numpy as np
 from benchmarks.common import from_command_line
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.features import select
-from reidserve.cues.weights import Sources
+from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.dataset import Dataset
 from reidserve.evaluation.described import Described
 from reidserve.matching.presets import preset

@@ -21,12 +21,13 @@ from PIL import Image
 from reidserve.arrays import Halves
 from reidserve.cues.extractor import Extractor
 from reidserve.datasets.records import ImageLabels
+from reidserve.matching.learning.training import train
 from reidserve.matching.presets import preset
-from reidserve.matching.training import train
 from reidserve.settings import read_settings
-from reidserve.storage import descriptors, galleries, images, models
 from reidserve.storage.backups.copying import back_up
-from reidserve.storage.database import Database
+from reidserve.storage.engine.database import Database
+from reidserve.storage.galleries import descriptors, galleries, images
+from reidserve.storage.models import models
 from reidserve.storage.tables import now
 from tests.drawn import drawn_dataset
 from tests.postgres import running_cluster

@@ -14,11 +14,11 @@ import numpy as np
 
 from benchmarks.common import from_command_line
 from reidserve.cues.extractor import Extractor
-from reidserve.cues.weights import Sources
+from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.dataset import Dataset
 from reidserve.evaluation.described import Described
-from reidserve.matching import admm
-from reidserve.matching.feature_maps import FeatureMaps
+from reidserve.matching.learning import admm
+from reidserve.matching.learning.feature_maps import FeatureMaps
 from reidserve.matching.presets import preset
 from reidserve.progress import silent
 from tests.oracles.feature_maps import ExplicitMaps

@@ -4,7 +4,7 @@ import numpy as np
 
 from reidserve.arrays import Doubles, Ints
 from reidserve.matching.calibration import Calibration
-from reidserve.service.decisions import Verdict, decide
+from reidserve.service.search.decisions import Verdict, decide
 from reidserve.storage.index.labels import SAMPLED_PEOPLE
 
 

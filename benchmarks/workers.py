@@ -18,7 +18,7 @@ from pathlib import Path
 
 from reidserve.client import Client
 from reidserve.matching.builtin import BUILTIN, GENERIC, UNTRAINED
-from reidserve.storage.database import Database
+from reidserve.storage.engine.database import Database
 from reidserve.storage.tables import descriptors
 from tests.api.helpers import enrol
 from tests.machines.processes import Machine

@@ -57,6 +57,6 @@ def shared_data():
 @pytest.fixture(scope="session")
 def extractor():
     from reidserve.cues.extractor import Extractor
-    from reidserve.cues.weights import Sources
+    from reidserve.cues.networks.weights import Sources
 
     return Extractor(Sources())

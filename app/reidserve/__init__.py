@@ -2,7 +2,7 @@
 
 import os
 
-from reidserve.cores import cpu_quota
+from reidserve.host.cores import cpu_quota
 
 # Libraries read these when they are first imported.
 
@@ -12,7 +12,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 # Our locator takes this package's kernels. The rest are Numba's own, for any other package's.
 os.environ.setdefault(
     "NUMBA_CACHE_LOCATOR_CLASSES",
-    "reidserve.kernel_cache.KernelLocator,UserProvidedCacheLocator,InTreeCacheLocator,"
+    "reidserve.host.kernel_cache.KernelLocator,UserProvidedCacheLocator,InTreeCacheLocator,"
     "UserWideCacheLocator,IPythonCacheLocator,ZipCacheLocator",
 )
 

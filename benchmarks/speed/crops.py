@@ -8,10 +8,10 @@ from PIL import Image
 
 from reidserve.arrays import Ints
 from reidserve.cues.extractor import Extractor
-from reidserve.cues.weights import Sources
+from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.reading import open_dataset
 from reidserve.evaluation.protocol import random_split
-from reidserve.matching.pairs import find_pairs, sample_images
+from reidserve.matching.learning.pairs import find_pairs, sample_images
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ import torch
 
 from benchmarks.padding import mixed
 from reidserve.service.context import open_context
-from reidserve.service.galleries import get
+from reidserve.service.galleries.galleries import get
 from reidserve.settings import Settings
-from reidserve.storage import descriptors, images
+from reidserve.storage.galleries import descriptors, images
 from reidserve.storage.paging import PageRequest
 
 RARE_CAMERA = "camera 0"

@@ -6,11 +6,11 @@ python models/recipes/adapt_dinov2.py MARKET/bounding_box_train CHECKPOINTS OUT.
 from safetensors.numpy import save_file
 
 from market_training import Run
-from reidserve.cues import dinov2
-from reidserve.cues.adapted_dinov2 import AdaptedDinov2
-from reidserve.cues.net_training import Losses, Schedule
-from reidserve.cues.person_net import NetWeights
-from reidserve.cues.weights import dinov2_file
+from reidserve.cues.networks import dinov2
+from reidserve.cues.networks.adapted_dinov2 import AdaptedDinov2
+from reidserve.cues.networks.net_training import Losses, Schedule
+from reidserve.cues.networks.person_net import NetWeights
+from reidserve.cues.networks.weights import dinov2_file
 
 SCHEDULE = Schedule(10, 200, 1e-3, people_a_batch=32)
 

@@ -14,14 +14,14 @@ import numpy as np
 
 import market
 from reidserve.cues.extractor import Extractor
-from reidserve.cues.weights import Sources
+from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.dataset import Dataset
 from reidserve.imaging.augmentation import recolour, reframe
 from reidserve.matching.builtin import write_folder
-from reidserve.matching.pairs import sample_images
+from reidserve.matching.learning.pairs import sample_images
+from reidserve.matching.learning.training import train
 from reidserve.matching.presets import Group, Preset, blocks_of, preset
 from reidserve.matching.saving import save
-from reidserve.matching.training import train
 
 
 def generic_preset() -> Preset:

@@ -13,16 +13,16 @@ import numpy as np
 
 import ccp
 from reidserve.cues.extractor import Extractor
-from reidserve.cues.weights import Sources
+from reidserve.cues.networks.weights import Sources
 from reidserve.matching.builtin import write_folder
-from reidserve.matching.dcia import Dcia
 from reidserve.matching.matcher import Matcher
-from reidserve.matching.prefilter import Prefilter
 from reidserve.matching.presets import blocks_of
-from reidserve.matching.ranker import Aggregation, Member, Ranker
+from reidserve.matching.ranking.dcia import Dcia
+from reidserve.matching.ranking.prefilter import Prefilter
+from reidserve.matching.ranking.ranker import Aggregation, Member, Ranker
+from reidserve.matching.ranking.similarity import Similarity
 from reidserve.matching.reduction import Reduction
 from reidserve.matching.saving import save
-from reidserve.matching.similarity import Similarity
 
 DIMENSION, WHITENING = 48, 0.5
 

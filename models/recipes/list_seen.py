@@ -11,7 +11,7 @@ import numpy as np
 import market
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.fingerprints import SEEN, fingerprints
-from reidserve.cues.weights import Sources
+from reidserve.cues.networks.weights import Sources
 
 
 def main() -> None:

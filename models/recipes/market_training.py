@@ -8,8 +8,8 @@ import torch
 
 import market
 from reidserve.arrays import Ints, Pixels
-from reidserve.cues.net_training import Losses, Schedule, embed, rounds
-from reidserve.cues.person_net import PersonNet
+from reidserve.cues.networks.net_training import Losses, Schedule, embed, rounds
+from reidserve.cues.networks.person_net import PersonNet
 
 _ORDERS = ([0, 1, 2], [2, 1, 0], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1])
 

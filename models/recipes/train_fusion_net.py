@@ -16,11 +16,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from market_training import Run
-from reidserve.cues.fusion_net import FusionNet
-from reidserve.cues.net_training import Losses, Schedule
-from reidserve.cues.networks import Networks
-from reidserve.cues.person_net import Embeddings, NetWeights
-from reidserve.cues.weights import Sources
+from reidserve.cues.networks.fusion_net import FusionNet
+from reidserve.cues.networks.net_training import Losses, Schedule
+from reidserve.cues.networks.networks import Networks
+from reidserve.cues.networks.person_net import Embeddings, NetWeights
+from reidserve.cues.networks.weights import Sources
 from reidserve.progress import silent
 
 BACKBONE = "timm/resnet18.tv_in1k"

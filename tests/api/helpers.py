@@ -10,7 +10,9 @@ from http.client import HTTPConnection
 from prometheus_client.parser import text_string_to_metric_families
 
 from reidserve.datasets.synthetic import draw_person, png_bytes
-from reidserve.storage import galleries, identities, jobs, models
+from reidserve.storage.galleries import galleries, identities
+from reidserve.storage.jobs import jobs
+from reidserve.storage.models import models
 from reidserve.storage.paging import PageRequest
 
 MULTIPART = {"Content-Type": "multipart/form-data; boundary=edge"}

@@ -6,7 +6,7 @@ from uuid import uuid4
 import pytest
 
 from reidserve.client import Client, ServiceError
-from reidserve.storage.database import Database
+from reidserve.storage.engine.database import Database
 from tests.api.helpers import assert_problem, enrol, figure, post
 
 

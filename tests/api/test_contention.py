@@ -3,8 +3,8 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from reidserve import priority
 from reidserve.cues import extractor
+from reidserve.host import priority
 from tests.api.helpers import enrol, figure, post
 
 

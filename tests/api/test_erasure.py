@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import pytest
 
-from reidserve.storage.database import Database
+from reidserve.storage.engine.database import Database
 from tests.api.helpers import (
     enrol,
     eventually,

@@ -10,8 +10,8 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
-from reidserve.service.logs import JsonLines
-from reidserve.storage.database import Database
+from reidserve.service.runtime.logs import JsonLines
+from reidserve.storage.engine.database import Database
 from tests.api.helpers import assert_problem, eventually
 
 

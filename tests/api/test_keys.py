@@ -16,7 +16,7 @@ from reidserve.client import Client, ServiceError
 from reidserve.roles import ROLES
 from reidserve.service.context import open_context
 from reidserve.settings import Settings, find_api_key
-from reidserve.storage.database import Database
+from reidserve.storage.engine.database import Database
 from tests.api.helpers import assert_problem, enrol, figure, files_holding, record_training, scrape
 
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from reidserve.storage import expiry_clock
-from reidserve.storage.database import Database, lock
+from reidserve.storage.engine.database import Database, lock
 from tests.api.helpers import assert_problem, record_training
 
 

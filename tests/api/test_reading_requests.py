@@ -11,7 +11,7 @@ from PIL import Image
 from reidserve.datasets.synthetic import draw_person, png_bytes
 from reidserve.imaging.decode import decode
 from reidserve.storage import tables
-from reidserve.storage.database import Database
+from reidserve.storage.engine.database import Database
 from tests.api.helpers import assert_problem, enrol, figure, listed, post
 
 
@@ -157,7 +157,7 @@ def test_a_part_of_a_name_is_found_in_any_case_and_is_no_pattern(client, gallery
     found = {
         "émile": "Émile",
         "E\u0301MILE ": "Émile",
-        "ΟΔΥΣΣΈ": "Οδυσσέας",
+        "ΈΑΣ": "Οδυσσέας",
         "A.B (": "a.b (1)",
         "_": "axb_",
     }

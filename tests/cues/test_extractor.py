@@ -4,7 +4,7 @@ from scipy import sparse
 
 from reidserve.cues.descriptors import DESCRIPTORS
 from reidserve.cues.extractor import Extractor
-from reidserve.cues.weights import Sources
+from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.synthetic import draw_person
 from reidserve.errors import WeightsUnavailableError
 

@@ -6,7 +6,7 @@ import pytest
 from reidserve.datasets.labels import Labels
 from reidserve.evaluation.comparison import Describer, compare, rank1_among
 from reidserve.evaluation.verdict import Rival, verdict
-from reidserve.matching.training import Trained, train
+from reidserve.matching.learning.training import Trained, train
 from tests.drawn import drawn_dataset, quick_preset
 
 EVERYONE = drawn_dataset(90)

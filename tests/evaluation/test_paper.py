@@ -2,11 +2,11 @@ from dataclasses import replace
 
 import pytest
 
-from reidserve.cues.weights import Sources
+from reidserve.cues.networks.weights import Sources
 from reidserve.errors import BadDatasetError
 from reidserve.evaluation.paper import study
 from reidserve.evaluation.paper.document import write_document
-from reidserve.matching.admm import Learner
+from reidserve.matching.learning.admm import Learner
 from reidserve.matching.presets import preset
 from reidserve.progress import silent
 from tests.drawn import drawn_dataset

@@ -20,9 +20,11 @@ from reidserve.api.server import background_server
 from reidserve.client import Client
 from reidserve.matching.cues import embedding
 from reidserve.matching.presets import Group, preset
-from reidserve.service import backups, jobs, training
 from reidserve.service.context import open_context
-from reidserve.service.steps import run_task
+from reidserve.service.jobs import jobs
+from reidserve.service.jobs.steps import run_task
+from reidserve.service.models import training
+from reidserve.service.runtime import backups
 from reidserve.settings import Settings, find_api_key
 from tests.api.helpers import enrol, figures
 from tests.service.inline import InlineQueue

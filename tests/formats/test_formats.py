@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from reidserve.client import Client
-from reidserve.service import backups
+from reidserve.service.runtime import backups
 from tests.api.helpers import enrol
 from tests.formats.stored import PEOPLE, answers, records, serving, settings_in
 

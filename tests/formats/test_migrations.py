@@ -13,9 +13,9 @@ from alembic.script import ScriptDirectory
 
 from reidserve.errors import ReidError
 from reidserve.resources import MIGRATIONS
-from reidserve.storage import database as databases
 from reidserve.storage.backups import copying, file, schema
-from reidserve.storage.database import Database
+from reidserve.storage.engine import database as databases
+from reidserve.storage.engine.database import Database
 from reidserve.storage.tables import descriptors, images, metadata
 
 STORED = Path(__file__).parent / "1"

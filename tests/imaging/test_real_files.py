@@ -17,7 +17,7 @@ from reidserve.errors import BadImageError
 from reidserve.imaging.boxes import Box
 from reidserve.imaging.decode import Frame, decode, media_type, thumbnail
 from reidserve.imaging.files import OutOfMemoryError
-from reidserve.service.intake import decode_accepted
+from reidserve.service.ingest.intake import decode_accepted
 from tests import bombs
 
 CROP = draw_person(3, 0)

@@ -11,7 +11,7 @@ from uuid import uuid4
 import pytest
 import sqlalchemy as sa
 
-from reidserve.storage.database import Database
+from reidserve.storage.engine.database import Database
 from tests.api.helpers import enrol, eventually, figure, ranked_ids
 from tests.archives import zipped
 from tests.machines.processes import Machine

@@ -4,13 +4,13 @@ import pytest
 import sqlalchemy as sa
 
 from reidserve.errors import ReidError
-from reidserve.service import keys
+from reidserve.service.access import keys
 from reidserve.service.context import open_context
-from reidserve.service.startup import prepare
+from reidserve.service.runtime.startup import prepare
 from reidserve.settings import Settings, find_api_key
-from reidserve.storage.database import Database, lock
+from reidserve.storage.engine.database import Database, lock
+from reidserve.storage.engine.postgresql import is_passing
 from reidserve.storage.paging import PageRequest
-from reidserve.storage.postgresql import is_passing
 from tests.api.helpers import eventually
 
 

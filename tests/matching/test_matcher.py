@@ -6,9 +6,9 @@ import pytest
 
 from reidserve.errors import IncompatibleModelError
 from reidserve.matching.builtin import BUILTIN
-from reidserve.matching.explanation import explain
+from reidserve.matching.learning.training import train
+from reidserve.matching.ranking.explanation import explain
 from reidserve.matching.saving import load, save
-from reidserve.matching.training import train
 from tests.drawn import drawn_dataset, quick_preset
 
 

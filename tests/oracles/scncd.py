@@ -3,7 +3,7 @@
 import numpy as np
 from PIL.ImageColor import getrgb
 
-from reidserve.cues.colour_names import NAMES
+from reidserve.cues.handcrafted.colour_names import NAMES
 from reidserve.imaging import colour
 
 PALETTE = np.array([getrgb(name) for name in NAMES])

@@ -6,11 +6,14 @@ from uuid import uuid4
 import pytest
 
 from reidserve.datasets.records import ImageLabels
-from reidserve.service import galleries, jobs, training, uploads
 from reidserve.service.context import open_context
+from reidserve.service.galleries import galleries
+from reidserve.service.ingest import uploads
+from reidserve.service.jobs import jobs
+from reidserve.service.jobs.steps import run_task
 from reidserve.service.limits import IncomingFile
-from reidserve.service.startup import prepare
-from reidserve.service.steps import run_task
+from reidserve.service.models import training
+from reidserve.service.runtime.startup import prepare
 from reidserve.settings import Settings
 from tests.api.helpers import figure
 from tests.service.inline import InlineQueue

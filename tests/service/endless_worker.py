@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 
-from reidserve.service import steps, watchdog
+from reidserve.service.jobs import steps, watchdog
 
 
 def train(context, job, progress):

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import replace
 from threading import get_ident
 
-from reidserve.service.queue import JobQueue
-from reidserve.service.steps import run_task
-from reidserve.storage import tasks
+from reidserve.service.jobs.queue import JobQueue
+from reidserve.service.jobs.steps import run_task
+from reidserve.storage.jobs import tasks
 
 
 class InlineQueue(JobQueue):

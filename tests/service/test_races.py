@@ -14,28 +14,21 @@ import sqlalchemy as sa
 
 from reidserve.datasets.records import ImageLabels
 from reidserve.matching.matcher import Matcher
-from reidserve.service import (
-    erasure,
-    feedback,
-    galleries,
-    identities,
-    images,
-    imports,
-    jobs,
-    model_files,
-    search,
-    switching,
-    training,
-    uploads,
-)
 from reidserve.service.errors import BusyError, ConflictError, InvalidRequestError, NotFoundError
-from reidserve.service.intake import Intake
+from reidserve.service.galleries import feedback, galleries, identities, images
+from reidserve.service.ingest import imports, uploads
+from reidserve.service.ingest.intake import Intake
+from reidserve.service.jobs import jobs
 from reidserve.service.limits import IncomingFile
-from reidserve.storage import descriptors, switches
-from reidserve.storage import galleries as stored_galleries
-from reidserve.storage import jobs as stored_jobs
-from reidserve.storage import models as stored_models
+from reidserve.service.models import model_files, switching, training
+from reidserve.service.privacy import erasure
+from reidserve.service.search import search
+from reidserve.storage.galleries import descriptors
+from reidserve.storage.galleries import galleries as stored_galleries
 from reidserve.storage.index.indexes import Indexes
+from reidserve.storage.jobs import jobs as stored_jobs
+from reidserve.storage.models import models as stored_models
+from reidserve.storage.models import switches
 from reidserve.storage.paging import PageRequest
 from tests.api.helpers import eventually, figure
 from tests.archives import zipped

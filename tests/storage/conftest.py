@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from reidserve.storage.database import Database
+from reidserve.storage.engine.database import Database
 
 
 @pytest.fixture

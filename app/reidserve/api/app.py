@@ -29,8 +29,8 @@ from reidserve.api.routes import (
 )
 from reidserve.api.state import Lane, State
 from reidserve.service.context import Context
-from reidserve.service.startup import WarmUp
-from reidserve.service.supervisor import supervised_worker
+from reidserve.service.jobs.supervisor import supervised_worker
+from reidserve.service.runtime.startup import WarmUp
 from reidserve.web.console import mount_console
 
 _DESCRIPTION = """

@@ -8,9 +8,10 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from reidserve.api.problems import problem
-from reidserve.service import keys, tracing
-from reidserve.service.access import Grant
+from reidserve.service.access import keys
+from reidserve.service.access.access import Grant
 from reidserve.service.context import Context
+from reidserve.service.runtime import tracing
 from reidserve.settings import find_api_key
 from reidserve.web.console import is_console
 

@@ -9,9 +9,9 @@ from reidserve.api.schemas import Incoming
 from reidserve.datasets.records import ImageLabels, Label, Metadata, Moment, Name, PersonName, tidy
 from reidserve.imaging.boxes import Box, BoxFormat, Numbers, parse_box
 from reidserve.matching.calibration import FALSE_MATCH_RATE
-from reidserve.service.feedback import Claim
+from reidserve.service.galleries.feedback import Claim
 from reidserve.service.limits import IncomingFile
-from reidserve.service.search import Query
+from reidserve.service.search.search import Query
 from reidserve.storage.index.selection import Filters, GroupBy
 
 Value = TypeVar("Value")

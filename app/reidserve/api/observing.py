@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from reidserve.api.metrics import Metrics
 from reidserve.api.problems import failure
-from reidserve.service import tracing
+from reidserve.service.runtime import tracing
 
 logger = logging.getLogger("reidserve.requests")
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from reidserve.datasets.sources import ArchiveTooLargeError
+from reidserve.datasets.importing.sources import ArchiveTooLargeError
 from reidserve.errors import (
     BadDatasetError,
     BadImageError,
@@ -21,7 +21,6 @@ from reidserve.errors import (
     WeightsUnavailableError,
 )
 from reidserve.imaging.files import OutOfMemoryError
-from reidserve.service import tracing
 from reidserve.service.errors import (
     BusyError,
     ConflictError,
@@ -30,7 +29,8 @@ from reidserve.service.errors import (
     NotReadyError,
     TooLargeError,
 )
-from reidserve.service.faults import DatabaseUnavailableError, DiskFullError, explained
+from reidserve.service.runtime import tracing
+from reidserve.service.runtime.faults import DatabaseUnavailableError, DiskFullError, explained
 
 MEDIA_TYPE = "application/problem+json"
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, cast
 from fastapi import Depends, Request
 from starlette.concurrency import run_in_threadpool
 
-from reidserve.service.access import Grant
+from reidserve.service.access.access import Grant
 from reidserve.service.context import Context
 from reidserve.service.errors import InvalidRequestError
 

@@ -15,7 +15,7 @@ from reidserve.api import rights
 from reidserve.api.state import Lane, State, state_of
 from reidserve.api.strictness import Inputs
 from reidserve.service.errors import InvalidRequestError, TooLargeError
-from reidserve.service.tracing import stage
+from reidserve.service.runtime.tracing import stage
 from reidserve.settings import Settings
 
 _FIELDS_PER_FILE = 8

@@ -9,12 +9,12 @@ from reidserve.actions import Action
 from reidserve.api.fields import Id, MethodName, PresetName
 from reidserve.datasets.records import Label, Metadata, Moment, Name, PersonName
 from reidserve.imaging.quality import Notice
-from reidserve.matching.explanation import Explanation
-from reidserve.matching.validation import Validation
+from reidserve.matching.learning.validation import Validation
+from reidserve.matching.ranking.explanation import Explanation
 from reidserve.roles import Role
-from reidserve.service.activation import Activation
-from reidserve.service.decisions import Decision
-from reidserve.storage.jobs import Kind, State
+from reidserve.service.models.activation import Activation
+from reidserve.service.search.decisions import Decision
+from reidserve.storage.jobs.jobs import Kind, State
 
 Item = TypeVar("Item")
 

@@ -18,8 +18,8 @@ from reidserve.api.app import create_app
 from reidserve.api.connections import BoundedConnection
 from reidserve.errors import ReidError
 from reidserve.service.context import open_context
-from reidserve.service.startup import prepare
-from reidserve.service.threads import single_threaded_libraries
+from reidserve.service.runtime.startup import prepare
+from reidserve.service.runtime.threads import single_threaded_libraries
 from reidserve.settings import Settings
 
 logger = logging.getLogger(__name__)

@@ -12,13 +12,13 @@ from typing import Annotated, TypeVar, cast
 
 from fastapi import Depends, Request
 
-from reidserve import priority
 from reidserve.api.metrics import Metrics
-from reidserve.service import tracing
+from reidserve.host import priority
 from reidserve.service.context import Context
 from reidserve.service.errors import BusyError
-from reidserve.service.startup import WarmUp
-from reidserve.service.threads import limit_bulk_thread, limit_this_thread
+from reidserve.service.runtime import tracing
+from reidserve.service.runtime.startup import WarmUp
+from reidserve.service.runtime.threads import limit_bulk_thread, limit_this_thread
 
 Outcome = TypeVar("Outcome")
 

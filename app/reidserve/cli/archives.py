@@ -10,8 +10,8 @@ from reidserve.cli.options import AsJson, GalleryName, Overwrite, connected
 from reidserve.cli.output import counted, print_json, say
 from reidserve.cli.progress import progress_bar
 from reidserve.client import Client, import_path
-from reidserve.datasets.importing import Summary
-from reidserve.datasets.options import LabelSource, SheetBoxes
+from reidserve.datasets.importing.importing import Summary
+from reidserve.datasets.importing.options import LabelSource, SheetBoxes
 from reidserve.errors import BadDatasetError, ReidError
 
 Pattern = Annotated[

@@ -20,7 +20,7 @@ File = Annotated[Path, typer.Argument(help="The backup's file.")]
 
 def backup(file: File, data_dir: DataDir = None, overwrite: Overwrite = False) -> None:
     """Write the whole database to a file, as it is at one moment. Servers may go on running."""
-    from reidserve.service import backups
+    from reidserve.service.runtime import backups
 
     settings = read_settings(data_dir=data_dir)
     with new_file(file, overwrite) as sink:
@@ -33,7 +33,7 @@ def backup(file: File, data_dir: DataDir = None, overwrite: Overwrite = False) -
 
 def restore(file: File, data_dir: DataDir = None) -> None:
     """Fill a new data folder, or the empty database at REID_DATABASE_URL, from a backup."""
-    from reidserve.service import backups
+    from reidserve.service.runtime import backups
 
     manifest = backups.restore(read_settings(data_dir=data_dir), file)
     say(f"Restored {_summary(manifest)}, as of {manifest.made_at:%Y-%m-%d %H:%M:%S}Z.")

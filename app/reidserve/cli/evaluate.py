@@ -9,7 +9,7 @@ from rich.table import Table
 
 from reidserve.cli.archives import Encoding, Pattern, with_flags
 from reidserve.cli.progress import progress_bar
-from reidserve.datasets.options import ImportOptions
+from reidserve.datasets.importing.options import ImportOptions
 from reidserve.errors import BadDatasetError, ReidError
 from reidserve.settings import read_settings
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from reidserve.service.logs import configure_logging
+from reidserve.service.runtime.logs import configure_logging
 from reidserve.settings import read_settings
 
 logger = logging.getLogger(__name__)
@@ -52,8 +52,8 @@ def worker(data_dir: DataDir = None) -> None:
     configure_logging()
     os.nice(settings.worker_niceness)  # Before there are threads, since on Linux each has its own.
 
-    from reidserve.service.startup import prepare
-    from reidserve.service.worker import work
+    from reidserve.service.jobs.worker import work
+    from reidserve.service.runtime.startup import prepare
 
     prepare(settings, serving=False)
     work(settings)

@@ -8,9 +8,9 @@ import numpy as np
 import torch
 
 from reidserve.arrays import Floats, Pixels
-from reidserve.cues import gog, lomo, scncd
-from reidserve.cues.networks import Networks
-from reidserve.cues.pooling import cell_weights
+from reidserve.cues.handcrafted import gog, lomo, scncd
+from reidserve.cues.networks.networks import Networks
+from reidserve.cues.networks.pooling import cell_weights
 from reidserve.imaging import colour
 from reidserve.imaging.foreground import foreground
 from reidserve.imaging.geometry import stack

@@ -11,14 +11,21 @@ from typing import Any
 
 import numpy as np
 
-from reidserve.cues import gog
 from reidserve.cues.batch import Batch
-from reidserve.cues.colour_histograms import joint_histograms, marginal_histograms
 from reidserve.cues.features import Matrix
-from reidserve.cues.hog import hog
-from reidserve.cues.pooling import BANDS
-from reidserve.cues.siltp import siltp
-from reidserve.cues.weights import ADAPTED_DINOV2, DDN, DINOV2, FUSION_NET, Weights, file_sha256
+from reidserve.cues.handcrafted import gog
+from reidserve.cues.handcrafted.colour_histograms import joint_histograms, marginal_histograms
+from reidserve.cues.handcrafted.hog import hog
+from reidserve.cues.handcrafted.siltp import siltp
+from reidserve.cues.networks.pooling import BANDS
+from reidserve.cues.networks.weights import (
+    ADAPTED_DINOV2,
+    DDN,
+    DINOV2,
+    FUSION_NET,
+    Weights,
+    file_sha256,
+)
 from reidserve.imaging.geometry import stack
 
 PATCH_ROWS = 31

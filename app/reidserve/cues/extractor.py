@@ -10,15 +10,15 @@ from itertools import islice
 import torch
 from threadpoolctl import threadpool_limits
 
-from reidserve import priority
 from reidserve.arrays import Pixels
-from reidserve.cores import thread_count
 from reidserve.cues.batch import Batch
 from reidserve.cues.descriptors import descriptor
 from reidserve.cues.features import Features, Matrix, concatenate
-from reidserve.cues.networks import Networks
-from reidserve.cues.person_net import NetWeights
-from reidserve.cues.weights import Sources
+from reidserve.cues.networks.networks import Networks
+from reidserve.cues.networks.person_net import NetWeights
+from reidserve.cues.networks.weights import Sources
+from reidserve.host import priority
+from reidserve.host.cores import thread_count
 from reidserve.progress import Progress, silent
 
 BATCH_SIZE = 8

@@ -9,11 +9,11 @@ import numpy as np
 
 from reidserve.arrays import Ints, Pixels
 from reidserve.datasets.dataset import Dataset, FixedSplit
-from reidserve.datasets.importing import list_import
+from reidserve.datasets.importing.importing import list_import
+from reidserve.datasets.importing.options import ImportOptions
+from reidserve.datasets.importing.sources import Files, open_path
 from reidserve.datasets.labels import UNKNOWN, Labels
-from reidserve.datasets.options import ImportOptions
 from reidserve.datasets.records import ImageLabels, Record
-from reidserve.datasets.sources import Files, open_path
 from reidserve.errors import BadDatasetError, BadImageError
 from reidserve.imaging.decode import decode
 

@@ -12,10 +12,10 @@ from reidserve.cues.fingerprints import fingerprints, seen_by_networks
 from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import UNKNOWN, Labels
 from reidserve.evaluation.ranking import rank_gallery
+from reidserve.matching.learning.pairs import Separation, find_pairs
+from reidserve.matching.learning.training import Trained, training_images
+from reidserve.matching.learning.validation import MOST_HELD_OUT, gain
 from reidserve.matching.matcher import Matcher
-from reidserve.matching.pairs import Separation, find_pairs
-from reidserve.matching.training import Trained, training_images
-from reidserve.matching.validation import MOST_HELD_OUT, gain
 from reidserve.progress import Progress, silent
 
 CONFIDENCE = 0.975

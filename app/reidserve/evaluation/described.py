@@ -11,10 +11,15 @@ from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import Labels
 from reidserve.errors import TooFewLabelsError
 from reidserve.evaluation.protocol import Split, random_split
+from reidserve.matching.learning.pairs import Pairs, find_pairs, sample_images
+from reidserve.matching.learning.training import (
+    MOST_IMAGES,
+    Trained,
+    train_on_features,
+    training_images,
+)
 from reidserve.matching.matcher import Matcher
-from reidserve.matching.pairs import Pairs, find_pairs, sample_images
 from reidserve.matching.presets import Preset
-from reidserve.matching.training import MOST_IMAGES, Trained, train_on_features, training_images
 from reidserve.progress import Progress, silent
 
 

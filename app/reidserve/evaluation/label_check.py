@@ -13,9 +13,9 @@ import numpy as np
 
 from reidserve.arrays import Bools, Doubles, Floats, Ints
 from reidserve.evaluation.comparison import Describer
+from reidserve.matching.learning.pairs import find_pairs
 from reidserve.matching.matcher import Matcher
-from reidserve.matching.pairs import find_pairs
-from reidserve.matching.similarity import flat
+from reidserve.matching.ranking.similarity import flat
 
 MOST_PAIRS = 600
 

@@ -7,8 +7,8 @@ import numpy as np
 from reidserve.arrays import Ints
 from reidserve.datasets.labels import Labels
 from reidserve.errors import TooFewLabelsError
-from reidserve.matching.pairs import Pairs, Separation
-from reidserve.matching.training import FEWEST_PEOPLE
+from reidserve.matching.learning.pairs import Pairs, Separation
+from reidserve.matching.learning.training import FEWEST_PEOPLE
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ import numpy as np
 
 from reidserve.arrays import Halves, Ints
 from reidserve.matching.matcher import SMALL_GALLERY, Matcher
-from reidserve.matching.ranker import best_first
-from reidserve.matching.similarity import Scorer
+from reidserve.matching.ranking.ranker import best_first
+from reidserve.matching.ranking.similarity import Scorer
 
 
 def rank_gallery(matcher: Matcher, probes: Halves, gallery: Halves) -> Iterator[Ints]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from reidserve.arrays import Halves, Ints
 from reidserve.cues.extractor import Extractor
-from reidserve.cues.weights import Sources
+from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.dataset import Dataset, FixedSplit
 from reidserve.datasets.labels import UNKNOWN, Labels
 from reidserve.errors import ReidError
@@ -18,11 +18,11 @@ from reidserve.evaluation.ranking import rank_gallery
 from reidserve.evaluation.report import Report
 from reidserve.matching import presets
 from reidserve.matching.builtin import BUILTIN
+from reidserve.matching.learning.pairs import Separation
+from reidserve.matching.learning.poor_crops import with_compensation
+from reidserve.matching.learning.training import train
 from reidserve.matching.matcher import Matcher
-from reidserve.matching.pairs import Separation
-from reidserve.matching.poor_crops import with_compensation
 from reidserve.matching.presets import PRESET_NAMES, Preset
-from reidserve.matching.training import train
 from reidserve.progress import Progress, silent, within
 
 _SEPARATIONS = {

@@ -7,9 +7,9 @@ import numpy as np
 
 from reidserve.datasets.labels import Labels
 from reidserve.evaluation.comparison import NEAR_CHANCE, Describer, Ranks, compare, rank1_among
+from reidserve.matching.learning.training import Trained
+from reidserve.matching.learning.validation import FEWEST_PEOPLE, Validation
 from reidserve.matching.presets import Preset
-from reidserve.matching.training import Trained
-from reidserve.matching.validation import FEWEST_PEOPLE, Validation
 
 FEWEST_TO_COMPARE = 5
 """So few people show only a gross loss. It takes `FEWEST_PEOPLE` to rely on a comparison."""

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from reidserve.cues.gog import SPACES
+from reidserve.cues.handcrafted.gog import SPACES
 from reidserve.matching.blocks import GAMMA, Block, Part
 
 STRIPES = 4

@@ -13,13 +13,13 @@ from reidserve.arrays import Doubles, Floats, Halves, Pixels
 from reidserve.cues.descriptors import provenance
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.features import Features
-from reidserve.cues.person_net import NetWeights
+from reidserve.cues.networks.person_net import NetWeights
 from reidserve.matching.calibration import Calibration
-from reidserve.matching.compensation import compensated
-from reidserve.matching.prefilter import Prefilter
-from reidserve.matching.ranker import Ranker, Ranking, best_first
+from reidserve.matching.ranking.compensation import compensated
+from reidserve.matching.ranking.prefilter import Prefilter
+from reidserve.matching.ranking.ranker import Ranker, Ranking, best_first
+from reidserve.matching.ranking.similarity import flat
 from reidserve.matching.reduction import Reduction
-from reidserve.matching.similarity import flat
 
 SHORTLIST = 256
 SMALL_GALLERY = 2 * SHORTLIST

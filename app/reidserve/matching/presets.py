@@ -6,12 +6,12 @@ from functools import cached_property
 from typing import Any
 
 from reidserve.cues.descriptors import embedder_name
-from reidserve.cues.weights import Sources
-from reidserve.matching.admm import Learner
+from reidserve.cues.networks.weights import Sources
 from reidserve.matching.blocks import Block
 from reidserve.matching.builtin import day_one_model
 from reidserve.matching.cues import CUES, embedding
-from reidserve.matching.dcia import Dcia
+from reidserve.matching.learning.admm import Learner
+from reidserve.matching.ranking.dcia import Dcia
 
 # fmt: off
 TABLE_1 = {

@@ -11,17 +11,17 @@ from safetensors import numpy as safetensors
 
 from reidserve.arrays import Ints
 from reidserve.cues.descriptors import is_known, provenance
-from reidserve.cues.person_net import NetWeights
+from reidserve.cues.networks.person_net import NetWeights
 from reidserve.errors import IncompatibleModelError
 from reidserve.matching.blocks import Block
 from reidserve.matching.calibration import Calibration
-from reidserve.matching.compensation import Compensation
-from reidserve.matching.dcia import Dcia
 from reidserve.matching.matcher import Matcher
-from reidserve.matching.prefilter import Prefilter
-from reidserve.matching.ranker import Aggregation, Member, Mixture, Ranker
+from reidserve.matching.ranking.compensation import Compensation
+from reidserve.matching.ranking.dcia import Dcia
+from reidserve.matching.ranking.prefilter import Prefilter
+from reidserve.matching.ranking.ranker import Aggregation, Member, Mixture, Ranker
+from reidserve.matching.ranking.similarity import Similarity
 from reidserve.matching.reduction import BlockReduction, PartScaling, Reduction
-from reidserve.matching.similarity import Similarity
 
 FORMAT = 1
 

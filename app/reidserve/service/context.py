@@ -13,13 +13,13 @@ from reidserve.matching.builtin import BUILTIN
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.saving import load
 from reidserve.service.errors import NotFoundError
-from reidserve.service.older_models import made_safe
-from reidserve.service.queue import JobQueue
+from reidserve.service.jobs.queue import JobQueue
+from reidserve.service.models.older_models import made_safe
 from reidserve.settings import Settings
-from reidserve.storage import models
-from reidserve.storage.audit_spool import AuditSpool
-from reidserve.storage.database import Database
+from reidserve.storage.audit.audit_spool import AuditSpool
+from reidserve.storage.engine.database import Database
 from reidserve.storage.index.indexes import Indexes
+from reidserve.storage.models import models
 
 
 class ModelGoneError(NotFoundError, IncompatibleModelError):

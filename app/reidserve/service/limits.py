@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from io import SEEK_END
 from typing import IO, Any, BinaryIO
 
-from reidserve.datasets.sources import Files, Limits, open_archive
+from reidserve.datasets.importing.sources import Files, Limits, open_archive
 from reidserve.errors import BadImageError
 from reidserve.imaging.boxes import Box
 from reidserve.imaging.decode import media_type

@@ -7,7 +7,9 @@ import sqlalchemy as sa
 
 from reidserve.datasets.records import tidy
 from reidserve.service.errors import NotFoundError
-from reidserve.storage import confirmations, galleries, identities, images, jobs, models
+from reidserve.storage.galleries import confirmations, galleries, identities, images
+from reidserve.storage.jobs import jobs
+from reidserve.storage.models import models
 from reidserve.storage.paging import PageRequest
 from reidserve.storage.reach import Reach
 

@@ -5,7 +5,7 @@ from typing import get_args
 import sqlalchemy as sa
 
 from reidserve.storage import reach
-from reidserve.storage.jobs import State
+from reidserve.storage.jobs.jobs import State
 from reidserve.storage.tables import galleries, jobs
 
 

@@ -16,10 +16,12 @@ from reidserve.api.rights import ADMIN, SERVER_ADMIN, WRITE, Caller
 from reidserve.api.routing import JsonRoute, UploadRoute
 from reidserve.api.schemas import Accepted, Incoming, Model, Outgoing
 from reidserve.api.state import AppContext, AppState
-from reidserve.datasets.importing import Summary
-from reidserve.datasets.options import ImportOptions
+from reidserve.datasets.importing.importing import Summary
+from reidserve.datasets.importing.options import ImportOptions
 from reidserve.datasets.records import ImageLabels, Name
-from reidserve.service import audit, exports, imports, model_files, relabelling
+from reidserve.service.ingest import exports, imports, relabelling
+from reidserve.service.models import model_files
+from reidserve.service.privacy import audit
 
 router = APIRouter(tags=["import and export"], route_class=JsonRoute)
 _receiving = APIRouter(route_class=UploadRoute, responses=documented(429))

@@ -11,8 +11,8 @@ from reidserve.api.routing import JsonRoute
 from reidserve.api.schemas import AuditEntry, Page
 from reidserve.api.state import AppContext
 from reidserve.datasets.records import Moment, Name
-from reidserve.service import audit
-from reidserve.storage.audit import Filters
+from reidserve.service.privacy import audit
+from reidserve.storage.audit.audit import Filters
 
 router = APIRouter(prefix="/audit", tags=["audit"], route_class=JsonRoute)
 

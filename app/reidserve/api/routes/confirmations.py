@@ -11,7 +11,7 @@ from reidserve.api.rights import SEARCH, WRITE
 from reidserve.api.routing import JsonRoute, UploadRoute
 from reidserve.api.schemas import Confirmation, Page
 from reidserve.api.state import AppContext, AppState
-from reidserve.service import feedback
+from reidserve.service.galleries import feedback
 
 router = APIRouter(
     prefix="/galleries/{gallery}/confirmations", tags=["feedback"], route_class=JsonRoute

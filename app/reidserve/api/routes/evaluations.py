@@ -9,7 +9,7 @@ from reidserve.api.routing import JsonRoute
 from reidserve.api.schemas import Accepted, Evaluation
 from reidserve.api.state import AppContext
 from reidserve.evaluation.report import Report
-from reidserve.service import evaluations
+from reidserve.service.models import evaluations
 
 router = APIRouter(prefix="/evaluations", tags=["evaluations"], route_class=JsonRoute)
 

@@ -9,7 +9,7 @@ from reidserve.api.rights import ADMIN, SERVER_ADMIN
 from reidserve.api.routing import JsonRoute
 from reidserve.api.schemas import Outgoing
 from reidserve.api.state import AppContext
-from reidserve.service import expiry
+from reidserve.service.privacy import expiry
 
 router = APIRouter(prefix="/expiry", tags=["expiry"], route_class=JsonRoute)
 

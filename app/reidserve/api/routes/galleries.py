@@ -8,7 +8,9 @@ from reidserve.api.rights import ADMIN, SEARCH, WRITE, Caller
 from reidserve.api.routing import JsonRoute
 from reidserve.api.schemas import Accepted, Census, Erasure, Gallery, Page, Retention, Switch
 from reidserve.api.state import AppContext
-from reidserve.service import erasure, galleries, retention, switching
+from reidserve.service.galleries import galleries
+from reidserve.service.models import switching
+from reidserve.service.privacy import erasure, retention
 
 router = APIRouter(prefix="/galleries", tags=["galleries"], route_class=JsonRoute)
 

@@ -7,9 +7,9 @@ from fastapi import APIRouter
 from reidserve.api.problems import documented
 from reidserve.api.schemas import Status
 from reidserve.api.state import AppState
-from reidserve.service import monitoring
 from reidserve.service.errors import NotReadyError
-from reidserve.service.faults import DatabaseUnavailableError
+from reidserve.service.runtime import monitoring
+from reidserve.service.runtime.faults import DatabaseUnavailableError
 
 _DATABASE_SECONDS = 2
 

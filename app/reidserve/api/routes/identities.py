@@ -10,7 +10,8 @@ from reidserve.api.routing import JsonRoute
 from reidserve.api.schemas import Erasure, Identity, Page, Renaming
 from reidserve.api.state import AppContext
 from reidserve.datasets.records import Name, tidy
-from reidserve.service import erasure, identities
+from reidserve.service.galleries import identities
+from reidserve.service.privacy import erasure
 
 router = APIRouter(
     prefix="/galleries/{gallery}/identities", tags=["identities"], route_class=JsonRoute

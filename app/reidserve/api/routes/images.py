@@ -13,7 +13,9 @@ from reidserve.api.routing import JsonRoute, UploadRoute
 from reidserve.api.schemas import Image, ImageLabels, Keys, Page, Receipt, Receipts, StoredKeys
 from reidserve.api.state import AppContext, AppState
 from reidserve.datasets.records import Name
-from reidserve.service import erasure, images, uploads
+from reidserve.service.galleries import images
+from reidserve.service.ingest import uploads
+from reidserve.service.privacy import erasure
 
 router = APIRouter(prefix="/galleries/{gallery}/images", tags=["images"], route_class=JsonRoute)
 

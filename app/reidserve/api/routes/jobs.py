@@ -8,8 +8,8 @@ from reidserve.api.rights import SEARCH, WRITE, Caller
 from reidserve.api.routing import JsonRoute
 from reidserve.api.schemas import Job, Page
 from reidserve.api.state import AppContext
-from reidserve.service import jobs
-from reidserve.storage.jobs import Kind, State
+from reidserve.service.jobs import jobs
+from reidserve.storage.jobs.jobs import Kind, State
 
 router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=JsonRoute)
 

@@ -7,7 +7,7 @@ from reidserve.api.rights import SEARCH, SERVER_ADMIN, Caller
 from reidserve.api.routing import JsonRoute
 from reidserve.api.schemas import Key, KeyRequest, NewKey, Page, Rights
 from reidserve.api.state import AppContext
-from reidserve.service import keys
+from reidserve.service.access import keys
 
 router = APIRouter(prefix="/keys", tags=["keys"], route_class=JsonRoute)
 

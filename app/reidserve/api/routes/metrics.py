@@ -8,7 +8,7 @@ from reidserve.api.metrics import holdings_text
 from reidserve.api.rights import MONITOR, Caller
 from reidserve.api.routing import JsonRoute
 from reidserve.api.state import AppState
-from reidserve.service import monitoring
+from reidserve.service.runtime import monitoring
 
 router = APIRouter(tags=["health"], route_class=JsonRoute)
 

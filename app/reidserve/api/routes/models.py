@@ -9,7 +9,8 @@ from reidserve.api.routing import JsonRoute
 from reidserve.api.schemas import Accepted, Model, ModelWithPeople, Page, Person, Training
 from reidserve.api.state import AppContext
 from reidserve.datasets.records import Name
-from reidserve.service import erasure, models, training
+from reidserve.service.models import models, training
+from reidserve.service.privacy import erasure
 
 router = APIRouter(prefix="/models", tags=["models"], route_class=JsonRoute)
 

@@ -11,9 +11,9 @@ from reidserve.api.rights import SEARCH, Caller
 from reidserve.api.routing import SearchRoute
 from reidserve.api.schemas import Answer, Outcomes, Verification
 from reidserve.api.state import AppState, Lane, State
-from reidserve.service import audit
-from reidserve.service.search import search, search_batch, search_stored
-from reidserve.service.verification import verify
+from reidserve.service.privacy import audit
+from reidserve.service.search.search import search, search_batch, search_stored
+from reidserve.service.search.verification import verify
 
 
 class _BatchRoute(SearchRoute):

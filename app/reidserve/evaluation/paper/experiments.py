@@ -15,7 +15,7 @@ from reidserve.evaluation.paper.published import TABLE_6
 from reidserve.evaluation.protocol import Split
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.presets import Preset, apart, blocks_of, table_1_row
-from reidserve.matching.ranker import RankingList, aggregate, best_first
+from reidserve.matching.ranking.ranker import RankingList, aggregate, best_first
 from reidserve.progress import Progress, within
 
 Views = Sequence[Mapping[str, RankingList]]

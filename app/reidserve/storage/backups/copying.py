@@ -14,8 +14,8 @@ from alembic.migration import MigrationContext
 from reidserve.errors import ReidError
 from reidserve.storage.backups import file, schema
 from reidserve.storage.backups.file import Contents, Manifest
-from reidserve.storage.database import Database, upgrade
-from reidserve.storage.jobs import UNFINISHED
+from reidserve.storage.engine.database import Database, upgrade
+from reidserve.storage.jobs.jobs import UNFINISHED
 from reidserve.storage.tables import chunks, jobs, now
 
 _IDS_A_SECOND = 10_000

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from reidserve.storage.database import own_tables
-from reidserve.storage.upgrade_checks import COUNTERS, set_counter
+from reidserve.storage.engine.database import own_tables
+from reidserve.storage.engine.upgrade_checks import COUNTERS, set_counter
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from reidserve.arrays import Bools, Ints
-from reidserve.storage.data_folder import open_private
+from reidserve.storage.engine.data_folder import open_private
 from reidserve.storage.index import copy_file
 from reidserve.storage.index.copy_file import Copy, UnusableCopyError
 from reidserve.storage.index.selection import Projection

@@ -14,15 +14,16 @@ import numpy as np
 import sqlalchemy as sa
 
 from reidserve.arrays import Bools, Floats
-from reidserve.storage import changes, descriptors, galleries, switches
-from reidserve.storage.database import Database
-from reidserve.storage.galleries import Gallery
+from reidserve.storage.engine.database import Database
+from reidserve.storage.galleries import changes, descriptors, galleries
+from reidserve.storage.galleries.galleries import Gallery
 from reidserve.storage.index.copies import SavedCopy
 from reidserve.storage.index.copy_file import Copy
 from reidserve.storage.index.locks import ReadWriteLock
 from reidserve.storage.index.mirror import Mirror
 from reidserve.storage.index.selection import Hits, Projection, Selection
 from reidserve.storage.index.sketch import Sketch, parts_for
+from reidserve.storage.models import switches
 
 UNSKETCHED = 4096
 """The sketch takes new rows in once there are this many."""

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from reidserve.storage.database import Database
+from reidserve.storage.engine.database import Database
 from reidserve.storage.index import copies
 from reidserve.storage.index.gallery_index import GalleryIndex
 

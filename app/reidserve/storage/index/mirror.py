@@ -7,8 +7,8 @@ import numpy as np
 import sqlalchemy as sa
 
 from reidserve.arrays import Bools, Doubles, Floats, Ints
-from reidserve.storage import changes, descriptors, tags
-from reidserve.storage.galleries import Gallery
+from reidserve.storage.galleries import changes, descriptors, tags
+from reidserve.storage.galleries.galleries import Gallery
 from reidserve.storage.index.codes import Codes
 from reidserve.storage.index.column import Column
 from reidserve.storage.index.copy_file import Copy

@@ -1,0 +1,1 @@
+"""Colour and texture descriptors that need no training."""

@@ -1,0 +1,1 @@
+"""Descriptors that come from neural networks."""

@@ -1,0 +1,51 @@
+"""An operator's own re-identification network, in ONNX, as one more cue."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from reidserve.arrays import Floats, Pixels
+from reidserve.cues.networks.onnx_graphs import one_thread
+from reidserve.errors import WeightsUnavailableError
+from reidserve.imaging.geometry import stack
+from reidserve.imaging.tensors import network_input
+
+SIZE = (256, 128)
+"""Height and width, where the file leaves them open."""
+
+
+class Embedder:
+    """Takes (images, 3, height, width) RGB, standardised as for ImageNet, to one vector each."""
+
+    def __init__(self, path: Path) -> None:
+        options, cuda = one_thread(), "CUDAExecutionProvider"
+        # Without this, a file in int8 saturates on x86 processors that lack VNNI.
+        options.add_session_config_entry("session.x64quantprecision", "1")
+        providers = [cuda] * (cuda in onnxruntime.get_available_providers())
+        try:
+            # From bytes, so that no weights come from files beside it, which its hash would miss.
+            self._session = onnxruntime.InferenceSession(
+                path.read_bytes(), options, [*providers, "CPUExecutionProvider"]
+            )
+            (self._input,) = self._session.get_inputs()
+            batch, _, *size = (n if isinstance(n, int) else None for n in self._input.shape)
+            self._batch = batch
+            self._size = [given or usual for given, usual in zip(size, SIZE, strict=True)]
+            self([np.zeros((*SIZE, 3), np.uint8)])
+        except Exception as error:  # ONNX Runtime's errors share no base class of their own.
+            raise WeightsUnavailableError(
+                f"REID_EMBEDDER={path} cannot be run ({error}). It must be one ONNX file with a "
+                "single float32 input of shape (images, 3, height, width)."
+            ) from error
+
+    def __call__(self, crops: Sequence[Pixels]) -> Floats:
+        """The first output for each crop, flattened."""
+        images = network_input(stack(crops, *self._size)).contiguous().numpy()
+        step = self._batch or len(images)
+        # A file with a fixed batch size is filled up with repeats.
+        filled = np.resize(images, (-(-len(images) // step), step, *images.shape[1:]))
+        outputs = [self._session.run(None, {self._input.name: batch})[0] for batch in filled]
+        vectors = np.concatenate(outputs)[: len(images)].reshape(len(images), -1)
+        return np.nan_to_num(vectors.astype(np.float32), posinf=0, neginf=0)

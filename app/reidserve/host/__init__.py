@@ -1,0 +1,1 @@
+"""Sharing the machine: its cores and its cache folder."""

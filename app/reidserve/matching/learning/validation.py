@@ -1,0 +1,202 @@
+"""Held-out people, on whom a model's weights and best n (paper 4.6) are chosen."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from reidserve.arrays import Doubles, Floats, Ints
+from reidserve.cues.features import Features, select
+from reidserve.matching.calibration import FALSE_MATCH_RATE, Calibration
+from reidserve.matching.learning.pairs import Pairs, Separation
+from reidserve.matching.learning.weighing import weigh
+from reidserve.matching.ranking.ranker import Aggregation, Ranker, aggregate
+from reidserve.matching.reduction import Reduction
+
+FEWEST_PEOPLE = 16
+"""With fewer people than this to divide, nothing is held out."""
+
+FEWEST_TO_CALIBRATE = 16
+"""Fewer held-out people say too little of how strangers score."""
+
+FINAL_TAIL = 0.12
+"""Trained on everyone, the final model gives look-alikes slightly lower scores than the trial.
+
+Their tail is shorter by this much times the share of people that the trial lacked.
+"""
+
+MOST_HELD_OUT = 400
+MOST_HELD_OUT_PAIRS = 1200
+CMC_RANKS = 20
+
+
+class Validation(BaseModel):
+    """Figures of a trial model that was trained without the held-out people.
+
+    Each held-out person has two images. One probes the others' second images, and then the roles
+    are swapped. The final model is trained on everyone.
+    """
+
+    separation: str = Field(description="What lay between a probe and its match.")
+    people: int = Field(description="How many were held out, which is also the gallery's size.")
+    rank1: float
+    mean_average_precision: float
+    cmc: list[float] = Field(description="The share of matches found by rank 1, 2 and so on.")
+    rank1_by_representation: dict[str, float]
+    representations: list[str] = Field(description="The best n, which the model aggregates.")
+    calibrated: bool = Field(description="Whether the model gives probabilities and decisions.")
+    accepted_share: float | None = Field(
+        default=None,
+        description="The share of true matches that come first and are called a match at the "
+        "default false-match rate, in a gallery of as many people as the model was trained on.",
+    )
+    dcia_weight: float
+    weights: dict[str, float] = Field(description="How much each learned similarity counts.")
+
+
+def hold_out(pairs: Pairs, share: float, seen: Ints) -> Pairs | None:
+    """The pairs of the people to validate on, or None if no honest validation is possible.
+
+    People whom a network has `seen` are never among them.
+    """
+    first = pairs.one_each()
+    for separation in (Separation.CAMERAS, Separation.TRACKS, Separation.TIME):
+        separated = first.person[first.separation <= separation]
+        eligible = np.setdiff1d(separated, seen)
+        if share and len(eligible) >= FEWEST_PEOPLE:
+            count = min(MOST_HELD_OUT, int(share * len(separated)))
+            chosen = np.random.default_rng(0).permutation(eligible)[:count]
+            return pairs.select(np.flatnonzero(np.isin(pairs.person, chosen))[:MOST_HELD_OUT_PAIRS])
+    return None
+
+
+def _precision(places: Ints) -> Doubles:
+    return 1 / (places + 1.0)
+
+
+def gain(places: Ints, baseline: Ints) -> tuple[float, float]:
+    """The gain in mean precision, and its standard error. Each person probes once in each half."""
+    # A person's two probes are not independent, so the error is taken over people.
+    by_person = (_precision(places) - _precision(baseline)).reshape(2, -1).mean(axis=0)
+    return float(by_person.mean()), float(by_person.std() / np.sqrt(len(by_person)))
+
+
+def _clear_best(options: Sequence[Ints]) -> int:
+    """The option that places true matches best, but the first unless it is clearly beaten.
+
+    A few hundred probes are noisy, so a gain counts only by what it exceeds its standard error.
+    """
+    gains = (gain(places, options[0]) for places in options)
+    return int(np.argmax([mean - 1.5 * error for mean, error in gains]))
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Pairs of people whom a trial model has not seen, and its vectors for their images."""
+
+    pairs: Pairs
+    vectors: Floats
+
+    @classmethod
+    def of(cls, pairs: Pairs, features: Features, reduction: Reduction) -> Self:
+        images, numbers = np.unique([pairs.left, pairs.right], return_inverse=True)
+        left, right = numbers.reshape(2, -1)
+        vectors = reduction.transform(select(features, images))
+        return cls(Pairs(left, right, pairs.person, pairs.separation), vectors)
+
+    def weigh(self, trial: Ranker, weights: Mapping[str, float]) -> dict[str, float]:
+        """Adjust the members' weights, with each pair's left image probing all right images."""
+        pairs = self.pairs
+        images, firsts, own = np.unique(pairs.right, return_index=True, return_inverse=True)
+        gallery, people, rows = self.vectors[images], pairs.person[firsts], np.arange(len(pairs))
+        scores = {}
+        for name, member in trial.members.items():
+            each = member.similarity.scores(
+                *map(member.select, (self.vectors[pairs.left], gallery))
+            )
+            scores[name] = np.column_stack([each[rows, own], each])
+        shown = np.column_stack([np.ones(len(pairs), bool), pairs.person[:, None] != people])
+        shares = (pairs.person[:, None] == pairs.person).sum(axis=1) ** -0.5
+        return weigh(weights, scores, shown, shares)
+
+    def calibrate(self, trial: Ranker, final_people: int) -> Calibration | None:
+        """Measure how strangers and true matches score, for the model on all `final_people`.
+
+        A search does not say which camera took the probe, and strangers under one camera may look
+        more alike. So strangers are measured across the pairs and among all images, and the
+        stricter result stands.
+        """
+        pairs = self.pairs
+        held = len(np.unique(pairs.person))
+        if held < FEWEST_TO_CALIBRATE:
+            return None
+        stretch = 1 - FINAL_TAIL * held / final_people
+        blocks, components = self.vectors.shape[1:]
+        scores = trial.mean_similarity((blocks, components)).scores(self.vectors, self.vectors)
+        people = np.empty(len(scores), np.int64)
+        people[pairs.left] = people[pairs.right] = pairs.person
+        matches = np.empty(len(scores), np.float32)
+        matches[pairs.left] = matches[pairs.right] = scores[pairs.left, pairs.right]
+
+        def fit(probes: Ints, gallery: Ints) -> Calibration:
+            among = scores[np.ix_(probes, gallery)]
+            return Calibration.fit(among, people[probes], people[gallery], matches[probes], stretch)
+
+        everyone = np.arange(len(scores))
+        both = fit(np.unique(pairs.left), np.unique(pairs.right)), fit(everyone, everyone)
+        return max(both, key=lambda each: each.threshold(FALSE_MATCH_RATE, 100, 100).score)
+
+    def accepted_share(self, trial: Ranker, calibration: Calibration, people: int) -> float:
+        """The share of true matches that come first and pass the threshold for `people`."""
+        pairs = self.pairs.one_each()
+        blocks, components = self.vectors.shape[1:]
+        similarity = trial.mean_similarity((blocks, components))
+        scores = similarity.scores(self.vectors[pairs.left], self.vectors[pairs.right])
+        best = np.stack([scores.max(axis=0), scores.max(axis=1)])
+        threshold = calibration.threshold(FALSE_MATCH_RATE, people, people).score
+        return float(np.mean(scores.diagonal() >= np.maximum(best, threshold)))
+
+    def validate(
+        self, trial: Ranker, dcia_weights: Sequence[float]
+    ) -> tuple[Aggregation, Validation]:
+        """Choose the aggregation on each person's first pair."""
+        pairs = self.pairs.one_each()
+        left, right = self.vectors[pairs.left], self.vectors[pairs.right]
+        truth = np.tile(np.arange(len(pairs)), 2)
+        views = trial.bind(right).lists(left) + trial.bind(left).lists(right)
+
+        @cache
+        def places(names: frozenset[str], weight: float) -> Ints:
+            orders = np.stack(
+                [aggregate([v[n] for n in sorted(names)], weight).order for v in views]
+            )
+            return np.asarray(np.argmax(orders == truth[:, None], axis=1))
+
+        names = list(trial.representations)
+        weight = dcia_weights[_clear_best([places(frozenset(names), w) for w in dcia_weights])]
+        alone = {
+            n: np.array([v[n].post_ranked(weight)[t] for v, t in zip(views, truth, strict=True)])
+            for n in names
+        }
+        rank1 = {name: float(np.mean(alone[name] == 0)) for name in names}
+        names.sort(key=lambda name: (-rank1[name], -_precision(alone[name]).mean()))
+        sizes = range(len(names), min(1, len(names) - 1), -1)
+        by_size = [places(frozenset(names[:size]), weight) for size in sizes]
+        best = _clear_best(by_size)
+        widest = max(trial.representations.values(), key=len)
+        chosen, found = names[: sizes[best]], by_size[best]
+        return Aggregation(tuple(chosen), weight), Validation(
+            separation=Separation(pairs.separation.max()).name.lower(),
+            people=len(pairs),
+            rank1=float(np.mean(found == 0)),
+            mean_average_precision=float(_precision(found).mean()),
+            cmc=[float(np.mean(found <= place)) for place in range(min(CMC_RANKS, len(pairs)))],
+            rank1_by_representation={name: rank1[name] for name in names},
+            representations=chosen,
+            calibrated=len(pairs) >= FEWEST_TO_CALIBRATE,
+            dcia_weight=weight,
+            weights=dict(widest),
+        )

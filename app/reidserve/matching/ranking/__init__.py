@@ -1,0 +1,1 @@
+"""From stored vectors to scores and an order."""

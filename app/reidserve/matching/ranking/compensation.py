@@ -1,0 +1,87 @@
+"""Taking out of a score what two crops owe to being poor in the same way.
+
+Two strangers who are both grey, dark or tiny score as high as one person does in two good crops.
+So a model is shown crops that were spoilt on purpose. It learns how far each degradation lifts
+strangers' scores, and to read from a stored vector how much of each degradation an image has.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from reidserve.arrays import Floats
+from reidserve.matching.ranking.similarity import Similarity, flat
+
+_RIDGE = 0.2
+"""The regression's penalty, as a share of a vector's squared length."""
+
+_DOUBTFUL, _CERTAIN = 2.0, 3.5
+"""A degradation counts not at all, and in full, at these multiples of good crops' spread."""
+
+_LIFT_FACTOR, _LIFT_MARGIN = 0.85, 0.7
+"""They allow for degradations that resemble a known one only in part."""
+
+_FIXED_SCORE, _LEAST_SPREAD = 9.0, 0.6
+"""A degradation draws strangers' scores towards this one, which also narrows their spread."""
+
+
+@dataclass(frozen=True)
+class Compensation:
+    """Vectors are (images, blocks, components), and scores are standardised as a ranker's are."""
+
+    weights: Floats
+    """From a vector to its level of each degradation, (blocks × components, degradations).
+
+    The product of two images' levels is the lift that they give each other.
+    """
+    spreads: Floats
+    """The root mean square of each level in good crops, (degradations,)."""
+
+    @classmethod
+    def fit(cls, similarity: Similarity, good: Floats, spoilt: Floats) -> Self:
+        """`spoilt` is (degradations, crops, blocks, components), and shows different people."""
+        kinds, each = spoilt.shape[:2]
+        spoilt = spoilt.reshape(kinds * each, *good.shape[1:])
+        # Where the good crops are unlike the model's own, what they share is no degradation.
+        common = good.mean(axis=0) / np.linalg.norm(good.mean(axis=0))
+        own = spoilt - np.multiply.outer(flat(spoilt) @ common.ravel(), common)
+        products = similarity.queries(own) @ flat(own).T
+        np.fill_diagonal(products, 0)
+        pairs = each * each - each * np.eye(kinds)
+        lifts = products.reshape(kinds, each, kinds, each).sum(axis=(1, 3)) / pairs
+        levels = lifts / np.sqrt(lifts.diagonal().clip(0.1))
+
+        # Ridge regression in its dual form, which also gives each crop's leave-one-out prediction.
+        vectors = flat(np.concatenate([good, spoilt])).astype(np.float64)
+        targets = np.concatenate([np.zeros((len(good), kinds)), levels.repeat(each, axis=0)])
+        gram = vectors @ vectors.T
+        inverse = np.linalg.inv(gram + _RIDGE * gram.diagonal().mean() * np.eye(len(gram)))
+        duals = inverse @ targets
+        unseen = targets - duals / inverse.diagonal()[:, None]
+        # The penalty shrinks predictions. This restores their size, for crops that were not seen.
+        gain = np.sum(targets**2) / max(np.sum(targets * unseen), np.sum(targets**2) / 3, 1e-12)
+        spreads = gain * np.sqrt(np.mean(unseen[: len(good)] ** 2, axis=0)) + 1e-6
+        return cls((gain * vectors.T @ duals).astype(np.float32), spreads.astype(np.float32))
+
+    def levels(self, vectors: Floats) -> Floats:
+        """How much of each degradation the images have, (images, degradations)."""
+        return flat(vectors) @ self.weights
+
+    def lifts(self, probe_levels: Floats, gallery_levels: Floats) -> Floats:
+        """The most that one shared degradation adds to each score, (probes, gallery)."""
+        lifts = np.zeros((len(probe_levels), len(gallery_levels)), np.float32)
+        for lift, probe in zip(lifts, probe_levels, strict=True):
+            if (kinds := probe > _DOUBTFUL * self.spreads).any():
+                others = gallery_levels[:, kinds]
+                shared = np.minimum(probe[kinds], others) / self.spreads[kinds]
+                certainty = np.clip((shared - _DOUBTFUL) / (_CERTAIN - _DOUBTFUL), 0, 1)
+                lift[:] = np.max(
+                    certainty * (_LIFT_FACTOR * probe[kinds] * others + _LIFT_MARGIN), 1
+                )
+        return lifts
+
+
+def compensated(scores: Floats, lifts: Floats) -> Floats:
+    """The scores that strangers would reach as rarely without these lifts."""
+    return np.asarray((scores - lifts) / np.maximum(1 - lifts / _FIXED_SCORE, _LEAST_SPREAD))

@@ -1,0 +1,1 @@
+"""Galleries and what they hold: images, people and confirmed matches."""

@@ -1,0 +1,1 @@
+"""Getting images in and out: uploads, imports and exports."""

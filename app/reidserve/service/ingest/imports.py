@@ -1,0 +1,227 @@
+"""Importing an archive as a job.
+
+The job reads the archive, has the workers describe its batches, and stores them in the archive's
+order. Each is committed under its images' upload keys, so a second import of the same files
+describes and stores only what is missing. A job that is restarted stores nothing a second time, not
+even an image that has been deleted since.
+"""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from io import BytesIO
+from itertools import groupby
+from typing import IO, Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from reidserve.datasets.importing.importing import Loaded, Summary, Tally, list_import, load_batches
+from reidserve.datasets.importing.options import ImportOptions
+from reidserve.datasets.records import ImageLabels, Record
+from reidserve.errors import BadImageError
+from reidserve.progress import Progress
+from reidserve.service import limits, lookup
+from reidserve.service.context import Context
+from reidserve.service.errors import ConflictError, NotFoundError, TooLargeError
+from reidserve.service.galleries import galleries
+from reidserve.service.ingest import relabelling, uploads
+from reidserve.service.ingest.intake import Intake, decode_accepted
+from reidserve.service.jobs import jobs
+from reidserve.service.jobs.spreading import spread
+from reidserve.service.limits import IncomingFile
+from reidserve.storage.galleries import galleries as stored_galleries
+from reidserve.storage.galleries import images
+from reidserve.storage.galleries.galleries import Gallery
+from reidserve.storage.jobs import imports
+from reidserve.storage.jobs.chunks import Chunk
+from reidserve.storage.jobs.jobs import Job
+
+
+@dataclass(frozen=True)
+class _Batch:
+    records: list[Record]
+    new: list[uploads.Accepted]
+    end: int
+    """How many of the archive's records are dealt with once it is stored."""
+    gallery: Gallery
+    fresh: list[int]
+    """The places of the images that are sent to be described, under the gallery's model."""
+
+
+def start(
+    context: Context, gallery_name: str, archive: IO[bytes], options: ImportOptions | None = None
+) -> Job:
+    """An unsafe archive, or labels that cannot be read, are refused here, before any is stored."""
+    options = options or ImportOptions()
+    galleries.get(context, gallery_name)
+    with limits.open_bounded_archive(context.settings, archive, options.encoding) as files:
+        count = len(list_import(files, options).records)
+    with context.database.writing() as connection:
+        [gallery] = lookup.galleries_locked(connection, [gallery_name])
+        arguments = {"gallery": gallery.id, "image_count": count, **options.model_dump()}
+        job = jobs.submit(context, connection, "import", [gallery.id], arguments)
+        imports.add_archive(connection, job.id, gallery.id, archive)
+    return job
+
+
+def dry_run(
+    context: Context, gallery_name: str, archive: IO[bytes], options: ImportOptions
+) -> Summary:
+    """What an import would do if every image could be decoded. Nothing is stored."""
+    settings, gallery = context.settings, galleries.get(context, gallery_name)
+    with limits.open_bounded_archive(settings, archive, options.encoding) as files:
+        tally = Tally(list_import(files, options), options.relabel)
+        for batch in load_batches(files, tally, settings.max_image_bytes):
+            given = [each.record.labels for each in batch]
+            with context.database.reading() as connection:
+                stored = images.by_keys(connection, gallery.id, [each.key for each in batch])
+                other = relabelling.differing(connection, gallery, given, tally.listing.fields)
+            for each in batch:
+                tally.store(each.record, each.key in stored, other.get(each.key))
+    return tally.summary()
+
+
+def import_archive(context: Context, job: Job, progress: Progress) -> None:
+    """Store the archive's images and the summary, and so end the job."""
+    settings, arguments = context.settings, job.arguments
+    options = ImportOptions(
+        **{name: arguments[name] for name in ImportOptions.model_fields if name in arguments}
+    )
+    with tempfile.TemporaryFile(dir=settings.data_dir) as archive:
+        with context.database.reading() as connection:
+            _gallery(connection, job)
+            imports.copy_archive(connection, job.id, archive)
+        with limits.open_bounded_archive(settings, archive, options.encoding) as files:
+            tally = Tally(list_import(files, options), options.relabel)
+
+            def report() -> None:
+                progress("importing", tally.done)
+
+            loaded = load_batches(files, tally, settings.max_image_bytes)
+            parts = _parts(context, job, loaded, tally, report)
+            for batch, vectors in spread(context, job, parts, report):
+                _store(context, job, batch, vectors, tally)
+                report()
+    with context.database.writing() as connection:
+        stored_galleries.lock(connection, [arguments["gallery"]])
+        jobs.succeed(connection, job)
+        imports.add_summary(connection, job.id, arguments["gallery"], asdict(tally.summary()))
+
+
+def describe_files(context: Context, chunk: Chunk) -> bytes:
+    """The vectors of the files that lie end to end in a chunk."""
+    content = BytesIO(chunk.content)
+    crops = (decode_accepted(content.read(size)) for size in chunk.arguments["sizes"])
+    vectors = context.matcher(chunk.arguments["model"]).describe(crops, context.extractor)
+    return vectors.astype("<f2").tobytes()
+
+
+def summary(context: Context, gallery_name: str, job_id: str) -> dict[str, Any]:
+    with context.database.reading() as connection:
+        gallery, job = lookup.gallery(connection, gallery_name), lookup.job(connection, job_id)
+        if job.kind != "import" or job.arguments["gallery"] != gallery.id:
+            raise NotFoundError(f"Job {job_id} is no import into {gallery.name!r}. Check the id.")
+        if found := imports.summary(connection, job.id):
+            return found
+    raise ConflictError(
+        f"The import's state is {job.state!r}, and it has a summary once it has succeeded. "
+        f"Job {job_id} shows its progress or its error."
+    )
+
+
+def _gallery(connection: sa.Connection, job: Job) -> Gallery:
+    if gallery := stored_galleries.by_id(connection, job.arguments["gallery"]):
+        return gallery
+    raise jobs.JobEndedError  # Deleting a gallery ends its imports.
+
+
+def _parts(
+    context: Context,
+    job: Job,
+    loaded: Iterable[list[Loaded]],
+    tally: Tally,
+    report: Callable[[], None],
+) -> Iterator[tuple[_Batch, int, Chunk | None]]:
+    """The batches that are still to be stored. What an earlier attempt stored is only counted."""
+    for some in loaded:
+        for stored, group in groupby(some, lambda each: each.place < job.resume_at):
+            run = list(group)
+            records, new = _accepted(context, run, tally)
+            with context.database.reading() as connection:
+                gallery = _gallery(connection, job)
+                fresh = uploads.unstored(connection, gallery, new)
+                if stored:
+                    kept = [at for at in range(len(new)) if at not in fresh]
+                    receipts = uploads.receipts_for(
+                        connection, gallery, [new[at] for at in kept], {}
+                    )
+                    held = [records[at] for at in kept]
+                    fields = () if tally.relabel else tally.listing.fields
+                    given = _existing(held, receipts)
+                    other = relabelling.differing(connection, gallery, given, fields)
+                    _count(tally, held, receipts, other)
+            if stored or not records:
+                report()
+            else:
+                files = [new[at].content for at in fresh]
+                arguments = {"model": gallery.model_id, "sizes": list(map(len, files))}
+                yield (
+                    _Batch(records, new, run[-1].place + 1, gallery, fresh),
+                    sum(len(each.content) for each in new),
+                    Chunk("describe files", arguments, b"".join(files)) if files else None,
+                )
+
+
+def _accepted(
+    context: Context, batch: Iterable[Loaded], tally: Tally
+) -> tuple[list[Record], list[uploads.Accepted]]:
+    intake = Intake(context.settings)
+    records, new = [], []
+    streams: dict[str, BytesIO] = {}  # The boxes of one stream share one decoding of their frame.
+    for each in batch:
+        stream = streams.setdefault(each.record.path, BytesIO(each.content))
+        file = IncomingFile(each.record.filename, stream, each.record.box)
+        try:
+            image = uploads.accept(context, intake, file, each.record.labels)
+        except (BadImageError, TooLargeError) as error:
+            tally.skip(each.record, str(error))
+        else:
+            records.append(each.record)
+            new.append(replace(image, crop=replace(image.crop, kept=None)))
+    return records, new
+
+
+def _store(context: Context, job: Job, batch: _Batch, vectors: bytes, tally: Tally) -> None:
+    matcher = context.matcher(batch.gallery.model_id)
+    rows = np.frombuffer(vectors, "<f2").reshape(len(batch.fresh), matcher.dimension)
+    ready = {(matcher.reduction_id, at): row for at, row in zip(batch.fresh, rows, strict=True)}
+    with uploads.storing(context, batch.gallery.name, batch.new, ready) as stored:
+        given, fields = _existing(batch.records, stored.receipts), tally.listing.fields
+        other = relabelling.differing(
+            stored.connection, stored.gallery, given, fields, tally.relabel
+        )
+        # If the name is another gallery's by now, the job has ended, and this undoes the batch.
+        jobs.advance(stored.connection, job, resume_at=batch.end)
+    _count(tally, batch.records, stored.receipts, other)
+
+
+def _existing(records: Sequence[Record], receipts: Sequence[uploads.Receipt]) -> list[ImageLabels]:
+    return [
+        each.labels for each, receipt in zip(records, receipts, strict=True) if receipt.existing
+    ]
+
+
+def _count(
+    tally: Tally,
+    records: Sequence[Record],
+    receipts: Sequence[uploads.Receipt],
+    other: Mapping[str, ImageLabels],
+) -> None:
+    for record, receipt in zip(records, receipts, strict=True):
+        if receipt.error:
+            tally.skip(record, receipt.error)
+        else:
+            tally.store(record, bool(receipt.existing), other.get(str(record.labels.upload_key)))
+            if not receipt.existing:
+                tally.warn(each.code for each in receipt.warnings or ())

@@ -1,0 +1,64 @@
+"""Holding the labels that an import gives against those of the images that are stored already."""
+
+from collections.abc import Collection, Sequence
+
+import sqlalchemy as sa
+
+from reidserve.datasets.importing.cells import LABELS, NAMES
+from reidserve.datasets.records import ImageLabels, tidy
+from reidserve.service import limits, lookup
+from reidserve.service.context import Context
+from reidserve.storage.galleries import images
+from reidserve.storage.galleries.galleries import Gallery
+
+
+def compare(
+    context: Context,
+    gallery_name: str,
+    given: Sequence[ImageLabels],
+    fields: Collection[str],
+    relabel: bool,
+) -> dict[str, ImageLabels]:
+    """`differing`, in a transaction of its own."""
+    for labels in given:
+        limits.check_metadata(context.settings, labels.metadata)
+    with context.database.writing() if relabel else context.database.reading() as connection:
+        gallery = (lookup.gallery_to_change if relabel else lookup.gallery)(
+            connection, gallery_name
+        )
+        return differing(connection, gallery, given, fields, relabel)
+
+
+def differing(
+    connection: sa.Connection,
+    gallery: Gallery,
+    given: Sequence[ImageLabels],
+    fields: Collection[str],
+    relabel: bool = False,
+) -> dict[str, ImageLabels]:
+    """By upload key, the stored labels of the images that differ in any of `fields`.
+
+    With `relabel`, those images take the given values, and the answer holds their former labels.
+    """
+    wanted = {labels.upload_key: labels for labels in given if labels.upload_key}
+    ids = images.by_keys(connection, gallery.id, list(wanted)) if wanted else {}
+    found = {}
+    for image in images.by_ids(connection, list(ids.values())).values() if ids else ():
+        key = str(image.upload_key)
+        changes = {
+            field: value
+            for field in fields
+            if (value := getattr(wanted[key], field)) != getattr(image, field)
+        }
+        if changes:
+            found[key] = _labels_of(image)
+            if relabel:
+                images.relabel(connection, gallery, image, changes)
+    return found
+
+
+def _labels_of(image: ImageLabels) -> ImageLabels:
+    """A name of nothing but spaces, which could once be stored, counts as none."""
+    values = {label: getattr(image, label) for label in LABELS}
+    names = {label: tidy(values[label] or "") or None for label in NAMES}
+    return ImageLabels(**values | names)

@@ -1,0 +1,69 @@
+"""Letting every server build its index under a new model before a gallery switches to it.
+
+The job marks its switch as described. A server that sees this holds the job, builds, and lets go.
+A hold is a lease, so a server that dies delays the job and cannot strand it. One that misses the
+switch still answers rightly, but its first search waits for the index.
+"""
+
+import time
+from datetime import timedelta
+from uuid import uuid4
+
+from reidserve.progress import Progress
+from reidserve.service.context import Context
+from reidserve.service.jobs import jobs
+from reidserve.service.runtime.threads import POLL_SECONDS, repeating
+from reidserve.service.search import following, search
+from reidserve.storage.jobs.jobs import Job
+from reidserve.storage.models import switches
+from reidserve.storage.tables import now
+
+_LEASE_SECONDS = 30
+_PATIENCE_SECONDS = 10
+"""How long a job waits for any server to take notice."""
+
+
+def await_servers(context: Context, job: Job, progress: Progress) -> None:
+    """The job's side: return once the servers can search under its model."""
+    with context.database.writing() as connection:
+        jobs.advance(connection, job)
+        switches.mark_described(connection, job.id)
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        progress("indexing the gallery", 0)
+        time.sleep(2 * POLL_SECONDS)
+        with context.database.reading() as connection:
+            held = switches.holds(connection, job.id).values()
+        if (max(held) <= now()) if held else (time.monotonic() > deadline):
+            return
+
+
+class Preparer:
+    """A server's side."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._server = uuid4().hex
+
+    def prepare(self) -> None:
+        """Get ready for the switches that this server has not answered yet."""
+        with self._context.database.reading() as connection:
+            coming = switches.described(connection)
+            job_ids = {each.job_id for each in coming}
+            new = [job for job in job_ids if self._server not in switches.holds(connection, job)]
+        for job_id in new:
+            self._prepare(job_id, [each for each in coming if each.job_id == job_id])
+
+    def _prepare(self, job_id: int, coming: list[switches.Switch]) -> None:
+        def hold(seconds: float = _LEASE_SECONDS) -> None:
+            with self._context.database.writing() as connection:
+                switches.hold(connection, job_id, self._server, now() + timedelta(seconds=seconds))
+
+        hold()
+        try:
+            with repeating(hold, _LEASE_SECONDS / 3, wait=True):
+                search.rehearse(self._context, coming[0].model_id)
+                for switch in coming:
+                    following.tend(self._context, (switch.gallery_id, switch.model_id))
+        finally:
+            hold(0)

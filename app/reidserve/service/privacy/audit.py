@@ -1,0 +1,43 @@
+"""Who searched, exported, deleted or changed a key, and when."""
+
+from typing import Any
+
+import sqlalchemy as sa
+
+from reidserve.actions import Action
+from reidserve.service.context import Context
+from reidserve.service.runtime import tracing
+from reidserve.storage.audit import audit
+from reidserve.storage.audit.audit import Entry, Event, Filters
+from reidserve.storage.paging import Page, PageRequest
+from reidserve.storage.reach import Reach
+from reidserve.storage.tables import now
+
+FLUSH_SECONDS = 5
+"""Each commit costs SQLite's readers their caches, so searches' entries are stored sparingly."""
+
+
+def record(
+    connection: sa.Connection, action: Action, gallery: str | None = None, **details: Any
+) -> None:
+    """Record a change in the transaction that makes it."""
+    audit.add(connection, [_event(action, gallery, details)])
+
+
+def note(context: Context, action: Action, gallery: str | None = None, **details: Any) -> None:
+    """Record a reading, before it is answered. This neither fails nor waits for the database."""
+    context.audit_spool.note(_event(action, gallery, details))
+
+
+def page(
+    context: Context, request: PageRequest, filters: Filters, within: Reach = None
+) -> Page[Entry]:
+    context.audit_spool.flush()
+    with context.database.reading() as connection:
+        return audit.page(connection, request, filters, within)
+
+
+def _event(action: Action, gallery: str | None, details: dict[str, Any]) -> Event:
+    if trace := tracing.current.get():
+        return Event(action, trace.actor, gallery, trace.request_id, details, now())
+    return Event(action, "server", gallery, None, details, now())

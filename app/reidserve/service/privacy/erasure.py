@@ -1,0 +1,154 @@
+"""Deleting images, people, galleries and models, down to the bytes in the data folder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from reidserve.actions import Action
+from reidserve.service import lookup
+from reidserve.service.context import Context
+from reidserve.service.errors import ConflictError, ForbiddenError, NotFoundError
+from reidserve.service.privacy import audit, cleanup
+from reidserve.service.search import following
+from reidserve.storage.engine import wipes
+from reidserve.storage.engine.database import lock
+from reidserve.storage.galleries import galleries, images, traces
+from reidserve.storage.galleries.galleries import Gallery
+from reidserve.storage.galleries.images import Image
+from reidserve.storage.jobs import jobs
+from reidserve.storage.models import lineage, models
+from reidserve.storage.reach import Reach
+
+SWEEP_SECONDS = 1
+"""How often a server looks for deletions that are still to be wiped."""
+
+_REQUEST_PATIENCE_SECONDS = 1
+_SWEEP_PATIENCE_SECONDS = 0.05
+"""Enough for searches to end. Uploads wait as long in each round that a long reader outlasts."""
+
+_PERSON_ERASED = (
+    "A person was erased from the gallery, and the archive, which may show them, was removed. "
+    "Import it again without them: only what is missing is stored."
+)
+_GALLERY_DELETED = "The gallery was deleted during the import. Create it, and import again."
+
+
+@dataclass(frozen=True)
+class Erasure:
+    image_count: int
+    models: list[str]
+    """Those that have learned from what was erased."""
+    jobs: list[int]
+    """Running trainings that may have read it before, and whose models would have too."""
+
+
+def erase_image(context: Context, gallery_name: str, image_id: str) -> None:
+    """The log is left to the next sweep, so that a run of deletions shares one wipe."""
+    with context.database.writing() as connection:
+        gallery = lookup.gallery_to_change(connection, gallery_name)
+        image = lookup.image(connection, gallery, image_id)
+        delete_images(connection, gallery, [image])
+    context.indexes.blank(gallery.id, [image.id])
+
+
+def delete_images(
+    connection: sa.Connection,
+    gallery: Gallery,
+    some: Sequence[Image],
+    action: Action = "delete_image",
+) -> None:
+    images.delete(connection, gallery, *some)
+    audit.record(connection, action, gallery.name, image_ids=[str(image.id) for image in some])
+
+
+def erase_person(context: Context, gallery_name: str, name: str) -> Erasure:
+    with context.database.writing() as connection:
+        gallery = lookup.gallery_to_change(connection, gallery_name)
+        try:
+            person = lookup.identity(connection, gallery, name)
+            person_id, name = person.id, person.name
+        except NotFoundError:
+            if not lineage.is_linked(connection, gallery.id, name):
+                raise
+            person_id = None  # Their last image has gone, but a model has learned from them.
+        trained = lineage.erase(connection, gallery.id, name)
+        ids = images.delete_person(connection, gallery, person_id) if person_id else []
+        traces.forget_former_name(connection, gallery.id, name)
+        wipes.request(connection)
+        _stop_imports(connection, gallery.id, _PERSON_ERASED)
+        learning = _learning(_trainings(connection, gallery.id))
+        opaque_id = person_id and str(person_id)
+        details = {"person_id": opaque_id, "image_count": len(ids), "models": trained}
+        audit.record(connection, "erase_person", gallery.name, **details)
+    context.indexes.blank(gallery.id, ids)
+    wipes.carry_out(context.database, _REQUEST_PATIENCE_SECONDS)
+    return Erasure(len(ids), trained, learning)
+
+
+def erase_gallery(context: Context, name: str) -> Erasure:
+    with context.database.writing() as connection:
+        [gallery] = lookup.galleries_locked(connection, [name], against="everything")
+        trainings = _trainings(connection, gallery.id)
+        _stop_imports(connection, gallery.id, _GALLERY_DELETED)
+        galleries.delete(connection, gallery)
+        trained = models.existing(connection, [job.model_id for job in trainings if job.model_id])
+        details = {"image_count": gallery.image_count, "models": trained}
+        audit.record(connection, "delete_gallery", gallery.name, **details)
+    following.prune(context)
+    cleanup.purge_gallery(context, gallery.id)
+    wipes.carry_out(context.database, _REQUEST_PATIENCE_SECONDS)
+    return Erasure(gallery.image_count, trained, _learning(trainings))
+
+
+def erase_model(context: Context, model_id: str, within: Reach = None) -> None:
+    """Erase a model that serves no gallery. Those that last left it can no longer roll back."""
+    with context.database.writing() as connection:
+        galleries.lock(connection, [each.id for each in galleries.with_model(connection, model_id)])
+        lock(connection, "models")
+        if lookup.model(connection, model_id).builtin:
+            raise ConflictError(
+                f"{model_id} is built in, and has learned nothing from your images."
+            )
+        # Jobs first: one that ends in between has put its gallery on the model by then.
+        if job_id := models.unfinished_job(connection, model_id):
+            raise ConflictError(f"Job {job_id} needs {model_id}. Wait for it to end, or cancel it.")
+        left = galleries.with_model(connection, model_id)
+        if any(each.model_id == model_id for each in left):
+            raise ConflictError(
+                f"{model_id} still serves a gallery. Switch that to another model first."
+            )
+        if within is not None and any(each.name not in within for each in left):
+            raise ForbiddenError(
+                f"A gallery beyond the key's limit can roll back to {model_id}. "
+                "Use a key without a limit."
+            )
+        for gallery in left:
+            galleries.forget_previous_model(connection, gallery)
+        lineage.forget_models(connection, [model_id])
+        models.delete(connection, model_id)
+        audit.record(connection, "delete_model", model_id=model_id)
+    following.prune(context)
+    cleanup.clean_descriptors(context)
+    wipes.carry_out(context.database, _REQUEST_PATIENCE_SECONDS)
+
+
+def sweep(context: Context) -> None:
+    """Wipe what a request left, or could not wipe because of a long reader or a crash."""
+    wipes.carry_out(context.database, _SWEEP_PATIENCE_SECONDS)
+
+
+def _stop_imports(connection: sa.Connection, gallery_id: int, reason: str) -> None:
+    """Ending an import removes its archive, and keeps it from bringing anybody back."""
+    for job in jobs.about(connection, gallery_id, "import", "queued", "running"):
+        jobs.finish(connection, job.id, "failed", reason)
+
+
+def _trainings(connection: sa.Connection, gallery_id: int) -> list[jobs.Job]:
+    """Those that learn from the gallery, and do not only switch it."""
+    trainings = jobs.about(connection, gallery_id, "train")
+    return [job for job in trainings if gallery_id in job.arguments["galleries"]]
+
+
+def _learning(trainings: list[jobs.Job]) -> list[int]:
+    return [job.id for job in trainings if job.state == "running" and job.model_id is None]

@@ -1,0 +1,1 @@
+"""A server process: start-up, background threads, logs, metrics and backups."""

@@ -1,0 +1,42 @@
+"""The request that is being served: its id, who sent it, and where its time goes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from time import perf_counter
+
+from reidserve.host.priority import give_way
+
+
+@dataclass
+class Trace:
+    request_id: str
+    actor: str = "unknown"
+    """Whose key it has, as the audit log names them."""
+    seconds: dict[str, float] = field(default_factory=dict)
+    """By stage. They are only noted here, and counted once the answer is on its way."""
+
+
+current: ContextVar[Trace | None] = ContextVar("trace", default=None)
+
+
+def note(name: str, start: float) -> float:
+    """Add the time since `start` to a stage of the request, if any. Returns the next start.
+
+    The end of a stage is also where bulk work gives way to lone searches, so hold no lock here.
+    """
+    give_way()
+    now = perf_counter()
+    if trace := current.get():
+        trace.seconds[name] = trace.seconds.get(name, 0) + now - start
+    return now
+
+
+@contextmanager
+def stage(name: str) -> Iterator[None]:
+    start = perf_counter()
+    try:
+        yield
+    finally:
+        note(name, start)

@@ -1,0 +1,1 @@
+"""Ranking a gallery for a probe, and deciding what is a match."""

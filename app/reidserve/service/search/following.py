@@ -1,0 +1,57 @@
+"""Tending a server's indexes beside the requests, so that no search has much to catch up on."""
+
+import logging
+from contextlib import suppress
+
+from reidserve.errors import IncompatibleModelError
+from reidserve.service.context import Context, ModelGoneError
+from reidserve.storage.galleries import galleries
+from reidserve.storage.index.gallery_index import StaleIndexError
+from reidserve.storage.index.indexes import Key
+from reidserve.storage.models import switches
+
+logger = logging.getLogger(__name__)
+
+
+class Follower:
+    """Gives each gallery a tended index, and drops those that no gallery needs."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._unusable: set[str] = set()
+
+    def follow(self) -> None:
+        context = self._context
+        prune(context)
+        with context.database.reading() as connection:
+            known = galleries.every(connection)
+        for gallery in sorted(known, key=lambda gallery: gallery.model_id):
+            key = gallery.id, gallery.model_id
+            index = context.indexes.held(key)
+            if gallery.model_id in self._unusable or (
+                index and not index.wants_tending(gallery.revision)
+            ):
+                continue
+            try:
+                tend(context, key)
+            except IncompatibleModelError as error:
+                # The other galleries can be served, and this one is repaired through the API.
+                logger.warning("Gallery %s cannot be searched: %s", gallery.id, error)
+                self._unusable.add(gallery.model_id)
+
+
+def tend(context: Context, key: Key) -> None:
+    with suppress(StaleIndexError, ModelGoneError):  # It has switched, and the model may be gone.
+        matcher = context.matcher(key[1])
+        context.indexes.of(key, matcher.index_dimension).tend(matcher)
+
+
+def prune(context: Context) -> None:
+    """Drop the indexes, and their saved copies, of deleted galleries and of models left behind."""
+
+    def wanted() -> set[Key]:
+        with context.database.reading() as connection:
+            coming = {(each.gallery_id, each.model_id) for each in switches.described(connection)}
+            return coming | {(each.id, each.model_id) for each in galleries.every(connection)}
+
+    context.indexes.prune(wanted)

@@ -1,0 +1,268 @@
+"""Ranking a gallery for a probe."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+from numpy.typing import NDArray
+
+from reidserve.arrays import Doubles, Halves, Ints, Pixels
+from reidserve.datasets.synthetic import draw_person
+from reidserve.errors import BadImageError
+from reidserve.imaging.quality import Notice, assess
+from reidserve.matching.calibration import FALSE_MATCH_RATE
+from reidserve.matching.matcher import SMALL_GALLERY, Matcher
+from reidserve.matching.ranking.explanation import Explanation, explain
+from reidserve.matching.ranking.ranker import Ranking
+from reidserve.service import limits, lookup
+from reidserve.service.context import Context
+from reidserve.service.ingest.intake import Crop, Intake, decode_accepted
+from reidserve.service.limits import IncomingFile
+from reidserve.service.runtime.tracing import note, stage
+from reidserve.service.search.decisions import AppliedThreshold, Decision, decide, shows_person
+from reidserve.storage.galleries import descriptors, images
+from reidserve.storage.galleries.images import Image
+from reidserve.storage.index.gallery_index import GalleryIndex, StaleIndexError
+from reidserve.storage.index.selection import Filters, GroupBy, Hits, Selection
+
+
+@dataclass(frozen=True)
+class Result:
+    rank: int
+    image: Image
+    score: float
+    probability: float | None
+    match: bool | None
+    explanation: Explanation | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    model_id: str
+    decision: Decision
+    threshold: AppliedThreshold | None
+    results: list[Result]
+    warnings: list[Notice]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one probe of a batch: it has an answer or an error."""
+
+    filename: str
+    answer: Answer | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class Query:
+    """What to return, whatever the probe is."""
+
+    top_k: int
+    filters: Filters = field(default_factory=Filters)
+    group_by: GroupBy | None = None
+    explain: bool = False
+    false_match_rate: float = FALSE_MATCH_RATE
+
+
+@dataclass(frozen=True)
+class _Probe:
+    shots: Halves
+    """The stored vector of each shot, (shots, dimension)."""
+    warnings: list[Notice]
+
+
+def search(
+    context: Context, gallery_name: str, files: Sequence[IncomingFile], query: Query
+) -> Answer:
+    """Rank a gallery for one or more shots of one person. The probe is not stored."""
+    limits.check_search(context.settings, len(files), query.top_k)
+    return search_crops(context, gallery_name, read_shots(context, files), query)
+
+
+def search_crops(
+    context: Context, gallery_name: str, crops: Sequence[Pixels], query: Query
+) -> Answer:
+    """`search` for decoded shots."""
+
+    warnings = _common_warnings(crops)
+
+    def describe(matcher: Matcher) -> list[_Probe]:
+        return [_Probe(matcher.describe(crops, context.extractor), warnings)]
+
+    return _search(context, gallery_name, describe, query)[0]
+
+
+def search_batch(
+    context: Context, gallery_name: str, files: Sequence[IncomingFile], query: Query
+) -> list[Outcome]:
+    """Rank a gallery for each file by itself, all under one model. A bad file fails alone."""
+    limits.check_batch(context.settings, len(files), query.top_k)
+    intake = Intake(context.settings)
+    crops: dict[int, Crop] = {}
+    errors: dict[int, str] = {}
+    warnings = []
+    for place, file in enumerate(files):
+        try:
+            with stage("decode"):
+                crops[place] = intake.read(file)
+                warnings.append(assess(crops[place].pixels()))
+        except BadImageError as error:
+            errors[place] = str(error)
+
+    def describe(matcher: Matcher) -> list[_Probe]:
+        pixels = (crop.pixels() for crop in crops.values())
+        return list(map(_Probe, matcher.describe(pixels, context.extractor)[:, None], warnings))
+
+    answers = dict(zip(crops, _search(context, gallery_name, describe, query), strict=True))
+    return [Outcome(file.name, answers.get(at), errors.get(at)) for at, file in enumerate(files)]
+
+
+def search_stored(context: Context, gallery_name: str, image_id: str, query: Query) -> Answer:
+    """Rank the rest of a gallery for one of its images, from the vector that is stored."""
+    limits.check_search(context.settings, 1, query.top_k)
+    with context.database.reading() as connection:
+        probe = lookup.image(connection, lookup.gallery(connection, gallery_name), image_id)
+        content = images.content(connection, probe.id)
+    warnings = assess(decode_accepted(content))
+
+    def stored_vector(matcher: Matcher) -> list[_Probe]:
+        with context.database.reading() as connection:
+            lookup.image(connection, lookup.gallery(connection, gallery_name), image_id)
+            return [
+                _Probe(descriptors.read(connection, matcher.reduction_id, [probe.id]), warnings)
+            ]
+
+    filters = replace(query.filters, excluded_image_id=probe.id)
+    return _search(context, gallery_name, stored_vector, replace(query, filters=filters))[0]
+
+
+def _search(
+    context: Context, gallery_name: str, describe: Callable[[Matcher], list[_Probe]], query: Query
+) -> list[Answer]:
+    """Answer each probe that `describe` gives. If the gallery switches, it starts over."""
+    limits.check_metadata(context.settings, dict(query.filters.metadata or {}))
+    depth = context.settings.max_top_k
+    while True:
+        with context.database.reading() as connection:
+            gallery = lookup.gallery(connection, gallery_name)
+        matcher = context.matcher(gallery.model_id)
+        index = context.indexes.of((gallery.id, gallery.model_id), matcher.index_dimension)
+        selection = Selection(
+            query.top_k, matcher.shortlist, SMALL_GALLERY, depth, query.filters, query.group_by
+        )
+        with stage("describe"):
+            probes = describe(matcher)
+        with suppress(StaleIndexError):
+            return [_answer(index, matcher, probe, selection, query) for probe in probes]
+
+
+def stand_in() -> Pixels:
+    """A probe for searches that are run only to exercise the code."""
+    return draw_person(0, 0)
+
+
+def rehearse(context: Context, model_id: str) -> None:
+    """Use a model once, which loads all that it needs, or raises why it cannot serve."""
+    exercise(context, context.matcher(model_id))
+
+
+def exercise(context: Context, matcher: Matcher) -> list[NDArray[Any]]:
+    """Run every part of a model, and return what each gives."""
+    shots = matcher.describe([stand_in()], context.extractor)
+    scores = matcher.rank(shots, np.repeat(shots, 2, axis=0)).scores
+    return [shots, scores, matcher.index_vectors(shots) @ matcher.index_query(shots)]
+
+
+def read_shots(context: Context, files: Sequence[IncomingFile]) -> list[Pixels]:
+    """Decode probes, or raise why one of them cannot be used."""
+    intake, crops = Intake(context.settings), []
+    for file in files:
+        try:
+            with stage("decode"):
+                crops.append(intake.read(file).pixels())
+        except BadImageError as error:
+            raise BadImageError(f"{file.name!r} cannot be a probe. {error}") from None
+    return crops
+
+
+def _common_warnings(shots: Sequence[Pixels]) -> list[Notice]:
+    """The warnings that hold for at least half of a probe's shots."""
+    counts = Counter(warning for shot in shots for warning in assess(shot))
+    return [warning for warning, count in counts.items() if 2 * count >= len(shots)]
+
+
+def _answer(
+    index: GalleryIndex, matcher: Matcher, probe: _Probe, selection: Selection, query: Query
+) -> Answer:
+    """The best image of each of the first `top_k` groups, with its score and its verdict."""
+    start = perf_counter()
+    with index.search(matcher, matcher.index_query(probe.shots), selection) as (connection, hits):
+        start = note("shortlist", start)
+        shortlist, tail = np.split(_vectors(connection, matcher, hits.ids), [hits.shortlisted])
+        sample = _vectors(connection, matcher, hits.searched.sample if matcher.calibration else [])
+        start = note("read", start)
+        ranking = matcher.rank(probe.shots, shortlist, tail if len(tail) else None)
+        excess = _excess(matcher, hits, ranking, matcher.scores(probe.shots, sample))
+        start = note("rank", start)
+        shown = ranking.best_of_each(hits.groups, query.top_k)
+        image_ids = hits.ids[shown.order].tolist()
+        records = images.by_ids(connection, image_ids)
+    verdict = decide(
+        matcher.calibration,
+        shown.scores,
+        query.false_match_rate,
+        people=hits.searched.people,
+        images=hits.searched.images,
+        excess=excess,
+        is_person=shows_person(probe.warnings),
+    )
+    explanations = {}
+    if query.explain and hits.shortlisted:
+        rows = shown.order[shown.order < hits.shortlisted]
+        explained = explain(matcher, probe.shots, shortlist, rows)
+        explanations = dict(zip(hits.ids[rows].tolist(), explained, strict=True))
+    results = [
+        Result(
+            place + 1,
+            records[image_id],
+            float(shown.scores[place]),
+            verdict.probabilities[place],
+            verdict.matches[place],
+            explanations.get(image_id),
+        )
+        for place, image_id in enumerate(image_ids)
+    ]
+    note("results", start)
+    warnings = [*probe.warnings, *map(_unknown_camera, hits.unknown_cameras)]
+    return Answer(index.model_id, verdict.decision, verdict.threshold, results, warnings)
+
+
+def _vectors(connection: sa.Connection, matcher: Matcher, image_ids: Ints | list[int]) -> Halves:
+    if not len(image_ids):
+        return np.empty((0, matcher.dimension), np.float16)
+    return descriptors.read(connection, matcher.reduction_id, np.asarray(image_ids).tolist())
+
+
+def _excess(matcher: Matcher, hits: Hits, ranking: Ranking, sample_scores: Doubles) -> float:
+    """`Calibration.excess`, from the shortlist alone, so that `top_k` cannot change it."""
+    if matcher.calibration is None:
+        return 0
+    rows, scores = ranking.order[: hits.shortlisted], ranking.scores[: hits.shortlisted]
+    falling = np.argsort(-scores)
+    identities, firsts = np.unique(hits.identities[rows[falling]], return_index=True)
+    named = scores[falling[firsts[identities > 0]]]
+    searched = hits.searched
+    return matcher.calibration.excess(named, sample_scores, searched.people, searched.images)
+
+
+def _unknown_camera(camera: str) -> Notice:
+    return Notice(
+        "unknown_camera",
+        f"The gallery has no image from a camera named {camera!r}. Check the filter's spelling.",
+    )

@@ -1,0 +1,1 @@
+"""Connections, transactions and migrations, and what SQLite and PostgreSQL each need."""

@@ -1,0 +1,1 @@
+"""The rows of galleries: images, identities, confirmations and descriptors."""

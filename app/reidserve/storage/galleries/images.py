@@ -1,0 +1,201 @@
+"""Images: their labels and their files.
+
+A function that writes takes the gallery as `galleries.revise` returned it in the same transaction.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from uuid import uuid4
+
+import sqlalchemy as sa
+
+from reidserve.datasets.records import ImageLabels
+from reidserve.storage.engine import wipes
+from reidserve.storage.galleries import changes as image_changes
+from reidserve.storage.galleries import identities, tags, traces
+from reidserve.storage.galleries.galleries import Gallery
+from reidserve.storage.models import lineage, models
+from reidserve.storage.paging import Page, PageRequest, read_page
+from reidserve.storage.tables import galleries, image_files, images
+from reidserve.storage.tables import identities as people
+
+
+@dataclass(frozen=True, kw_only=True)
+class Image(ImageLabels):
+    id: int
+    gallery_id: int
+    identity_id: int | None
+    filename: str
+    media_type: str
+    created_at: datetime
+
+
+@dataclass(frozen=True)
+class NewImage:
+    filename: str
+    media_type: str
+    content: bytes
+    labels: ImageLabels
+
+
+_RECORDS = sa.select(images, people.c.name.label("identity")).outerjoin_from(images, people)
+_BY_IDS = _RECORDS.where(images.c.id.in_(sa.bindparam("ids", expanding=True)))
+_BY_KEYS = sa.select(images.c.upload_key, images.c.id).where(
+    images.c.gallery_id == sa.bindparam("gallery"),
+    images.c.upload_key.in_(sa.bindparam("keys", expanding=True)),
+)
+_ADD = images.insert().returning(images.c.upload_key, images.c.id)
+_ADD_FILE = image_files.insert()
+_COUNT = (
+    galleries.update()
+    .where(galleries.c.id == sa.bindparam("gallery"))
+    .values(image_count=galleries.c.image_count + sa.bindparam("added"))
+)
+
+
+def add(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage]) -> list[int]:
+    """Store at least one image, and return the ids in order."""
+    names = (image.labels.identity for image in new if image.labels.identity is not None)
+    enrolled = identities.enrol(connection, gallery.id, names)
+    rows = [
+        _columns(vars(image.labels), enrolled)
+        | {"gallery_id": gallery.id, "filename": image.filename, "media_type": image.media_type}
+        | {"upload_key": image.labels.upload_key or str(uuid4())}
+        for image in new
+    ]
+    # Rows may come back in any order. Asking for theirs would cost SQLite a statement each.
+    by_key = {row.upload_key: row.id for row in connection.execute(_ADD, rows)}
+    ids = [by_key[row["upload_key"]] for row in rows]
+    files = [
+        {"image_id": image_id, "content": image.content}
+        for image_id, image in zip(ids, new, strict=True)
+    ]
+    connection.execute(_ADD_FILE, files)
+    tags.add(connection, zip(ids, (image.labels.metadata for image in new), strict=True))
+    _count(connection, gallery, len(ids))
+    return ids
+
+
+def by_ids(connection: sa.Connection, ids: Sequence[int]) -> dict[int, Image]:
+    result = connection.execute(_BY_IDS, {"ids": ids})
+    names = list(result.keys())
+    return {row[0]: Image(**dict(zip(names, row, strict=True))) for row in result.all()}
+
+
+def by_keys(connection: sa.Connection, gallery_id: int, keys: Sequence[str]) -> dict[str, int]:
+    """The ids of the images that were stored under these upload keys."""
+    rows = connection.execute(_BY_KEYS, {"gallery": gallery_id, "keys": keys})
+    return {row.upload_key: row.id for row in rows}
+
+
+def page(
+    connection: sa.Connection, gallery_id: int, request: PageRequest, **equal_to: int | str | None
+) -> Page[Image]:
+    """A page of the gallery's images whose columns have the given values."""
+    matching = (images.c[column] == value for column, value in equal_to.items())
+    query = _RECORDS.where(images.c.gallery_id == gallery_id, *matching)
+    return read_page(connection, query, images.c.id, Image, request)
+
+
+def labelled(connection: sa.Connection, gallery_ids: Sequence[int]) -> list[Image]:
+    """The galleries' images that have an identity, oldest first."""
+    query = _RECORDS.where(images.c.gallery_id.in_(gallery_ids), images.c.identity_id.is_not(None))
+    return [Image(**row) for row in connection.execute(query.order_by(images.c.id)).mappings()]
+
+
+def existing(connection: sa.Connection, ids: Sequence[int]) -> list[int]:
+    """Those of any number of images that have not been deleted."""
+    query = sa.select(images.c.id).where(images.c.id.in_(sa.bindparam("ids", expanding=True)))
+    parts = (ids[at : at + 10_000] for at in range(0, len(ids), 10_000))
+    return [found for part in parts for found in connection.scalars(query, {"ids": part})]
+
+
+def stored_before(
+    connection: sa.Connection, gallery_id: int, moment: datetime, most: int
+) -> list[Image]:
+    query = _RECORDS.where(images.c.gallery_id == gallery_id, images.c.created_at < moment)
+    oldest = query.order_by(images.c.created_at).limit(most)
+    return [Image(**row) for row in connection.execute(oldest).mappings()]
+
+
+def content(connection: sa.Connection, image_id: int) -> bytes:
+    return contents(connection, [image_id])[image_id]
+
+
+def contents(connection: sa.Connection, ids: Sequence[int]) -> dict[int, bytes]:
+    """The files of those of the images that still exist."""
+    query = image_files.select().where(image_files.c.image_id.in_(ids))
+    return {row.image_id: row.content for row in connection.execute(query)}
+
+
+def relabel(
+    connection: sa.Connection, gallery: Gallery, image: Image, changes: Mapping[str, Any]
+) -> None:
+    """Set at least one of the fields of `ImageLabels`."""
+    name = changes.get("identity")
+    enrolled = identities.enrol(connection, gallery.id, [] if name is None else [name])
+    if "identity" in changes:
+        lineage.note_relabelling(connection, gallery.id, image.id, image.identity, name)
+    if name is not None and image.identity_id and image.identity != name:
+        models.merge_people(connection, image.identity_id, enrolled[name])
+    _update(connection, gallery, images.c.id == image.id, _columns(changes, enrolled))
+    if "metadata" in changes:
+        tags.replace(connection, image.id, changes["metadata"])
+    identities.forget_if_unseen(connection, image.identity_id)
+
+
+def reassign(connection: sa.Connection, gallery: Gallery, source_id: int, target_id: int) -> None:
+    """Give all of one person's images to another."""
+    models.merge_people(connection, source_id, target_id)
+    _update(connection, gallery, images.c.identity_id == source_id, {"identity_id": target_id})
+    identities.forget_if_unseen(connection, source_id)
+
+
+def delete(connection: sa.Connection, gallery: Gallery, *some: Image) -> None:
+    for name in {image.identity for image in some if image.identity is not None}:
+        lineage.note_deletion(connection, gallery.id, name)
+    _delete(connection, gallery, images.c.id.in_([image.id for image in some]))
+    for identity_id in {image.identity_id for image in some}:
+        identities.forget_if_unseen(connection, identity_id)
+
+
+def delete_person(connection: sa.Connection, gallery: Gallery, identity_id: int) -> list[int]:
+    """Return the ids of their images."""
+    ids = _delete(connection, gallery, images.c.identity_id == identity_id)
+    identities.forget_if_unseen(connection, identity_id)
+    return ids
+
+
+def _columns(labels: Mapping[str, Any], enrolled: Mapping[str, int]) -> dict[str, Any]:
+    """Labels as they are stored, with the person's id for their name."""
+    columns = dict(labels)
+    if "identity" in columns:
+        columns["identity_id"] = enrolled.get(columns.pop("identity"))
+    return columns
+
+
+def _update(
+    connection: sa.Connection,
+    gallery: Gallery,
+    which: sa.ColumnElement[bool],
+    columns: dict[str, Any],
+) -> None:
+    image_changes.log(connection, gallery, which)
+    connection.execute(images.update().where(which).values(columns))
+
+
+def _delete(
+    connection: sa.Connection, gallery: Gallery, which: sa.ColumnElement[bool]
+) -> list[int]:
+    image_changes.log(connection, gallery, which)
+    ids = list(connection.scalars(images.delete().where(which).returning(images.c.id)))
+    _count(connection, gallery, -len(ids))
+    traces.forget_skipped_files(connection, gallery.id)
+    wipes.request(connection)
+    return ids
+
+
+def _count(connection: sa.Connection, gallery: Gallery, added: int) -> None:
+    connection.execute(_COUNT, {"gallery": gallery.id, "added": added})

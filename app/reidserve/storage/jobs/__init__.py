@@ -1,0 +1,1 @@
+"""The rows of jobs: their state, chunks, checkpoints and uploaded archives."""

@@ -1,0 +1,185 @@
+"""Models: a light record of each, and apart from it the weights of the trained ones."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+
+from reidserve.matching.saving import SavedModel
+from reidserve.storage import reach
+from reidserve.storage.engine import wipes
+from reidserve.storage.jobs.jobs import UNFINISHED
+from reidserve.storage.paging import Page, PageRequest, read_page
+from reidserve.storage.tables import (
+    galleries,
+    identities,
+    jobs,
+    model_files,
+    model_people,
+    models,
+    reductions,
+)
+
+IMPORTED = "imported-"
+"""How the id of a model from another server begins."""
+
+
+@dataclass(frozen=True)
+class Model:
+    number: int
+    id: str
+    preset: str | None
+    provenance: dict[str, Any]
+    validation: dict[str, Any] | None
+    people_count: int
+    created_at: datetime
+
+    @property
+    def builtin(self) -> bool:
+        return self.preset is None
+
+    @property
+    def imported(self) -> bool:
+        return self.id.startswith(IMPORTED)
+
+
+@dataclass(frozen=True)
+class Person:
+    gallery: str
+    identity: str
+
+
+def trained_id(job_id: int) -> str:
+    """The id of the model that a training makes. Jobs' ids are never reused, so neither is this."""
+    return f"trained-{job_id}"
+
+
+def add(
+    connection: sa.Connection,
+    model_id: str,
+    provenance: dict[str, Any],
+    *,
+    preset: str | None = None,
+    validation: dict[str, Any] | None = None,
+    people_count: int = 0,
+) -> None:
+    connection.execute(
+        models.insert().values(
+            id=model_id,
+            preset=preset,
+            provenance=provenance,
+            validation=validation,
+            people_count=people_count,
+        )
+    )
+
+
+def by_id(connection: sa.Connection, model_id: str, within: reach.Reach = None) -> Model | None:
+    query = models.select().where(models.c.id == model_id, reach.model(within))
+    row = connection.execute(query).first()
+    return Model(*row) if row else None
+
+
+def existing(connection: sa.Connection, model_ids: Collection[str]) -> list[str]:
+    """Those of the models that have been stored and not deleted, oldest first."""
+    query = sa.select(models.c.id).where(models.c.id.in_(model_ids))
+    return list(connection.scalars(query.order_by(models.c.number)))
+
+
+def unfinished_job(connection: sa.Connection, model_id: str) -> int | None:
+    """A job that has made the model, or is to switch a gallery to it."""
+    query = sa.select(sa.func.min(jobs.c.id)).where(UNFINISHED, jobs.c.model_id == model_id)
+    found: int | None = connection.scalar(query)
+    return found
+
+
+def delete(connection: sa.Connection, model_id: str) -> None:
+    """Delete a model with its weights, and its reduction unless another model shares it."""
+    connection.execute(models.delete().filter_by(id=model_id))
+    used = sa.select(model_files.c.reduction_id)
+    connection.execute(reductions.delete().where(reductions.c.id.not_in(used)))
+    wipes.request(connection)
+
+
+def is_own(connection: sa.Connection, model_id: str, within: reach.Reach) -> bool:
+    """Whether a model has learned from no gallery but these."""
+    query = sa.select(models.c.id).where(models.c.id == model_id, reach.own_model(within))
+    return connection.scalar(query) is not None
+
+
+def page(
+    connection: sa.Connection, request: PageRequest, within: reach.Reach = None
+) -> Page[Model]:
+    query = models.select().where(reach.model(within))
+    return read_page(connection, query, models.c.number, Model, request)
+
+
+def add_files(
+    connection: sa.Connection, model_id: str, reduction_id: str, saved: SavedModel
+) -> None:
+    if connection.scalar(sa.select(reductions.c.id).filter_by(id=reduction_id)) is None:
+        connection.execute(reductions.insert().values(id=reduction_id, weights=saved.reduction))
+    connection.execute(
+        model_files.insert().values(
+            model_id=model_id,
+            reduction_id=reduction_id,
+            settings=saved.settings,
+            ranker=saved.ranker,
+        )
+    )
+
+
+def files(connection: sa.Connection, model_id: str) -> SavedModel | None:
+    query = (
+        sa.select(model_files.c.settings, reductions.c.weights, model_files.c.ranker)
+        .join_from(model_files, reductions)
+        .where(model_files.c.model_id == model_id)
+    )
+    row = connection.execute(query).first()
+    return SavedModel(row.settings, row.weights, row.ranker) if row else None
+
+
+def reduction_id(connection: sa.Connection, model_id: str) -> str | None:
+    """None for a model without files, such as a built-in one."""
+    query = sa.select(model_files.c.reduction_id).filter_by(model_id=model_id)
+    found: str | None = connection.scalar(query)
+    return found
+
+
+def add_people(connection: sa.Connection, model_id: str, identity_ids: Iterable[int]) -> None:
+    """Record whom a model was trained on, except anyone erased meanwhile. Lock their galleries."""
+    present = sa.select(sa.literal(model_id), identities.c.id).where(
+        identities.c.id == sa.bindparam("person")
+    )
+    connection.execute(
+        model_people.insert().from_select(list(model_people.c), present),
+        [{"person": identity_id} for identity_id in identity_ids],
+    )
+
+
+def identity_ids(connection: sa.Connection, model_id: str) -> set[int]:
+    return set(
+        connection.scalars(sa.select(model_people.c.identity_id).filter_by(model_id=model_id))
+    )
+
+
+def people(connection: sa.Connection, model_id: str, within: reach.Reach = None) -> list[Person]:
+    query = (
+        sa.select(galleries.c.name, identities.c.name)
+        .join_from(model_people, identities)
+        .join(galleries, galleries.c.id == identities.c.gallery_id)
+        .where(model_people.c.model_id == model_id, reach.gallery(within))
+        .order_by(identities.c.id)
+    )
+    return [Person(*row) for row in connection.execute(query)]
+
+
+def merge_people(connection: sa.Connection, source_id: int, target_id: int) -> None:
+    """Images pass between identities: a model that saw the source has seen the target."""
+    saw_target = sa.select(model_people.c.model_id).filter_by(identity_id=target_id).correlate(None)
+    saw_source = sa.select(model_people.c.model_id, sa.literal(target_id)).where(
+        model_people.c.identity_id == source_id, model_people.c.model_id.not_in(saw_target)
+    )
+    connection.execute(model_people.insert().from_select(list(model_people.c), saw_source))

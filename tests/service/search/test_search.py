@@ -1,0 +1,22 @@
+from reidserve.matching.matcher import Matcher
+from reidserve.service.search import search
+
+
+def test_past_the_shortlist_a_tail_follows_without_changing_the_head(
+    context, gallery, add, monkeypatch
+):
+    ids = add(gallery, range(8))
+    monkeypatch.setattr(Matcher, "shortlist", 3)
+    monkeypatch.setattr(search, "SMALL_GALLERY", 3)
+    short, long = (
+        search.search_crops(
+            context, gallery.name, [search.stand_in()], search.Query(top_k, explain=True)
+        ).results
+        for top_k in (2, 50)
+    )
+    assert short == long[:2]
+    assert long[0].image.id == ids[0]
+    assert sorted(result.image.id for result in long) == ids
+    assert [bool(result.explanation) for result in long] == [True] * 3 + [False] * 5
+    scores = [result.score for result in long]
+    assert scores == sorted(scores, reverse=True)

@@ -1,0 +1,303 @@
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+
+import numpy as np
+import pytest
+
+from reidserve.datasets.records import ImageLabels
+from reidserve.storage.engine.database import Database
+from reidserve.storage.galleries import descriptors, galleries, identities, images
+from reidserve.storage.galleries.images import NewImage
+from reidserve.storage.index import copies, copy_file, gallery_index, sketch, vector_index
+from reidserve.storage.index.gallery_index import StaleIndexError
+from reidserve.storage.index.indexes import Indexes
+from reidserve.storage.index.selection import Filters, Selection
+from reidserve.storage.models import models
+
+DIMENSION = 6
+
+
+class Projection:
+    """Indexes descriptors as they are, and counts them."""
+
+    reduction_id = "r"
+    dimension = index_dimension = DIMENSION
+
+    def __init__(self, sign=1):
+        self.sign, self.projected = sign, 0
+
+    def index_vectors(self, vectors):
+        self.projected += len(vectors)
+        return self.sign * vectors.astype(np.float32)
+
+    def index_query(self, shots):
+        return shots[0].astype(np.float32)
+
+
+class Lobby:
+    """A gallery that is changed through the database alone, and an index that has to follow."""
+
+    def __init__(self, database, folder):
+        self.database, self.folder = database, folder
+        with database.writing() as connection:
+            models.add(connection, "plain", {})
+            self.gallery = galleries.create(connection, "lobby", "plain")
+        self.restart()
+
+    def restart(self, sign=1):
+        self.projection = Projection(sign)
+        self.indexes = Indexes(self.database, self.folder)
+        self.index = self.indexes.of((self.gallery.id, "plain"), DIMENSION)
+
+    def tend(self):
+        self.index.tend(self.projection)
+
+    def saved_ids(self):
+        [file] = self.folder.iterdir()
+        return copy_file.read(file, self.projection).ids.tolist()
+
+    @contextmanager
+    def change(self):
+        with self.database.writing() as connection:
+            yield connection, galleries.revise(connection, self.gallery.id)
+
+    def add(self, count, vectors=1, **labels):
+        new = [NewImage("a.png", "image/png", b"", ImageLabels(**labels))] * count
+        with self.change() as (connection, gallery):
+            ids = images.add(connection, gallery, new)
+            descriptors.add(connection, "r", ids, np.full((count, DIMENSION), vectors, np.float16))
+        return ids
+
+    def delete(self, image_id):
+        with self.change() as (connection, gallery):
+            images.delete(connection, gallery, images.by_ids(connection, [image_id])[image_id])
+
+    def relabel(self, image_id, **changes):
+        with self.change() as (connection, gallery):
+            image = images.by_ids(connection, [image_id])[image_id]
+            images.relabel(connection, gallery, image, changes)
+
+    def search(self, shortlist=50, query=1, **options):
+        query = np.full(DIMENSION, query, np.float32)
+        selection = Selection(shortlist, shortlist, shortlist, shortlist, **options)
+        with self.index.search(self.projection, query, selection) as (connection, hits):
+            ids = hits.ids.tolist()
+            assert sorted(images.by_ids(connection, ids)) == ids, "every hit can be read"
+        return ids
+
+
+@pytest.fixture
+def lobby(database, tmp_path, monkeypatch):
+    """Sketches and saved copies start at a few images."""
+    monkeypatch.setattr(copies, "SAVED_FROM", 8)
+    monkeypatch.setattr(sketch, "KINDS", ((90, 3), (30, 2)))
+    monkeypatch.setattr(gallery_index, "UNSKETCHED", 8)
+    monkeypatch.setattr(vector_index, "SCANNED_WHOLE", 4)
+    monkeypatch.setattr(vector_index, "_WIDENING", 2)
+    return Lobby(database, tmp_path / "indexes")
+
+
+@pytest.mark.parametrize("place", [0, -1])
+def test_enrol_ten_delete_one_restart_and_add_one(lobby, place):
+    ids = lobby.add(10)
+    assert lobby.search() == ids
+    deleted = ids.pop(place)
+    lobby.delete(deleted)
+    lobby.restart()
+    ids += lobby.add(1)
+    assert lobby.search() == ids
+    assert deleted not in ids
+
+
+def test_the_index_follows_a_new_label(lobby):
+    first, _ = lobby.add(2, camera="door")
+    assert lobby.search(filters=Filters(cameras=["hall"])) == []
+    lobby.relabel(first, camera="hall")
+    assert lobby.search(filters=Filters(cameras=["hall"])) == [first]
+
+
+def test_the_index_follows_an_erasure(lobby):
+    gone, kept = lobby.add(3, identity="a"), lobby.add(2, identity="b")
+    assert lobby.search() == gone + kept
+    with lobby.change() as (connection, gallery):
+        images.delete_person(connection, gallery, identities.id_of(connection, gallery.id, "a"))
+    assert lobby.search() == kept
+
+
+@pytest.mark.only_on("sqlite")
+def test_erasing_a_person_takes_no_more_steps_in_a_larger_gallery(lobby):
+    def steps():
+        lobby.add(3, identity="a", metadata={"site": 1})
+        counted = []
+        with lobby.change() as (connection, gallery):
+            driver = connection.connection.driver_connection
+            driver.set_progress_handler(lambda: counted.append(1), 1)
+            images.delete_person(connection, gallery, identities.id_of(connection, gallery.id, "a"))
+            driver.set_progress_handler(None, 1)
+        return len(counted)
+
+    few = steps()
+    lobby.add(1000, identity="b", metadata={"site": 1})
+    assert 0 < steps() < 1.2 * few
+
+
+def test_an_index_refuses_a_gallery_that_has_moved_to_another_model(lobby):
+    with lobby.change() as (connection, gallery):
+        models.add(connection, "other", {})
+        galleries.set_model(connection, gallery, "other")
+    with pytest.raises(StaleIndexError):
+        lobby.search()
+
+
+def test_searches_during_adds_and_deletes(lobby):
+    lasting = lobby.add(30)
+
+    def churn(_):
+        added = lobby.add(3)
+        assert set(added) <= set(lobby.search())
+        lobby.tend()
+        for image_id in added:
+            lobby.delete(image_id)
+            assert len(lobby.search(shortlist=4)) == 4
+        assert set(added).isdisjoint(lobby.search())
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(churn, range(24)))
+    assert lobby.search() == lasting
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_whatever_happens_a_search_finds_what_the_database_holds(lobby, seed):
+    rng = np.random.default_rng(seed)
+    held = {}
+
+    def labels():
+        return {"camera": str(rng.integers(2)), "metadata": {"site": int(rng.integers(2))}}
+
+    def some(most):
+        return rng.permutation(list(held))[: rng.integers(most + 1)].tolist()
+
+    def add():
+        count, given = int(rng.integers(1, 30)), labels()
+        vectors = rng.uniform(-1, 1, (count, DIMENSION))
+        held.update(dict.fromkeys(lobby.add(count, vectors, **given), given))
+
+    def delete():
+        for image_id in some(rng.choice([3, len(held)], p=[0.8, 0.2])):
+            lobby.delete(image_id)
+            del held[image_id]
+
+    def relabel():
+        for image_id in some(3):
+            held[image_id] = labels()
+            lobby.relabel(image_id, **held[image_id])
+
+    def add_the_best():
+        query, given = rng.choice([-1, 1], DIMENSION), labels()
+        [best] = lobby.add(1, 2 * query, **given)
+        assert best in lobby.search(3, query)
+        lobby.delete(best)
+        assert best not in lobby.search(3, query)
+
+    steps = [add, add, delete, relabel, add_the_best, lobby.tend, lobby.tend, lobby.restart]
+    for _ in range(60):
+        for step in rng.choice(steps, 2):
+            step()
+        wanted = labels()
+        for filters, fields in [
+            (Filters(), []),
+            (Filters(cameras=[wanted["camera"]]), ["camera"]),
+            (Filters(metadata=wanted["metadata"]), ["metadata"]),
+        ]:
+            expected = [n for n, has in held.items() if all(has[f] == wanted[f] for f in fields)]
+            assert lobby.search(10_000, filters=filters) == expected
+            few = lobby.search(3, rng.uniform(-1, 1, DIMENSION), filters=filters)
+            assert len(few) == min(3, len(expected))
+            assert set(few) <= set(expected)
+
+
+def test_a_restart_projects_only_what_the_saved_copy_lacks(lobby):
+    ids = lobby.add(20)
+    lobby.tend()
+    ids += lobby.add(3)
+    lobby.delete(ids.pop(0))
+    lobby.restart()
+    assert lobby.search() == ids
+    assert lobby.projection.projected == 3 + 1, "the new images, and the copy's witness"
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda content: b"",
+        lambda content: content[: len(content) // 2],
+        lambda content: content.replace(b"\x7f" * 5, b"\x81" * 5),
+    ],
+)
+def test_a_damaged_copy_is_not_used(lobby, damage):
+    lobby.add(20, -1)
+    best = lobby.add(1, 1)
+    lobby.tend()
+    [file] = lobby.folder.iterdir()
+    file.write_bytes(damage(file.read_bytes()))
+    lobby.restart()
+    assert lobby.search(1) == best
+    assert lobby.projection.projected >= 21
+
+
+def test_a_copy_from_another_projection_is_not_used(lobby):
+    lobby.add(20, 1)
+    best = lobby.add(1, -1)
+    lobby.tend()
+    lobby.restart(sign=-1)
+    assert lobby.search(1) == best
+
+
+@pytest.mark.only_on("sqlite")
+def test_a_copy_from_before_a_restore_is_not_trusted_for_an_id_used_again(lobby, tmp_path):
+    lobby.add(20, 0.5)
+    lobby.database.close()
+    shutil.copy(tmp_path / "reid.db", tmp_path / "backup.db")
+    lost = lobby.add(1, -1)
+    lobby.tend()
+    with closing(Database(f"sqlite:///{tmp_path / 'backup.db'}")) as lobby.database:
+        assert lobby.add(1, 1) == lost
+        lobby.restart()
+        assert lobby.search(1) == lost
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_deleted_image_leaves_the_saved_copy(lobby, restarted):
+    ids = lobby.add(20)
+    lobby.tend()
+    lobby.delete(ids.pop(3))
+    if restarted:
+        lobby.restart()
+    lobby.tend()
+    assert lobby.saved_ids() == ids
+
+
+def test_blanking_overwrites_one_vector_in_place_and_the_rest_still_serve(lobby):
+    ids = [*lobby.add(10), *lobby.add(1, -1), *lobby.add(10)]
+    lobby.tend()
+    [file] = lobby.folder.iterdir()
+    inode, vector = file.stat().st_ino, b"\x81" * 5
+    assert vector in file.read_bytes()
+    lobby.delete(deleted := ids.pop(10))
+    lobby.indexes.blank(lobby.gallery.id, [deleted, 10_000])
+    assert vector not in file.read_bytes()
+    lobby.restart()
+    lobby.tend()
+    assert lobby.search() == ids
+    assert lobby.projection.projected == 1, "the copy's witness"
+    assert file.stat().st_ino == inode
+
+
+def test_pruning_removes_the_copy_of_a_gallery_that_is_gone(lobby):
+    ids = lobby.add(20)
+    lobby.tend()
+    lobby.indexes.prune(lambda: {(lobby.gallery.id, "plain")})
+    assert lobby.saved_ids() == ids
+    lobby.indexes.prune(set)
+    assert list(lobby.folder.iterdir()) == []

@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from reidserve.api.metrics import Metrics
 from reidserve.api.observing import Observe
 from reidserve.service.runtime.logs import configure_logging
-from reidserve.service.runtime.tracing import stage
+from reidserve.service.runtime.timing import stage
 
 _STAGES = ("receive", "wait", "decode", "describe", "shortlist", "read", "rank", "results")
 

@@ -29,7 +29,7 @@ from reidserve.service.context import Context, open_context
 from reidserve.service.galleries import galleries
 from reidserve.service.limits import IncomingFile
 from reidserve.service.runtime.threads import limit_this_thread, single_threaded_libraries
-from reidserve.service.search import following, search
+from reidserve.service.search import index_refresh, search
 from reidserve.service.search.decisions import decide
 from reidserve.storage.galleries import descriptors, images
 from reidserve.storage.index.selection import Selection
@@ -110,7 +110,7 @@ def main(
             over_http = calls.median(server.http, calls.searches(server.http, crops.probes), np.inf)
         with open_context(settings_of(folder)) as context, single_threaded_libraries():
             limit_this_thread()
-            following.Follower(context).follow()
+            index_refresh.IndexRefresher(context).refresh()
             for probe in crops.probes:
                 time_stages(context, probe, timed)
             for probe in crops.probes:

@@ -5,7 +5,7 @@ import numpy as np
 from reidserve.arrays import Doubles, Ints
 from reidserve.matching.calibration import Calibration
 from reidserve.service.search.decisions import Verdict, decide
-from reidserve.storage.index.labels import SAMPLED_PEOPLE
+from reidserve.storage.index.label_columns import SAMPLED_PEOPLE
 
 
 def best_verdict(

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from reidserve.api.state import Lane
+from reidserve.api.state import RequestPool
 from tests.api.helpers import announce, assert_problem, enrol, eventually, ranked_ids, scrape
 
 SEARCH = "/v1/galleries/{gallery}/search"
@@ -56,7 +56,7 @@ def test_a_request_that_is_being_received_is_in_its_lane(http, path):
 
 def test_work_beyond_a_lanes_threads_is_waiting():
     async def crowd():
-        lane, release = Lane(threads=2, length=10), threading.Event()
+        lane, release = RequestPool(threads=2, length=10), threading.Event()
         runs = [asyncio.create_task(lane.run(release.wait)) for _ in range(5)]
         await asyncio.sleep(0)
         crowded = lane.waiting()

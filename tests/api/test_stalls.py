@@ -13,7 +13,7 @@ import uvicorn
 
 from reidserve.api import state
 from reidserve.api.connections import BoundedConnection
-from reidserve.api.state import Lane
+from reidserve.api.state import RequestPool
 from reidserve.service.errors import BusyError
 from tests.api.helpers import eventually
 
@@ -123,7 +123,7 @@ def test_a_client_that_never_reads_is_dropped(peer):
 
 
 def test_slow_bodies_hold_only_their_share_of_the_places(monkeypatch):
-    lane = Lane(threads=1, length=2)
+    lane = RequestPool(threads=1, length=2)
     with ExitStack() as held:
         for _ in range(2):
             held.enter_context(lane.place(share=0.01))

@@ -80,6 +80,7 @@ def test_kernels_are_cached_with_no_writable_package_or_home_until_a_source_chan
     temporary.mkdir()
     for file in Path(reidserve.__file__).parent.glob("*.py"):
         shutil.copy(file, package)
+    shutil.copytree(Path(reidserve.__file__).with_name("host"), package / "host")
     (package / "kernel.py").write_text(_KERNEL)
     (package / "middle.py").write_text("from reidserve.constants import NUMBER")
     # Files where the folders would be made keep out even root, whom modes do not.

@@ -8,7 +8,7 @@ import pytest
 
 from reidserve.api.state import Lane
 from reidserve.host import priority
-from reidserve.service.runtime.tracing import stage
+from reidserve.service.runtime.timing import stage
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ from reidserve.service.ingest import imports, uploads
 from reidserve.service.ingest.intake import Intake
 from reidserve.service.jobs import jobs
 from reidserve.service.limits import IncomingFile
-from reidserve.service.models import model_files, switching, training
+from reidserve.service.models import model_files, switching, training, warm_up
 from reidserve.service.privacy import erasure
 from reidserve.service.search import search
 from reidserve.storage.galleries import descriptors
@@ -91,7 +91,7 @@ def replica(context, tmp_path):
 
 
 def found(context, name):
-    answer = search.search_crops(context, name, [search.stand_in()], search.Query(1000))
+    answer = search.search_crops(context, name, [warm_up.drawn_probe()], search.Query(1000))
     return sorted(result.image.id for result in answer.results)
 
 

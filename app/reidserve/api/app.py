@@ -27,7 +27,7 @@ from reidserve.api.routes import (
     models,
     search,
 )
-from reidserve.api.state import Lane, State
+from reidserve.api.state import RequestPool, State
 from reidserve.service.context import Context
 from reidserve.service.jobs.supervisor import supervised_worker
 from reidserve.service.runtime.startup import WarmUp
@@ -48,9 +48,9 @@ def create_app(context: Context) -> FastAPI:
     state = State(
         context,
         WarmUp(context),
-        uploads=Lane(settings.upload_threads, settings.max_queued_requests),
-        batches=Lane(settings.search_threads, settings.max_queued_requests),
-        searches=Lane(settings.search_threads, settings.max_queued_requests, is_urgent=True),
+        uploads=RequestPool(settings.upload_threads, settings.max_queued_requests),
+        batches=RequestPool(settings.search_threads, settings.max_queued_requests),
+        searches=RequestPool(settings.search_threads, settings.max_queued_requests, is_urgent=True),
         metrics=Metrics(),
     )
     lanes = {"uploads": state.uploads, "batches": state.batches, "searches": state.searches}

@@ -11,7 +11,7 @@ from reidserve.api.problems import problem
 from reidserve.service.access import keys
 from reidserve.service.access.access import Grant
 from reidserve.service.context import Context
-from reidserve.service.runtime import tracing
+from reidserve.service.runtime import timing
 from reidserve.settings import find_api_key
 from reidserve.web.console import is_console
 
@@ -42,7 +42,7 @@ class RequireKey:
             return
         if grant := await self._grant(scope):
             scope["auth"] = grant
-            if trace := tracing.current.get():
+            if trace := timing.current.get():
                 trace.actor = str(grant.key_id or "owner")
             await self._app(scope, receive, send)
             return

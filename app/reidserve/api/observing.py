@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from reidserve.api.metrics import Metrics
 from reidserve.api.problems import failure
-from reidserve.service.runtime import tracing
+from reidserve.service.runtime import timing
 
 logger = logging.getLogger("reidserve.requests")
 
@@ -41,7 +41,7 @@ class Observe:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
-        start, status, trace = perf_counter(), 0, tracing.Trace(_request_id(scope))
+        start, status, trace = perf_counter(), 0, timing.Trace(_request_id(scope))
 
         async def send_with_id(message: Message) -> None:
             nonlocal status
@@ -50,7 +50,7 @@ class Observe:
                 message["headers"] = [*message["headers"], (_HEADER, trace.request_id.encode())]
             await send(message)
 
-        token = tracing.current.set(trace)
+        token = timing.current.set(trace)
         try:
             await self._app(scope, receive, send_with_id)
         except (Exception, asyncio.CancelledError) as error:
@@ -61,7 +61,7 @@ class Observe:
                 await failure(error)(scope, receive, send_with_id)
         finally:
             self._record(scope, status, perf_counter() - start, dict(trace.seconds))
-            tracing.current.reset(token)
+            timing.current.reset(token)
 
     def _record(self, scope: Scope, status: int, seconds: float, stages: dict[str, float]) -> None:
         method = scope["method"] if scope["method"] in _METHODS else _OTHER

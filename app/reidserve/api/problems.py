@@ -29,7 +29,7 @@ from reidserve.service.errors import (
     NotReadyError,
     TooLargeError,
 )
-from reidserve.service.runtime import tracing
+from reidserve.service.runtime import timing
 from reidserve.service.runtime.faults import DatabaseUnavailableError, DiskFullError, explained
 
 MEDIA_TYPE = "application/problem+json"
@@ -74,7 +74,7 @@ class Problem(BaseModel):
 def problem(
     status: int, kind: str, detail: str, headers: Mapping[str, str] | None = None
 ) -> JSONResponse:
-    trace = tracing.current.get()
+    trace = timing.current.get()
     body = Problem(
         type=f"urn:reidserve:problem:{kind}",
         title=HTTPStatus(status).phrase,

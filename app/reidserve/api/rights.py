@@ -34,7 +34,7 @@ def declared(path: str, extra: Mapping[str, Any] | None) -> Mapping[str, Any]:
 
 
 async def enforce(right: Mapping[str, Any], request: Request, context: Context) -> None:
-    """Check the role, and that the gallery, job and model in the path are within reach."""
+    """Check the role, and that the gallery, job and model in the path are in scope."""
     grant = await _grant_of(request)
     grant.check_role(right[_ROLE])
     if right.get(_UNLIMITED):

@@ -12,10 +12,10 @@ from starlette.exceptions import HTTPException
 from starlette.types import Message
 
 from reidserve.api import rights
-from reidserve.api.state import Lane, State, state_of
+from reidserve.api.state import RequestPool, State, state_of
 from reidserve.api.strictness import Inputs
 from reidserve.service.errors import InvalidRequestError, TooLargeError
-from reidserve.service.runtime.tracing import stage
+from reidserve.service.runtime.timing import stage
 from reidserve.settings import Settings
 
 _FIELDS_PER_FILE = 8
@@ -54,7 +54,7 @@ class JsonRoute(APIRoute):
 class UploadRoute(JsonRoute):
     """A route that takes files, and waits in the uploads' lane."""
 
-    def lane(self, state: State) -> Lane:
+    def lane(self, state: State) -> RequestPool:
         return state.uploads
 
     @asynccontextmanager
@@ -75,7 +75,7 @@ class UploadRoute(JsonRoute):
 class SearchRoute(UploadRoute):
     """A route that takes files, and waits in the searches' lane."""
 
-    def lane(self, state: State) -> Lane:
+    def lane(self, state: State) -> RequestPool:
         return state.searches
 
 

@@ -16,11 +16,11 @@ from reidserve.api.metrics import Metrics
 from reidserve.host import priority
 from reidserve.service.context import Context
 from reidserve.service.errors import BusyError
-from reidserve.service.runtime import tracing
+from reidserve.service.runtime import timing
 from reidserve.service.runtime.startup import WarmUp
 from reidserve.service.runtime.threads import limit_bulk_thread, limit_this_thread
 
-Outcome = TypeVar("Outcome")
+Returned = TypeVar("Returned")
 
 SLOW_SECONDS = 2
 """A body that has taken this long is slow, and may have stalled."""
@@ -35,7 +35,7 @@ class _Place:
         return self.share if perf_counter() - self.taken_at >= SLOW_SECONDS else 1
 
 
-class Lane:
+class RequestPool:
     """A few threads for one kind of heavy request, and a queue of bounded length before them.
 
     Lone searches, batches and uploads have a lane each, so that none queues behind another, and
@@ -75,11 +75,11 @@ class Lane:
         finally:
             self._places.remove(place)
 
-    async def run(self, work: Callable[[], Outcome]) -> Outcome:
+    async def run(self, work: Callable[[], Returned]) -> Returned:
         start = perf_counter()
 
-        def begin() -> Outcome:
-            tracing.note("wait", start)
+        def begin() -> Returned:
+            timing.note("wait", start)
             return work()
 
         loop, traced = asyncio.get_running_loop(), contextvars.copy_context()
@@ -95,13 +95,13 @@ class Lane:
 class State:
     context: Context
     warm_up: WarmUp
-    uploads: Lane
-    batches: Lane
-    searches: Lane
+    uploads: RequestPool
+    batches: RequestPool
+    searches: RequestPool
     metrics: Metrics
-    probes: Lane = field(default_factory=lambda: Lane(1, 1))
+    probes: RequestPool = field(default_factory=lambda: RequestPool(1, 1))
     """For `/readyz`, so that a database that hangs holds up only this one thread."""
-    thumbnails: Lane = field(default_factory=lambda: Lane(4, 1))
+    thumbnails: RequestPool = field(default_factory=lambda: RequestPool(4, 1))
     """So that the thumbnails of huge images hold up no light call."""
     stopping: threading.Event = field(default_factory=threading.Event)
 

@@ -39,11 +39,11 @@ class Context:
 
 
 @contextmanager
-def open_context(settings: Settings, patient: bool = False) -> Iterator[Context]:
+def open_context(settings: Settings, wait_for_database: bool = False) -> Iterator[Context]:
     """Connect to a database that `startup.prepare` has set up. A worker is `patient` with it."""
     url = settings.resolved_database_url
     with (
-        closing(Database(url, settings.lease_seconds, patient)) as database,
+        closing(Database(url, settings.lease_seconds, wait_for_database)) as database,
         closing(AuditSpool(database, settings.data_dir / "audit")) as audit_spool,
     ):
         extractor = Extractor(settings.sources)

@@ -11,7 +11,7 @@ from reidserve.storage.galleries import confirmations, galleries, identities, im
 from reidserve.storage.jobs import jobs
 from reidserve.storage.models import models
 from reidserve.storage.paging import PageRequest
-from reidserve.storage.reach import Reach
+from reidserve.storage.scope import GalleryScope
 
 NUMBER = "[1-9][0-9]{0,17}"
 """How an id that the database counted is written. Users treat it as opaque text."""
@@ -85,13 +85,13 @@ def confirmation(
     )
 
 
-def model(connection: sa.Connection, model_id: str, within: Reach = None) -> models.Model:
+def model(connection: sa.Connection, model_id: str, within: GalleryScope = None) -> models.Model:
     if found := models.by_id(connection, model_id, within):
         return found
     raise NotFoundError(f"There is no model {model_id!r}. List the models to see their ids.")
 
 
-def job(connection: sa.Connection, job_id: str, within: Reach = None) -> jobs.Job:
+def job(connection: sa.Connection, job_id: str, within: GalleryScope = None) -> jobs.Job:
     if re.fullmatch(NUMBER, job_id) and (found := jobs.by_id(connection, int(job_id), within)):
         return found
     raise NotFoundError(f"There is no job {job_id!r}. List the jobs to see their ids.")

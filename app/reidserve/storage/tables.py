@@ -97,7 +97,7 @@ galleries = _numbered(
     sa.Column("retention_days", sa.Integer),
 )
 
-# Everything else refers to an enrolled person by id. `traces` deals with copies of a name.
+# Everything else refers to an enrolled person by id. `name_copies` deals with copies of a name.
 identities = _numbered(
     "identities",
     _owner("gallery_id", "galleries.id"),
@@ -237,7 +237,7 @@ checkpoints = sa.Table(
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
 
-# A deleted gallery's id stays, so that its jobs never come within the reach of a limited key.
+# A deleted gallery's id stays, so that its jobs never come within the scope of a limited key.
 job_galleries = sa.Table(
     "job_galleries",
     metadata,

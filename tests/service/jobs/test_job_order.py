@@ -10,7 +10,7 @@ from dbos import DBOSClient, DBOSPortableJSONSerializer
 from reidserve.service.galleries import galleries
 from reidserve.service.ingest import imports
 from reidserve.service.jobs import jobs, queue
-from reidserve.service.jobs.keeper import Keeper
+from reidserve.service.jobs.dispatcher import Dispatcher
 from reidserve.service.jobs.spreading import spread
 from reidserve.service.models import evaluations, switching, training
 from reidserve.service.privacy import erasure
@@ -104,7 +104,7 @@ def test_jobs_that_crash_together_take_turns_before_either_is_given_up(
         taken = [jobs.task_of(current(context, job)) for job in both]
         assert len({workflow(task).queue_name for task in taken}) == 2
         monkeypatch.setattr(context.queue, "takers", lambda _, t=taken: dict.fromkeys(t, "gone"))
-        Keeper(context).keep(dead=["gone"])
+        Dispatcher(context).run_round(dead=["gone"])
     [shared] = {workflow(jobs.task_of(current(context, job))).queue_name for job in both}
     assert queue.CONCURRENCY[shared] == 1
 
@@ -170,7 +170,7 @@ def test_a_job_runs_behind_an_import_that_succeeds_and_a_training_that_fails(con
     last = evaluations.start(context, gallery.name, "fast", 1)
     assert [run(job).state for job in (importing, failing)] == ["succeeded", "failed"]
     assert "Label more people" in current(context, failing).error
-    Keeper(context).keep()
+    Dispatcher(context).run_round()
     assert handed_out(context, last)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from reidserve.service.jobs import jobs, watchdog
-from reidserve.service.jobs.keeper import ROUND_SECONDS
+from reidserve.service.jobs.dispatcher import ROUND_SECONDS
 from reidserve.service.jobs.steps import run_task
 from reidserve.service.jobs.watchdog import Watchdog
 from reidserve.service.models import switching

@@ -8,16 +8,16 @@ import pytest
 from reidserve.matching.matcher import Matcher
 from reidserve.service.galleries import galleries
 from reidserve.service.jobs import jobs
-from reidserve.service.models import handover, switching
+from reidserve.service.models import handover, switching, warm_up
 from reidserve.service.privacy import erasure
-from reidserve.service.search import following, search
+from reidserve.service.search import index_refresh, search
 from reidserve.storage.galleries import descriptors
 from reidserve.storage.models import switches
 from reidserve.storage.tables import now
 
 
 def found(context, gallery):
-    answer = search.search_crops(context, gallery.name, [search.stand_in()], search.Query(50))
+    answer = search.search_crops(context, gallery.name, [warm_up.drawn_probe()], search.Query(50))
     return answer.model_id, sorted(result.image.id for result in answer.results)
 
 
@@ -74,17 +74,17 @@ def test_a_rollback_describes_only_the_images_added_since(context, gallery, job,
 def test_a_switch_waits_until_the_server_has_its_index(context, gallery, job, add, monkeypatch):
     ids = add(gallery, [0, 1])
     monkeypatch.setattr(switching, "SMALL_GALLERY", 1)
-    steps = [lambda: None, handover.Preparer(context).prepare]
+    steps = [lambda: None, handover.IndexPrebuilder(context).prepare]
 
     def meanwhile(stage, done):
         if stage == "indexing the gallery":
             assert found(context, gallery) == (gallery.model_id, ids)
             steps.pop(0)()
-            following.prune(context)
+            index_refresh.prune(context)
 
     switching.switch_galleries(context, job, meanwhile)
     assert not steps
-    following.prune(context)
+    index_refresh.prune(context)
     assert context.indexes.held((gallery.id, gallery.model_id)) is None
     monkeypatch.delattr(Matcher, "index_vectors")
     assert found(context, gallery) == (job.model_id, ids)

@@ -10,15 +10,15 @@ from reidserve.service.context import open_context
 from reidserve.service.errors import ConflictError, ForbiddenError, NotFoundError
 from reidserve.service.galleries import galleries, images
 from reidserve.service.jobs import jobs
-from reidserve.service.models import models, switching, training
+from reidserve.service.models import models, switching, training, warm_up
 from reidserve.service.privacy import audit, cleanup, erasure
 from reidserve.service.runtime import housekeeping
 from reidserve.service.search import search
 from reidserve.storage import counts, tables
-from reidserve.storage.audit.audit import Filters
+from reidserve.storage.audit.audit import AuditFilters
 from reidserve.storage.galleries import changes, purging
 from reidserve.storage.index.indexes import Indexes
-from reidserve.storage.index.selection import Filters as SearchFilters
+from reidserve.storage.index.selection import AuditFilters as SearchFilters
 from reidserve.storage.paging import PageRequest
 from tests.api.helpers import eventually, figure, files_holding, pieces, record_training
 
@@ -45,7 +45,7 @@ def clean(context):
 
 def found(context, gallery, **filters):
     query = search.Query(50, SearchFilters(**filters))
-    answer = search.search_crops(context, gallery.name, [search.stand_in()], query)
+    answer = search.search_crops(context, gallery.name, [warm_up.drawn_probe()], query)
     return sorted(result.image.id for result in answer.results)
 
 
@@ -130,7 +130,7 @@ def test_a_deleted_model_is_in_no_file_and_no_process(context, gallery, retrain,
                 ask(model_id)
     assert count(context, tables.reductions, tables.reductions.c.id == reduction_id) == 0
     assert files_holding(context.settings.data_dir, reduction_id.encode()) == []
-    entries = audit.page(context, PageRequest(), Filters("delete_model")).items
+    entries = audit.page(context, PageRequest(), AuditFilters("delete_model")).items
     assert entries[-1].details == {"model_id": model_id}
     assert jobs.get(context, model_id.removeprefix("trained-")).model_id == model_id
 

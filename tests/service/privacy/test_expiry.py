@@ -11,7 +11,7 @@ from reidserve.service.privacy import audit, expiry, retention
 from reidserve.service.runtime.startup import prepare
 from reidserve.settings import Settings
 from reidserve.storage import tables
-from reidserve.storage.audit.audit import Filters
+from reidserve.storage.audit.audit import AuditFilters
 from reidserve.storage.galleries import images
 from reidserve.storage.paging import PageRequest
 
@@ -42,7 +42,9 @@ class Site:
         return galleries.get(self.context, "lobby").image_count
 
     def actions(self):
-        return [each.action for each in audit.page(self.context, PageRequest(), Filters()).items]
+        return [
+            each.action for each in audit.page(self.context, PageRequest(), AuditFilters()).items
+        ]
 
 
 @pytest.fixture

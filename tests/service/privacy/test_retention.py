@@ -5,7 +5,7 @@ from reidserve.service.galleries import galleries, identities, images
 from reidserve.service.privacy import audit, retention
 from reidserve.service.runtime import housekeeping
 from reidserve.storage import tables
-from reidserve.storage.audit.audit import Filters
+from reidserve.storage.audit.audit import AuditFilters
 from reidserve.storage.paging import PageRequest
 from tests.api.helpers import eventually
 
@@ -21,7 +21,7 @@ def held(context, gallery):
 
 
 def entries(context, gallery, action=None):
-    return audit.page(context, PageRequest(), Filters(action, gallery=gallery.name)).items
+    return audit.page(context, PageRequest(), AuditFilters(action, gallery=gallery.name)).items
 
 
 def test_the_time_of_storing_counts_whatever_the_camera_said(context, gallery, add):

@@ -10,14 +10,14 @@ from reidserve.service.context import open_context
 from reidserve.service.galleries import galleries, images
 from reidserve.service.ingest import imports
 from reidserve.service.jobs import jobs
-from reidserve.service.jobs.keeper import Keeper
+from reidserve.service.jobs.dispatcher import Dispatcher
 from reidserve.service.jobs.steps import run_task
 from reidserve.service.limits import IncomingFile
 from reidserve.service.models import switching
 from reidserve.service.privacy import erasure
 from reidserve.service.runtime import backups
 from reidserve.service.runtime.startup import prepare
-from reidserve.service.search import following, search
+from reidserve.service.search import index_refresh, search
 from reidserve.settings import Settings
 from reidserve.storage.index import copies
 from reidserve.storage.paging import PageRequest
@@ -73,7 +73,7 @@ def test_jobs_that_were_under_way_are_finished(start, add, monkeypatch):
 
     new = start(death.value.code)
     for job in (switch, waiting):
-        Keeper(new).keep()
+        Dispatcher(new).run_round()
         [task] = handed_out(new, job)
         assert not new.queue.takers([task]), "it waits in the queue"
         run_task(new, task)
@@ -92,7 +92,7 @@ def test_ids_past_32_bits_and_an_index_from_after_the_backup_do_no_harm(start, a
     before, path = ranking(old, gallery), back_up(old)
     erasure.erase_image(old, gallery.name, str(ids[0]))
     add(gallery, range(3, 5), through=old)
-    following.tend(old, (gallery.id, gallery.model_id))
+    index_refresh.maintain(old, (gallery.id, gallery.model_id))
     assert list(old.settings.data_dir.glob(f"indexes/*{copies.SUFFIX}"))
 
     new = start(path)

@@ -1,4 +1,5 @@
 from reidserve.matching.matcher import Matcher
+from reidserve.service.models import warm_up
 from reidserve.service.search import search
 
 
@@ -10,7 +11,7 @@ def test_past_the_shortlist_a_tail_follows_without_changing_the_head(
     monkeypatch.setattr(search, "SMALL_GALLERY", 3)
     short, long = (
         search.search_crops(
-            context, gallery.name, [search.stand_in()], search.Query(top_k, explain=True)
+            context, gallery.name, [warm_up.drawn_probe()], search.Query(top_k, explain=True)
         ).results
         for top_k in (2, 50)
     )

@@ -35,7 +35,7 @@ def note(spool, request_ids):
 
 def stored(database):
     with database.reading() as connection:
-        entries = audit.page(connection, PageRequest(), audit.Filters()).items
+        entries = audit.page(connection, PageRequest(), audit.AuditFilters()).items
     return [entry.request_id or entry.details for entry in entries]
 
 

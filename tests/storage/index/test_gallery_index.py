@@ -50,8 +50,8 @@ class Lobby:
         self.indexes = Indexes(self.database, self.folder)
         self.index = self.indexes.of((self.gallery.id, "plain"), DIMENSION)
 
-    def tend(self):
-        self.index.tend(self.projection)
+    def maintain(self):
+        self.index.maintain(self.projection)
 
     def saved_ids(self):
         [file] = self.folder.iterdir()
@@ -156,7 +156,7 @@ def test_searches_during_adds_and_deletes(lobby):
     def churn(_):
         added = lobby.add(3)
         assert set(added) <= set(lobby.search())
-        lobby.tend()
+        lobby.maintain()
         for image_id in added:
             lobby.delete(image_id)
             assert len(lobby.search(shortlist=4)) == 4
@@ -200,7 +200,7 @@ def test_whatever_happens_a_search_finds_what_the_database_holds(lobby, seed):
         lobby.delete(best)
         assert best not in lobby.search(3, query)
 
-    steps = [add, add, delete, relabel, add_the_best, lobby.tend, lobby.tend, lobby.restart]
+    steps = [add, add, delete, relabel, add_the_best, lobby.maintain, lobby.maintain, lobby.restart]
     for _ in range(60):
         for step in rng.choice(steps, 2):
             step()
@@ -219,7 +219,7 @@ def test_whatever_happens_a_search_finds_what_the_database_holds(lobby, seed):
 
 def test_a_restart_projects_only_what_the_saved_copy_lacks(lobby):
     ids = lobby.add(20)
-    lobby.tend()
+    lobby.maintain()
     ids += lobby.add(3)
     lobby.delete(ids.pop(0))
     lobby.restart()
@@ -238,7 +238,7 @@ def test_a_restart_projects_only_what_the_saved_copy_lacks(lobby):
 def test_a_damaged_copy_is_not_used(lobby, damage):
     lobby.add(20, -1)
     best = lobby.add(1, 1)
-    lobby.tend()
+    lobby.maintain()
     [file] = lobby.folder.iterdir()
     file.write_bytes(damage(file.read_bytes()))
     lobby.restart()
@@ -249,7 +249,7 @@ def test_a_damaged_copy_is_not_used(lobby, damage):
 def test_a_copy_from_another_projection_is_not_used(lobby):
     lobby.add(20, 1)
     best = lobby.add(1, -1)
-    lobby.tend()
+    lobby.maintain()
     lobby.restart(sign=-1)
     assert lobby.search(1) == best
 
@@ -260,7 +260,7 @@ def test_a_copy_from_before_a_restore_is_not_trusted_for_an_id_used_again(lobby,
     lobby.database.close()
     shutil.copy(tmp_path / "reid.db", tmp_path / "backup.db")
     lost = lobby.add(1, -1)
-    lobby.tend()
+    lobby.maintain()
     with closing(Database(f"sqlite:///{tmp_path / 'backup.db'}")) as lobby.database:
         assert lobby.add(1, 1) == lost
         lobby.restart()
@@ -270,17 +270,17 @@ def test_a_copy_from_before_a_restore_is_not_trusted_for_an_id_used_again(lobby,
 @pytest.mark.parametrize("restarted", [False, True])
 def test_a_deleted_image_leaves_the_saved_copy(lobby, restarted):
     ids = lobby.add(20)
-    lobby.tend()
+    lobby.maintain()
     lobby.delete(ids.pop(3))
     if restarted:
         lobby.restart()
-    lobby.tend()
+    lobby.maintain()
     assert lobby.saved_ids() == ids
 
 
 def test_blanking_overwrites_one_vector_in_place_and_the_rest_still_serve(lobby):
     ids = [*lobby.add(10), *lobby.add(1, -1), *lobby.add(10)]
-    lobby.tend()
+    lobby.maintain()
     [file] = lobby.folder.iterdir()
     inode, vector = file.stat().st_ino, b"\x81" * 5
     assert vector in file.read_bytes()
@@ -288,7 +288,7 @@ def test_blanking_overwrites_one_vector_in_place_and_the_rest_still_serve(lobby)
     lobby.indexes.blank(lobby.gallery.id, [deleted, 10_000])
     assert vector not in file.read_bytes()
     lobby.restart()
-    lobby.tend()
+    lobby.maintain()
     assert lobby.search() == ids
     assert lobby.projection.projected == 1, "the copy's witness"
     assert file.stat().st_ino == inode
@@ -296,7 +296,7 @@ def test_blanking_overwrites_one_vector_in_place_and_the_rest_still_serve(lobby)
 
 def test_pruning_removes_the_copy_of_a_gallery_that_is_gone(lobby):
     ids = lobby.add(20)
-    lobby.tend()
+    lobby.maintain()
     lobby.indexes.prune(lambda: {(lobby.gallery.id, "plain")})
     assert lobby.saved_ids() == ids
     lobby.indexes.prune(set)

@@ -12,7 +12,7 @@ from reidserve.api.schemas import AuditEntry, Page
 from reidserve.api.state import AppContext
 from reidserve.datasets.records import Moment, Name
 from reidserve.service.privacy import audit
-from reidserve.storage.audit.audit import Filters
+from reidserve.storage.audit.audit import AuditFilters
 
 router = APIRouter(prefix="/audit", tags=["audit"], route_class=JsonRoute)
 
@@ -30,5 +30,5 @@ def list_audit_entries(
 ) -> Page[AuditEntry]:
     """A key that is limited to galleries gets only their entries."""
     caller.check_galleries(gallery)
-    filters = Filters(action, actor, gallery, since, before)
+    filters = AuditFilters(action, actor, gallery, since, before)
     return Page[AuditEntry].of(audit.page(context, paging, filters, caller.galleries))

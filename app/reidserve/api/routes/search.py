@@ -10,14 +10,14 @@ from reidserve.api.problems import documented
 from reidserve.api.rights import SEARCH, Caller
 from reidserve.api.routing import SearchRoute
 from reidserve.api.schemas import Answer, Outcomes, Verification
-from reidserve.api.state import AppState, Lane, State
+from reidserve.api.state import AppState, RequestPool, State
 from reidserve.service.privacy import audit
 from reidserve.service.search.search import search, search_batch, search_stored
 from reidserve.service.search.verification import verify
 
 
 class _BatchRoute(SearchRoute):
-    def lane(self, state: State) -> Lane:
+    def lane(self, state: State) -> RequestPool:
         return state.batches
 
 

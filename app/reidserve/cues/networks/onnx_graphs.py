@@ -57,7 +57,7 @@ def compiled(net: torch.nn.Module, shape: Shape) -> Compiled:
     if best_device().type == "cuda":
         return _on_cuda(copy.deepcopy(net).cuda())
     model = io.BytesIO()
-    # The exporter by tracing warns that a far slower one is now preferred, and keeps global state.
+    # The exporter by timing warns that a far slower one is now preferred, and keeps global state.
     warnings.filterwarnings("ignore", "You are using the legacy TorchScript")
     warnings.filterwarnings("ignore", module=r"torch\.onnx")
     warnings.filterwarnings("ignore", category=torch.jit.TracerWarning)  # type: ignore[attr-defined]

@@ -1,6 +1,6 @@
 """What a request's key allows.
 
-A gallery beyond a key's reach is refused whether or not it exists, and a job or a model beyond it
+A gallery outside a key's scope is refused whether or not it exists, and a job or a model beyond it
 is answered as missing. So a refusal tells nothing about other people's galleries.
 """
 
@@ -12,13 +12,13 @@ from reidserve.service import lookup
 from reidserve.service.context import Context
 from reidserve.service.errors import ForbiddenError
 from reidserve.storage.models import models
-from reidserve.storage.reach import Reach
+from reidserve.storage.scope import GalleryScope
 
 
 @dataclass(frozen=True)
 class Grant:
     role: Role
-    galleries: Reach = None
+    galleries: GalleryScope = None
     key_id: int | None = None
     """None for the server's own key."""
 

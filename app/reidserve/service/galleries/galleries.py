@@ -9,7 +9,7 @@ from reidserve.storage.engine.database import lock
 from reidserve.storage.galleries import galleries
 from reidserve.storage.galleries.galleries import Census, Gallery
 from reidserve.storage.paging import Page, PageRequest
-from reidserve.storage.reach import Reach
+from reidserve.storage.scope import GalleryScope
 
 
 def ensure(context: Context, name: str) -> Gallery:
@@ -36,6 +36,6 @@ def census(context: Context, name: str) -> Census:
         return galleries.census(connection, lookup.gallery(connection, name))
 
 
-def page(context: Context, request: PageRequest, within: Reach = None) -> Page[Gallery]:
+def page(context: Context, request: PageRequest, within: GalleryScope = None) -> Page[Gallery]:
     with context.database.reading() as connection:
         return galleries.page(connection, request, within)

@@ -15,7 +15,7 @@ from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.service.ingest.intake import Crop, Intake
 from reidserve.service.limits import IncomingFile
-from reidserve.service.runtime.tracing import stage
+from reidserve.service.runtime.timing import stage
 from reidserve.storage.galleries import descriptors, images
 from reidserve.storage.galleries.galleries import Gallery
 from reidserve.storage.galleries.images import NewImage

@@ -20,7 +20,7 @@ from reidserve.storage.jobs import chunks, jobs, tasks
 from reidserve.storage.jobs.jobs import Job, Kind, State
 from reidserve.storage.jobs.tasks import Task
 from reidserve.storage.paging import Page, PageRequest
-from reidserve.storage.reach import Reach
+from reidserve.storage.scope import GalleryScope
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ def submit(
 ) -> Job:
     """Record a job about at least one gallery, in a transaction that has locked them.
 
-    It is enqueued at once, or by a `Keeper` when the earlier jobs about them have ended.
+    It is enqueued at once, or by a `Dispatcher` when the earlier jobs about them have ended.
     """
     gallery_ids = list(gallery_ids)
     if kind != "import":  # Storing its archive would hold up the running import for seconds.
@@ -114,7 +114,7 @@ def page(
     request: PageRequest,
     state: State | None = None,
     kind: Kind | None = None,
-    within: Reach = None,
+    within: GalleryScope = None,
 ) -> Page[Job]:
     with context.database.reading() as connection:
         return jobs.page(connection, request, within, state=state, kind=kind)

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from reidserve.progress import Progress
 from reidserve.service.context import Context
 from reidserve.service.jobs import jobs
-from reidserve.service.jobs.keeper import ROUND_SECONDS
+from reidserve.service.jobs.dispatcher import ROUND_SECONDS
 from reidserve.service.jobs.queue import workflow_id
 from reidserve.storage.jobs import tasks
 from reidserve.storage.jobs.tasks import Task

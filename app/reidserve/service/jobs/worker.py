@@ -23,7 +23,7 @@ from dbos import DBOS, DBOSPortableJSONSerializer, error
 
 from reidserve.service.context import Context, open_context
 from reidserve.service.jobs import presence, queue
-from reidserve.service.jobs.keeper import ROUND_SECONDS, Keeper
+from reidserve.service.jobs.dispatcher import ROUND_SECONDS, Dispatcher
 from reidserve.service.jobs.steps import run_task
 from reidserve.service.jobs.supervisor import STOP_SECONDS
 from reidserve.service.jobs.watchdog import Watchdog
@@ -67,7 +67,7 @@ def work(settings: Settings, restart: Callable[[], NoReturn] = _restart) -> NoRe
         # Setting the event from the handler itself could wait for a lock that this thread holds.
         signal.signal(number, lambda *_: threading.Thread(target=stop).start())
     with (
-        open_context(settings, patient=True) as context,
+        open_context(settings, wait_for_database=True) as context,
         presence.present(settings.data_dir / "workers") as name,
         single_threaded_libraries(),
     ):
@@ -88,7 +88,7 @@ class _Worker:
         self._name = name
         self._stopped = stopped
         self._restart = restart
-        self._keeper = Keeper(context)
+        self._dispatcher = Dispatcher(context)
         self._watchdog = Watchdog(context)
         self._hung: Task | None = None
 
@@ -113,7 +113,7 @@ class _Worker:
             faulthandler.cancel_dump_traceback_later()
             self._watchdog.end(self._hung)
         DBOS.destroy()
-        self._keeper.release(self._name)
+        self._dispatcher.release(self._name)
         logger.info("Worker %s has stopped, and handed its tasks back", self._name)
         if not self._stopped.is_set():
             self._restart()
@@ -152,7 +152,7 @@ class _Worker:
 
     def _keep(self) -> None:
         with presence.dead_workers(self._context.settings.data_dir / "workers") as dead:
-            self._keeper.keep(self._watchdog.running, dead)
+            self._dispatcher.run_round(self._watchdog.running, dead)
 
     def _watch(self) -> None:
         self._hung = self._hung or self._watchdog.find_hung()

@@ -12,8 +12,9 @@ from uuid import uuid4
 from reidserve.progress import Progress
 from reidserve.service.context import Context
 from reidserve.service.jobs import jobs
+from reidserve.service.models import warm_up
 from reidserve.service.runtime.threads import POLL_SECONDS, repeating
-from reidserve.service.search import following, search
+from reidserve.service.search import index_refresh
 from reidserve.storage.jobs.jobs import Job
 from reidserve.storage.models import switches
 from reidserve.storage.tables import now
@@ -38,7 +39,7 @@ def await_servers(context: Context, job: Job, progress: Progress) -> None:
             return
 
 
-class Preparer:
+class IndexPrebuilder:
     """A server's side."""
 
     def __init__(self, context: Context) -> None:
@@ -62,8 +63,8 @@ class Preparer:
         hold()
         try:
             with repeating(hold, _LEASE_SECONDS / 3, wait=True):
-                search.rehearse(self._context, coming[0].model_id)
+                warm_up.load_model(self._context, coming[0].model_id)
                 for switch in coming:
-                    following.tend(self._context, (switch.gallery_id, switch.model_id))
+                    index_refresh.maintain(self._context, (switch.gallery_id, switch.model_id))
         finally:
             hold(0)

@@ -17,7 +17,7 @@ from reidserve.matching.saving import SavedModel, load
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.service.errors import ConflictError, InvalidRequestError
-from reidserve.service.search import search
+from reidserve.service.models import warm_up
 from reidserve.storage.engine.database import lock
 from reidserve.storage.models import models
 from reidserve.storage.models.models import Model
@@ -110,7 +110,7 @@ def _read(context: Context, file: IO[bytes]) -> tuple[_Card, SavedModel]:
 def _tried(context: Context, saved: SavedModel) -> Matcher:
     try:
         matcher = load(saved)
-        outputs = search.exercise(context, matcher)
+        outputs = warm_up.run_every_part(context, matcher)
     except ReidError:
         raise
     except Exception as error:  # Parts that do not fit each other fail in any number of ways.

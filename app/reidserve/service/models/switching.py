@@ -22,8 +22,7 @@ from reidserve.service.context import Context
 from reidserve.service.ingest.intake import decode_accepted
 from reidserve.service.jobs import jobs
 from reidserve.service.jobs.spreading import spread
-from reidserve.service.models import handover
-from reidserve.service.search import search
+from reidserve.service.models import handover, warm_up
 from reidserve.storage.engine.database import lock
 from reidserve.storage.galleries import descriptor_cleanups, descriptors, galleries, images
 from reidserve.storage.galleries.galleries import Gallery
@@ -55,7 +54,7 @@ def switch_galleries(context: Context, job: Job, progress: Progress) -> None:
     gallery_ids = [each for each in job.arguments["activate_on"] if each not in kept]
     if gallery_ids:
         _describe_missing(context, job, gallery_ids, within(progress, 0, 0.95))
-        search.rehearse(context, job.model_id)
+        warm_up.load_model(context, job.model_id)
         with context.database.writing() as connection:
             announced = _revised(connection, gallery_ids)
             jobs.advance(connection, job)

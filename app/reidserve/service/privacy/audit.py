@@ -6,11 +6,11 @@ import sqlalchemy as sa
 
 from reidserve.actions import Action
 from reidserve.service.context import Context
-from reidserve.service.runtime import tracing
+from reidserve.service.runtime import timing
 from reidserve.storage.audit import audit
-from reidserve.storage.audit.audit import Entry, Event, Filters
+from reidserve.storage.audit.audit import AuditFilters, Entry, Event
 from reidserve.storage.paging import Page, PageRequest
-from reidserve.storage.reach import Reach
+from reidserve.storage.scope import GalleryScope
 from reidserve.storage.tables import now
 
 FLUSH_SECONDS = 5
@@ -30,7 +30,7 @@ def note(context: Context, action: Action, gallery: str | None = None, **details
 
 
 def page(
-    context: Context, request: PageRequest, filters: Filters, within: Reach = None
+    context: Context, request: PageRequest, filters: AuditFilters, within: GalleryScope = None
 ) -> Page[Entry]:
     context.audit_spool.flush()
     with context.database.reading() as connection:
@@ -38,6 +38,6 @@ def page(
 
 
 def _event(action: Action, gallery: str | None, details: dict[str, Any]) -> Event:
-    if trace := tracing.current.get():
+    if trace := timing.current.get():
         return Event(action, trace.actor, gallery, trace.request_id, details, now())
     return Event(action, "server", gallery, None, details, now())

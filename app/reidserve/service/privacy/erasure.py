@@ -10,15 +10,15 @@ from reidserve.service import lookup
 from reidserve.service.context import Context
 from reidserve.service.errors import ConflictError, ForbiddenError, NotFoundError
 from reidserve.service.privacy import audit, cleanup
-from reidserve.service.search import following
+from reidserve.service.search import index_refresh
 from reidserve.storage.engine import wipes
 from reidserve.storage.engine.database import lock
-from reidserve.storage.galleries import galleries, images, traces
+from reidserve.storage.galleries import galleries, images, name_copies
 from reidserve.storage.galleries.galleries import Gallery
 from reidserve.storage.galleries.images import Image
 from reidserve.storage.jobs import jobs
 from reidserve.storage.models import lineage, models
-from reidserve.storage.reach import Reach
+from reidserve.storage.scope import GalleryScope
 
 SWEEP_SECONDS = 1
 """How often a server looks for deletions that are still to be wiped."""
@@ -74,7 +74,7 @@ def erase_person(context: Context, gallery_name: str, name: str) -> Erasure:
             person_id = None  # Their last image has gone, but a model has learned from them.
         trained = lineage.erase(connection, gallery.id, name)
         ids = images.delete_person(connection, gallery, person_id) if person_id else []
-        traces.forget_former_name(connection, gallery.id, name)
+        name_copies.forget_former_name(connection, gallery.id, name)
         wipes.request(connection)
         _stop_imports(connection, gallery.id, _PERSON_ERASED)
         learning = _learning(_trainings(connection, gallery.id))
@@ -95,13 +95,13 @@ def erase_gallery(context: Context, name: str) -> Erasure:
         trained = models.existing(connection, [job.model_id for job in trainings if job.model_id])
         details = {"image_count": gallery.image_count, "models": trained}
         audit.record(connection, "delete_gallery", gallery.name, **details)
-    following.prune(context)
+    index_refresh.prune(context)
     cleanup.purge_gallery(context, gallery.id)
     wipes.carry_out(context.database, _REQUEST_PATIENCE_SECONDS)
     return Erasure(gallery.image_count, trained, _learning(trainings))
 
 
-def erase_model(context: Context, model_id: str, within: Reach = None) -> None:
+def erase_model(context: Context, model_id: str, within: GalleryScope = None) -> None:
     """Erase a model that serves no gallery. Those that last left it can no longer roll back."""
     with context.database.writing() as connection:
         galleries.lock(connection, [each.id for each in galleries.with_model(connection, model_id)])
@@ -128,7 +128,7 @@ def erase_model(context: Context, model_id: str, within: Reach = None) -> None:
         lineage.forget_models(connection, [model_id])
         models.delete(connection, model_id)
         audit.record(connection, "delete_model", model_id=model_id)
-    following.prune(context)
+    index_refresh.prune(context)
     cleanup.clean_descriptors(context)
     wipes.carry_out(context.database, _REQUEST_PATIENCE_SECONDS)
 

@@ -8,7 +8,7 @@ import traceback
 from datetime import UTC, datetime
 from typing import Any
 
-from reidserve.service.runtime import faults, tracing
+from reidserve.service.runtime import faults, timing
 
 logger = logging.getLogger(__name__)
 
@@ -25,7 +25,7 @@ class JsonLines(logging.Formatter):
             "message": record.getMessage().strip(),
             **getattr(record, "fields", {}),
         }
-        if trace := tracing.current.get():
+        if trace := timing.current.get():
             line["request_id"] = trace.request_id
         if record.exc_info and record.exc_info[1]:
             line["errors"] = [_described(error) for error in faults.chain(record.exc_info[1])]

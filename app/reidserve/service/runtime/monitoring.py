@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from reidserve.service.context import Context
 from reidserve.storage import counts
-from reidserve.storage.reach import Reach
+from reidserve.storage.scope import GalleryScope
 
 
 @dataclass(frozen=True)
@@ -13,7 +13,7 @@ class Holdings:
     jobs_by_state: dict[str, int]
 
 
-def holdings(context: Context, within: Reach) -> Holdings:
+def holdings(context: Context, within: GalleryScope) -> Holdings:
     with context.database.reading() as connection:
         return Holdings(
             counts.images_by_gallery(connection, within), counts.jobs_by_state(connection, within)

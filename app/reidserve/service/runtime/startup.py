@@ -16,11 +16,12 @@ from reidserve.service.access import key_file
 from reidserve.service.context import Context
 from reidserve.service.errors import NotFoundError, NotReadyError
 from reidserve.service.jobs.queue import migrate_queue
-from reidserve.service.models.handover import Preparer
+from reidserve.service.models import warm_up
+from reidserve.service.models.handover import IndexPrebuilder
 from reidserve.service.runtime.housekeeping import housekeeping
 from reidserve.service.runtime.threads import POLL_SECONDS, limit_this_thread, repeating
 from reidserve.service.search import search
-from reidserve.service.search.following import Follower
+from reidserve.service.search.index_refresh import IndexRefresher
 from reidserve.settings import Settings, make_key_file
 from reidserve.storage.engine import data_folder
 from reidserve.storage.engine.database import Database, lock
@@ -79,7 +80,7 @@ class WarmUp:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._follower = Follower(context)
+        self._refresher = IndexRefresher(context)
         self._obstacle: str | None = "The service is warming up. Try again shortly."
 
     def check(self) -> None:
@@ -115,8 +116,8 @@ class WarmUp:
         threading.Thread(target=persist, name="warm-up", daemon=True).start()
         try:
             with (
-                repeating(self._follower.follow, POLL_SECONDS),
-                repeating(Preparer(self._context).prepare, POLL_SECONDS),
+                repeating(self._refresher.refresh, POLL_SECONDS),
+                repeating(IndexPrebuilder(self._context).prepare, POLL_SECONDS),
                 housekeeping(self._context),
             ):
                 yield
@@ -125,15 +126,15 @@ class WarmUp:
 
     def _warm(self) -> None:
         context = self._context
-        search.rehearse(context, day_one_model(context.settings.research_weights))
+        warm_up.load_model(context, day_one_model(context.settings.research_weights))
         compile_kernels()
-        self._follower.follow()
+        self._refresher.refresh()
         with context.database.reading() as connection:
             known = galleries.every(connection)
         for gallery in {gallery.model_id: gallery for gallery in known}.values():
-            # The follower has logged a model that cannot be loaded.
+            # The refresher has logged a model that cannot be loaded.
             with suppress(IncompatibleModelError, NotFoundError):
                 query = search.Query(top_k=1)
-                search.search_crops(context, gallery.name, [search.stand_in()], query)
+                search.search_crops(context, gallery.name, [warm_up.drawn_probe()], query)
         # A full collection would stall a search while it walks all that the imports have made.
         gc.freeze()

@@ -5,14 +5,11 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
-from numpy.typing import NDArray
 
 from reidserve.arrays import Doubles, Halves, Ints, Pixels
-from reidserve.datasets.synthetic import draw_person
 from reidserve.errors import BadImageError
 from reidserve.imaging.quality import Notice, assess
 from reidserve.matching.calibration import FALSE_MATCH_RATE
@@ -23,7 +20,7 @@ from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.service.ingest.intake import Crop, Intake, decode_accepted
 from reidserve.service.limits import IncomingFile
-from reidserve.service.runtime.tracing import note, stage
+from reidserve.service.runtime.timing import note, stage
 from reidserve.service.search.decisions import AppliedThreshold, Decision, decide, shows_person
 from reidserve.storage.galleries import descriptors, images
 from reidserve.storage.galleries.images import Image
@@ -51,7 +48,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BatchItem:
     """What became of one probe of a batch: it has an answer or an error."""
 
     filename: str
@@ -100,7 +97,7 @@ def search_crops(
 
 def search_batch(
     context: Context, gallery_name: str, files: Sequence[IncomingFile], query: Query
-) -> list[Outcome]:
+) -> list[BatchItem]:
     """Rank a gallery for each file by itself, all under one model. A bad file fails alone."""
     limits.check_batch(context.settings, len(files), query.top_k)
     intake = Intake(context.settings)
@@ -120,7 +117,7 @@ def search_batch(
         return list(map(_Probe, matcher.describe(pixels, context.extractor)[:, None], warnings))
 
     answers = dict(zip(crops, _search(context, gallery_name, describe, query), strict=True))
-    return [Outcome(file.name, answers.get(at), errors.get(at)) for at, file in enumerate(files)]
+    return [BatchItem(file.name, answers.get(at), errors.get(at)) for at, file in enumerate(files)]
 
 
 def search_stored(context: Context, gallery_name: str, image_id: str, query: Query) -> Answer:
@@ -160,23 +157,6 @@ def _search(
             probes = describe(matcher)
         with suppress(StaleIndexError):
             return [_answer(index, matcher, probe, selection, query) for probe in probes]
-
-
-def stand_in() -> Pixels:
-    """A probe for searches that are run only to exercise the code."""
-    return draw_person(0, 0)
-
-
-def rehearse(context: Context, model_id: str) -> None:
-    """Use a model once, which loads all that it needs, or raises why it cannot serve."""
-    exercise(context, context.matcher(model_id))
-
-
-def exercise(context: Context, matcher: Matcher) -> list[NDArray[Any]]:
-    """Run every part of a model, and return what each gives."""
-    shots = matcher.describe([stand_in()], context.extractor)
-    scores = matcher.rank(shots, np.repeat(shots, 2, axis=0)).scores
-    return [shots, scores, matcher.index_vectors(shots) @ matcher.index_query(shots)]
 
 
 def read_shots(context: Context, files: Sequence[IncomingFile]) -> list[Pixels]:

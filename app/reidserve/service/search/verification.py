@@ -8,7 +8,7 @@ from reidserve.matching.builtin import day_one_model
 from reidserve.service import lookup
 from reidserve.service.context import Context
 from reidserve.service.limits import IncomingFile
-from reidserve.service.runtime.tracing import stage
+from reidserve.service.runtime.timing import stage
 from reidserve.service.search.decisions import AppliedThreshold, Decision, decide, shows_person
 from reidserve.service.search.search import read_shots
 

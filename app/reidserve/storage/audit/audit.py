@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from reidserve.actions import Action
 from reidserve.storage.paging import Page, PageRequest, read_page
-from reidserve.storage.reach import Reach
+from reidserve.storage.scope import GalleryScope
 from reidserve.storage.tables import audit_entries as entries
 
 
@@ -29,7 +29,7 @@ class Entry(Event):
 
 
 @dataclass(frozen=True)
-class Filters:
+class AuditFilters:
     action: Action | None = None
     actor: str | None = None
     gallery: str | None = None
@@ -48,7 +48,10 @@ def holds(connection: sa.Connection, event: Event) -> bool:
 
 
 def page(
-    connection: sa.Connection, request: PageRequest, filters: Filters, within: Reach = None
+    connection: sa.Connection,
+    request: PageRequest,
+    filters: AuditFilters,
+    within: GalleryScope = None,
 ) -> Page[Entry]:
     query = entries.select()
     for name in ("action", "actor", "gallery"):

@@ -33,7 +33,9 @@ _PRAGMAS = (
 
 
 class Database:
-    def __init__(self, url: str, lease_seconds: float = 30, patient: bool = False) -> None:
+    def __init__(
+        self, url: str, lease_seconds: float = 30, wait_for_database: bool = False
+    ) -> None:
         """On PostgreSQL, a writer that is silent for `lease_seconds` loses its transaction, and a
         `patient` process waits for a server that is away.
         """
@@ -64,7 +66,7 @@ class Database:
             self._reader = self.engine
         else:
             postgresql.limit_idle_writers(self.engine, lease_seconds)
-            if patient:
+            if wait_for_database:
                 postgresql.wait_for_server(self.engine)
             self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
         self._writer = self.engine.execution_options(writes=True)

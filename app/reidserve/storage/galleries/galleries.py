@@ -7,9 +7,9 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from reidserve.storage import reach
+from reidserve.storage import scope
 from reidserve.storage.engine import wipes
-from reidserve.storage.galleries import descriptor_cleanups, traces
+from reidserve.storage.galleries import descriptor_cleanups, name_copies
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import galleries, images
 
@@ -65,9 +65,9 @@ def by_id(connection: sa.Connection, gallery_id: int) -> Gallery | None:
 
 
 def page(
-    connection: sa.Connection, request: PageRequest, within: reach.Reach = None
+    connection: sa.Connection, request: PageRequest, within: scope.GalleryScope = None
 ) -> Page[Gallery]:
-    query = galleries.select().where(reach.gallery(within))
+    query = galleries.select().where(scope.gallery(within))
     return read_page(connection, query, galleries.c.id, Gallery, request)
 
 
@@ -106,7 +106,7 @@ def lock(
 
 def delete(connection: sa.Connection, gallery: Gallery) -> None:
     """Take a gallery out of every answer, and free its name. `purging` then removes its rows."""
-    traces.forget_gallery(connection, gallery.id)
+    name_copies.forget_gallery(connection, gallery.id)
     cleared = dict.fromkeys(["name", "model_id", "previous_model_id"])
     connection.execute(galleries.update().filter_by(id=gallery.id).values(cleared))
     wipes.request(connection)

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from reidserve.datasets.records import ImageLabels
 from reidserve.storage.engine import wipes
 from reidserve.storage.galleries import changes as image_changes
-from reidserve.storage.galleries import identities, tags, traces
+from reidserve.storage.galleries import identities, name_copies, tags
 from reidserve.storage.galleries.galleries import Gallery
 from reidserve.storage.models import lineage, models
 from reidserve.storage.paging import Page, PageRequest, read_page
@@ -192,7 +192,7 @@ def _delete(
     image_changes.log(connection, gallery, which)
     ids = list(connection.scalars(images.delete().where(which).returning(images.c.id)))
     _count(connection, gallery, -len(ids))
-    traces.forget_skipped_files(connection, gallery.id)
+    name_copies.forget_skipped_files(connection, gallery.id)
     wipes.request(connection)
     return ids
 

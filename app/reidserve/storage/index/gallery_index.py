@@ -1,7 +1,7 @@
 """Keeping a gallery's index level with the database, and quick.
 
 Writers never touch an index, and may be in another process. Each search first reads what has
-changed since the index's revision, which is usually nothing. All slow work is in `tend`, which
+changed since the index's revision, which is usually nothing. All slow work is in `maintain`, which
 runs beside the searches and never decides whether an image is found.
 """
 
@@ -70,7 +70,7 @@ class GalleryIndex:
     def wants_tending(self, revision: int) -> bool:
         return revision != self._tended_revision
 
-    def tend(self, projection: Projection) -> None:
+    def maintain(self, projection: Projection) -> None:
         """Catch up, drop deleted rows, and bring the sketch and the saved copy up to date.
 
         The gallery may be on the index's model, or about to switch to it.

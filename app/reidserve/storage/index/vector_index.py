@@ -8,7 +8,7 @@ import numpy as np
 from reidserve.arrays import Bools, Floats, Ints
 from reidserve.storage.index.codes import Codes
 from reidserve.storage.index.column import Column
-from reidserve.storage.index.labels import Labels
+from reidserve.storage.index.label_columns import LabelColumns
 from reidserve.storage.index.selection import Entry, GroupBy, Hits, Selection
 from reidserve.storage.index.sketch import Sketch
 
@@ -30,7 +30,7 @@ class VectorIndex:
     """
 
     def __init__(self, dimension: int) -> None:
-        self.labels = Labels()
+        self.labels = LabelColumns()
         self.sketch: Sketch | None = None
         self._codes = [Column(part) for part in Codes.of(np.zeros((0, dimension), np.float32))]
 

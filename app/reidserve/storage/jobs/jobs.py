@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from reidserve.storage import reach
+from reidserve.storage import scope
 from reidserve.storage.engine import wipes
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import (
@@ -25,8 +25,8 @@ from reidserve.storage.tables import (
 )
 
 Kind = Literal["train", "switch", "evaluate", "import"]
-Outcome = Literal["succeeded", "failed", "cancelled"]
-State = Literal["queued", "running", Outcome]
+FinalState = Literal["succeeded", "failed", "cancelled"]
+State = Literal["queued", "running", FinalState]
 
 UNFINISHED = jobs.c.state.in_(("queued", "running"))
 _IMPORT_INCOMPLETE = (
@@ -91,8 +91,8 @@ def add(
     return _job(connection, **row)
 
 
-def by_id(connection: sa.Connection, job_id: int, within: reach.Reach = None) -> Job | None:
-    query = jobs.select().where(jobs.c.id == job_id, reach.job(within))
+def by_id(connection: sa.Connection, job_id: int, within: scope.GalleryScope = None) -> Job | None:
+    query = jobs.select().where(jobs.c.id == job_id, scope.job(within))
     row = connection.execute(query).mappings().first()
     return _job(connection, **row) if row else None
 
@@ -100,12 +100,12 @@ def by_id(connection: sa.Connection, job_id: int, within: reach.Reach = None) ->
 def page(
     connection: sa.Connection,
     request: PageRequest,
-    within: reach.Reach = None,
+    within: scope.GalleryScope = None,
     **equal_to: str | None,
 ) -> Page[Job]:
     """A page of the jobs whose columns have those of the values that are not None."""
     query = jobs.select().filter_by(**{name: value for name, value in equal_to.items() if value})
-    query = query.where(reach.job(within))
+    query = query.where(scope.job(within))
     return read_page(connection, query, jobs.c.id, partial(_job, connection), request)
 
 
@@ -128,7 +128,7 @@ def advance(connection: sa.Connection, job_id: int, **columns: Any) -> bool:
 
 
 def finish(
-    connection: sa.Connection, job_id: int, outcome: Outcome, error: str | None = None
+    connection: sa.Connection, job_id: int, outcome: FinalState, error: str | None = None
 ) -> bool:
     """End a job. False if it has ended already: the first outcome stands.
 
@@ -170,7 +170,7 @@ def _behind_import(connection: sa.Connection, job_id: int) -> list[int]:
     return list(connection.scalars(query.order_by(jobs.c.id)))
 
 
-def _end(connection: sa.Connection, job_id: int, outcome: Outcome, error: str | None) -> bool:
+def _end(connection: sa.Connection, job_id: int, outcome: FinalState, error: str | None) -> bool:
     columns: dict[str, Any] = {"state": outcome, "error": error, "finished_at": now()}
     if outcome == "succeeded":
         columns |= {"stage": "done", "progress": 1}

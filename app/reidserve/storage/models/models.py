@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from reidserve.matching.saving import SavedModel
-from reidserve.storage import reach
+from reidserve.storage import scope
 from reidserve.storage.engine import wipes
 from reidserve.storage.jobs.jobs import UNFINISHED
 from reidserve.storage.paging import Page, PageRequest, read_page
@@ -76,8 +76,10 @@ def add(
     )
 
 
-def by_id(connection: sa.Connection, model_id: str, within: reach.Reach = None) -> Model | None:
-    query = models.select().where(models.c.id == model_id, reach.model(within))
+def by_id(
+    connection: sa.Connection, model_id: str, within: scope.GalleryScope = None
+) -> Model | None:
+    query = models.select().where(models.c.id == model_id, scope.model(within))
     row = connection.execute(query).first()
     return Model(*row) if row else None
 
@@ -103,16 +105,16 @@ def delete(connection: sa.Connection, model_id: str) -> None:
     wipes.request(connection)
 
 
-def is_own(connection: sa.Connection, model_id: str, within: reach.Reach) -> bool:
+def is_own(connection: sa.Connection, model_id: str, within: scope.GalleryScope) -> bool:
     """Whether a model has learned from no gallery but these."""
-    query = sa.select(models.c.id).where(models.c.id == model_id, reach.own_model(within))
+    query = sa.select(models.c.id).where(models.c.id == model_id, scope.own_model(within))
     return connection.scalar(query) is not None
 
 
 def page(
-    connection: sa.Connection, request: PageRequest, within: reach.Reach = None
+    connection: sa.Connection, request: PageRequest, within: scope.GalleryScope = None
 ) -> Page[Model]:
-    query = models.select().where(reach.model(within))
+    query = models.select().where(scope.model(within))
     return read_page(connection, query, models.c.number, Model, request)
 
 
@@ -165,12 +167,14 @@ def identity_ids(connection: sa.Connection, model_id: str) -> set[int]:
     )
 
 
-def people(connection: sa.Connection, model_id: str, within: reach.Reach = None) -> list[Person]:
+def people(
+    connection: sa.Connection, model_id: str, within: scope.GalleryScope = None
+) -> list[Person]:
     query = (
         sa.select(galleries.c.name, identities.c.name)
         .join_from(model_people, identities)
         .join(galleries, galleries.c.id == identities.c.gallery_id)
-        .where(model_people.c.model_id == model_id, reach.gallery(within))
+        .where(model_people.c.model_id == model_id, scope.gallery(within))
         .order_by(identities.c.id)
     )
     return [Person(*row) for row in connection.execute(query)]

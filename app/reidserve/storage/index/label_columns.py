@@ -26,7 +26,7 @@ _KINDS = {
 }
 
 
-class Labels:
+class LabelColumns:
     """A row for each image, in the order of their ids. A deleted image's row is masked."""
 
     def __init__(self) -> None:

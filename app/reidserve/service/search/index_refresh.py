@@ -13,14 +13,14 @@ from reidserve.storage.models import switches
 logger = logging.getLogger(__name__)
 
 
-class Follower:
+class IndexRefresher:
     """Gives each gallery a tended index, and drops those that no gallery needs."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
         self._unusable: set[str] = set()
 
-    def follow(self) -> None:
+    def refresh(self) -> None:
         context = self._context
         prune(context)
         with context.database.reading() as connection:
@@ -33,17 +33,17 @@ class Follower:
             ):
                 continue
             try:
-                tend(context, key)
+                maintain(context, key)
             except IncompatibleModelError as error:
                 # The other galleries can be served, and this one is repaired through the API.
                 logger.warning("Gallery %s cannot be searched: %s", gallery.id, error)
                 self._unusable.add(gallery.model_id)
 
 
-def tend(context: Context, key: Key) -> None:
+def maintain(context: Context, key: Key) -> None:
     with suppress(StaleIndexError, ModelGoneError):  # It has switched, and the model may be gone.
         matcher = context.matcher(key[1])
-        context.indexes.of(key, matcher.index_dimension).tend(matcher)
+        context.indexes.of(key, matcher.index_dimension).maintain(matcher)
 
 
 def prune(context: Context) -> None:

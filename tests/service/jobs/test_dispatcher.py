@@ -8,7 +8,7 @@ import pytest
 from reidserve.service.galleries import galleries, images
 from reidserve.service.ingest import imports
 from reidserve.service.jobs import jobs
-from reidserve.service.jobs.keeper import ROUND_SECONDS, Keeper
+from reidserve.service.jobs.dispatcher import ROUND_SECONDS, Dispatcher
 from reidserve.service.jobs.steps import run_task
 from reidserve.service.models import checkpoints, switching
 from reidserve.service.privacy import erasure
@@ -28,9 +28,9 @@ def job(context, gallery, trained):
 
 
 @pytest.fixture
-def keeper(context):
+def dispatcher(context):
     settings = {"lease_seconds": _LEASE_ROUNDS * ROUND_SECONDS, "max_job_recoveries": 1}
-    return Keeper(replace(context, settings=context.settings.model_copy(update=settings)))
+    return Dispatcher(replace(context, settings=context.settings.model_copy(update=settings)))
 
 
 @pytest.fixture
@@ -47,56 +47,56 @@ def current(context, job):
     return jobs.get(context, str(job.id))
 
 
-def test_jobs_about_one_gallery_take_turns(context, gallery, job, keeper, run):
+def test_jobs_about_one_gallery_take_turns(context, gallery, job, dispatcher, run):
     back = switching.start(context, gallery.name, gallery.model_id)
     elsewhere = galleries.ensure(context, f"{gallery.name}-other")
     assert handed_out(context, switching.start(context, elsewhere.name, elsewhere.model_id))
-    keeper.keep()
+    dispatcher.run_round()
     assert not handed_out(context, back)
     run(job)
-    keeper.keep()
+    dispatcher.run_round()
     assert handed_out(context, back)
 
 
-def test_a_task_that_waits_in_its_queue_is_left_alone(context, job, keeper):
+def test_a_task_that_waits_in_its_queue_is_left_alone(context, job, dispatcher):
     for _ in range(2 * _LEASE_ROUNDS):
-        keeper.keep()
+        dispatcher.run_round()
     assert current(context, job).attempt == job.attempt
 
 
-def test_a_task_is_handed_on_once_it_is_silent_for_a_lease(context, job, keeper, taken):
+def test_a_task_is_handed_on_once_it_is_silent_for_a_lease(context, job, dispatcher, taken):
     taken.append(jobs.task_of(job))
     for _ in range(2):
         with context.database.writing() as connection:
             tasks.beat(connection, *taken)
         for _ in range(_LEASE_ROUNDS):
-            keeper.keep()
+            dispatcher.run_round()
     assert handed_out(context, job) == taken
-    keeper.keep()
+    dispatcher.run_round()
     assert handed_out(context, job) == [replace(*taken, attempt=job.attempt + 1)]
 
 
-def test_crashes_count_against_a_job_and_shutdowns_do_not(context, job, keeper, taken):
+def test_crashes_count_against_a_job_and_shutdowns_do_not(context, job, dispatcher, taken):
     def lose(how):
         taken.extend(handed_out(context, job))
         how()
         return current(context, job)
 
     for _ in range(3):
-        assert lose(lambda: keeper.release("gone")).state == "queued"
-    assert lose(lambda: keeper.keep(dead=["gone"])).state == "queued"
-    assert "REID_MAX_JOB_RECOVERIES" in lose(lambda: keeper.keep(dead=["gone"])).error
+        assert lose(lambda: dispatcher.release("gone")).state == "queued"
+    assert lose(lambda: dispatcher.run_round(dead=["gone"])).state == "queued"
+    assert "REID_MAX_JOB_RECOVERIES" in lose(lambda: dispatcher.run_round(dead=["gone"])).error
 
 
 def test_a_worker_that_comes_back_can_neither_switch_nor_fail(
-    context, gallery, job, keeper, taken, add, run
+    context, gallery, job, dispatcher, taken, add, run
 ):
     add(gallery, [0])
     taken.append(jobs.task_of(job))
 
     def pause(stage, done):
         if done:
-            keeper.keep(dead=["gone"])
+            dispatcher.run_round(dead=["gone"])
 
     with pytest.raises(jobs.JobEndedError):
         switching.switch_galleries(context, job, pause)
@@ -106,13 +106,13 @@ def test_a_worker_that_comes_back_can_neither_switch_nor_fail(
     assert run(current(context, job)).state == "succeeded"
 
 
-def test_a_lost_chunk_is_done_by_another_worker(context, gallery, job, keeper, taken, add):
+def test_a_lost_chunk_is_done_by_another_worker(context, gallery, job, dispatcher, taken, add):
     add(gallery, [0])
 
     def lose_the_chunk(stage, done):
         if not taken:
             taken.extend(task for task in handed_out(context, job) if task.chunk_id)
-            keeper.keep(dead=["gone"])
+            dispatcher.run_round(dead=["gone"])
             run_task(context, *taken)
             with context.database.reading() as connection:
                 assert chunks.is_awaited(connection, *taken)

@@ -1,7 +1,7 @@
 """Seeing to it that every job is on its way. Each worker does this, and any one is enough.
 
 A task that has left its queue and shows no beat for a lease is handed out again. The lease is
-counted in the keeper's own rounds, so clocks need not agree, and time in which the database was
+counted in the dispatcher's own rounds, so clocks need not agree, and time in which the database was
 away counts against nobody.
 """
 
@@ -26,13 +26,13 @@ _GIVEN_UP = (
 )
 
 
-class Keeper:
+class Dispatcher:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._patience = math.ceil(context.settings.lease_seconds / ROUND_SECONDS)
         self._silent_rounds: dict[tuple[Task, int], int] = {}
 
-    def keep(self, running_here: Container[Task] = (), dead: Collection[str] = ()) -> None:
+    def run_round(self, running_here: Container[Task] = (), dead: Collection[str] = ()) -> None:
         """One round. The tasks of workers that are known to be `dead` wait for no lease."""
         context = self._context
         with context.database.reading() as connection:

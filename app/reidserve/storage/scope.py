@@ -1,4 +1,4 @@
-"""Which rows lie within the reach of a key that is limited to some galleries.
+"""Which rows lie within the scope of a key that is limited to some galleries.
 
 Each function takes the galleries' names, or None for a key without a limit.
 """
@@ -9,15 +9,15 @@ import sqlalchemy as sa
 
 from reidserve.storage.tables import galleries, job_galleries, jobs, models
 
-Reach = Sequence[str] | None
+GalleryScope = Sequence[str] | None
 
 
-def gallery(names: Reach) -> sa.ColumnElement[bool]:
+def gallery(names: GalleryScope) -> sa.ColumnElement[bool]:
     """A deleted gallery, which has no name, is within nobody's."""
     return galleries.c.name.is_not(None) if names is None else galleries.c.name.in_(names)
 
 
-def job(names: Reach) -> sa.ColumnElement[bool]:
+def job(names: GalleryScope) -> sa.ColumnElement[bool]:
     """A job about no other gallery."""
     if names is None:
         return sa.true()
@@ -27,15 +27,15 @@ def job(names: Reach) -> sa.ColumnElement[bool]:
     )
 
 
-def own_model(names: Reach) -> sa.ColumnElement[bool]:
-    """A model that is built in, or was trained by a job within reach."""
+def own_model(names: GalleryScope) -> sa.ColumnElement[bool]:
+    """A model that is built in, or was trained by a job in scope."""
     if names is None:
         return sa.true()
     trained = sa.select(jobs.c.model_id).where(jobs.c.kind == "train", job(names))
     return models.c.preset.is_(None) | models.c.id.in_(trained)
 
 
-def model(names: Reach) -> sa.ColumnElement[bool]:
-    """An own model, or one that a gallery within reach is on or can roll back to."""
+def model(names: GalleryScope) -> sa.ColumnElement[bool]:
+    """An own model, or one that a gallery in scope is on or can roll back to."""
     serves = (galleries.c.model_id == models.c.id) | (galleries.c.previous_model_id == models.c.id)
     return own_model(names) | sa.exists().where(gallery(names), serves)

@@ -18,7 +18,7 @@ from reidserve.storage import counts, tables
 from reidserve.storage.audit.audit import AuditFilters
 from reidserve.storage.galleries import changes, purging
 from reidserve.storage.index.indexes import Indexes
-from reidserve.storage.index.selection import AuditFilters as SearchFilters
+from reidserve.storage.index.selection import Filters
 from reidserve.storage.paging import PageRequest
 from tests.api.helpers import eventually, figure, files_holding, pieces, record_training
 
@@ -44,7 +44,7 @@ def clean(context):
 
 
 def found(context, gallery, **filters):
-    query = search.Query(50, SearchFilters(**filters))
+    query = search.Query(50, Filters(**filters))
     answer = search.search_crops(context, gallery.name, [warm_up.drawn_probe()], query)
     return sorted(result.image.id for result in answer.results)
 

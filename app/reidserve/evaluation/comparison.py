@@ -126,7 +126,7 @@ def _unseen_pairs(describer: Describer, labels: Labels, models: tuple[Trained, .
     usable &= pairs.separation < Separation.NONE
     chosen = np.random.default_rng(0).permutation(np.flatnonzero(usable))
     chosen = np.sort(chosen[np.argsort(pairs.separation[chosen], kind="stable")][:MOST_HELD_OUT])
-    return sample[np.stack([pairs.left[chosen], pairs.right[chosen]])]
+    return np.stack([sample[pairs.left[chosen]], sample[pairs.right[chosen]]])
 
 
 def _places(describer: Describer, matcher: Matcher, pairs: Ints) -> Ints:

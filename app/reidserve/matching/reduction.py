@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
-import torch
 from scipy import linalg, sparse
 
 from reidserve.arrays import Floats, Ints
@@ -70,8 +69,8 @@ def _factor(part: Part, squares: Floats) -> Floats:
 
 
 def _rounded(numbers: Floats) -> Floats:
-    """To half precision and back, which NumPy does slowly."""
-    return torch.from_numpy(numbers).half().float().numpy()
+    """Round to half precision, in which projections are stored."""
+    return numbers.astype(np.float16).astype(np.float32)
 
 
 def _products(matrix: Matrix) -> Floats:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numba
 import numpy as np
-import torch
+from scipy import linalg
 
 from reidserve.arrays import Doubles, Floats, Ints
 from reidserve.matching.learning.feature_maps import BILINEAR, MAHALANOBIS, FeatureMaps
@@ -99,5 +99,5 @@ def _negative_part(matrices: Floats, axes: Floats | None) -> tuple[Floats, Float
             below, size = np.maximum(-values, 0), np.abs(values) + 1e-12
             turned *= (below[:, None] + below[..., None]) / (size[:, None] + size[..., None])
             return axes @ turned @ axes.mT, axes
-    values, axes = map(np.asarray, torch.linalg.eigh(torch.from_numpy(matrices), UPLO="U"))
+    values, axes = linalg.eigh(matrices, lower=False, driver="evd")
     return (axes * np.minimum(values, 0)[:, None]) @ axes.mT, axes

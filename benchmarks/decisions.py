@@ -15,13 +15,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.common import from_command_line
-from benchmarks.verdicts import best_verdict
+from benchmarks.verdicts import best_verdicts, poorness
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import UNKNOWN
 from reidserve.evaluation.run import Trial, trials
 from reidserve.matching.presets import preset
+from reidserve.progress import silent
 
 RATES = (0.01, 0.05, 0.2)
 
@@ -35,21 +36,22 @@ def searches(
     scores = matcher.pair_scores(trial.probes, trial.gallery)
     same = probing.person[:, None] == enrolled.person
     scores[same & (probing.camera[:, None] == enrolled.camera) & (enrolled.camera != UNKNOWN)] = -99
+    surely_poor = poorness(matcher, trial.probes)
     for _ in range(draws):
         people = rng.permutation(np.unique(probing.person))
         held = np.flatnonzero(np.isin(enrolled.person, people[:size]))
-        for probe in np.flatnonzero(np.isin(probing.person, people[: 2 * size])):
-            best = held[np.argmax(scores[probe, held])]
-            for rate in RATES:
-                found = scores[probe, held], enrolled.person[held]
-                verdict = best_verdict(matcher.calibration, *found, rate)
+        probes = np.flatnonzero(np.isin(probing.person, people[: 2 * size]))
+        found = scores[np.ix_(probes, held)]
+        is_right = same[probes, held[found.argmax(axis=1)]]
+        is_enrolled = np.isin(probing.person[probes], people[:size])
+        for rate in RATES:
+            given = found, surely_poor[probes], enrolled.person[held], rate
+            verdicts = best_verdicts(matcher, *given, named=True)
+            for verdict, right, known in zip(verdicts, is_right, is_enrolled, strict=True):
                 assert verdict.threshold and verdict.probabilities[0] is not None  # noqa: PT018
-                match, right = verdict.decision == "match", same[probe, best]
+                match = verdict.decision == "match"
                 outcome = [match, match and right, verdict.threshold.extrapolated]
-                yield (
-                    (rate, probing.person[probe] in people[:size]),
-                    [*outcome, verdict.probabilities[0], right],
-                )
+                yield (rate, bool(known)), [*outcome, verdict.probabilities[0], right]
 
 
 def report(all_trials: list[Trial], sizes: tuple[int, ...], draws: int) -> None:
@@ -71,6 +73,9 @@ def report(all_trials: list[Trial], sizes: tuple[int, ...], draws: int) -> None:
 
 def measure(dataset: Dataset, extractor: Extractor, splits: int) -> None:
     each = [trial for trial, _ in trials(dataset, preset("default", Sources()), extractor, splits)]
+    figures = [trial.figures(trial.matcher, silent) for trial in each]
+    rank1, precisions = np.array([(f.cmc[0], f.mean_average_precision) for f in figures]).T
+    print(f"Rank-1 {np.mean(rank1):.1%} ± {np.std(rank1):.1%}, mAP {np.mean(precisions):.1%}")
     report(each, *(((375,), 10) if dataset.fixed_split else ((20, 150), 20)))
 
 

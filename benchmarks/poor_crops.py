@@ -17,8 +17,8 @@ import cv2
 import numpy as np
 
 from benchmarks.common import from_command_line
-from benchmarks.verdicts import best_verdict
-from reidserve.arrays import Doubles, Halves, Pixels
+from benchmarks.verdicts import best_verdicts, poorness
+from reidserve.arrays import Doubles, Halves, Ints, Pixels
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.dataset import Dataset
@@ -55,6 +55,18 @@ def _in_a_spotlight(crop: Pixels) -> Pixels:
     return np.clip(crop * (1.5 * light / light.max())[..., None], 0, 255).astype(np.uint8)
 
 
+def _behind_a_fence(crop: Pixels) -> Pixels:
+    rows, columns = np.indices(crop.shape[:2]) + _RNG.integers(12, size=(2, 1, 1))
+    wire = ((rows + columns) % 12 == 0) | ((rows - columns) % 12 == 0)
+    return np.where(wire[..., None], np.uint8(170), crop)
+
+
+def _rippled(crop: Pixels) -> Pixels:
+    rows, columns = np.indices(crop.shape[:2], np.float32)
+    shift = 3 * np.sin(rows / 2.5 + _RNG.uniform(0, 6))
+    return cv2.remap(crop, columns + shift, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+
+
 DEGRADATIONS: dict[str, Callable[[Pixels], Pixels]] = {
     "None": lambda crop: crop,
     "Grey": _grey,
@@ -64,27 +76,21 @@ DEGRADATIONS: dict[str, Callable[[Pixels], Pixels]] = {
     "Interlaced": _interlaced,
     "Rain": _in_rain,
     "Spotlight": _in_a_spotlight,
+    "Behind a fence": _behind_a_fence,
+    "Rippled": _rippled,
 }
-"""Training is shown nothing like the last three."""
-
-
-def _matches(matcher: Matcher, scores: Doubles) -> list[bool]:
-    """Whether each probe's best score, of (probes, gallery), is called a match."""
-    assert matcher.calibration
-    size = scores.shape[1]
-    if not matcher.ranker.compensation:
-        threshold = matcher.calibration.threshold(FALSE_MATCH_RATE, size, size).score
-        return list(scores.max(axis=1) >= threshold)
-    people = np.arange(size)
-    each = (
-        best_verdict(matcher.calibration, row, people, FALSE_MATCH_RATE, False) for row in scores
-    )
-    return [verdict.decision == "match" for verdict in each]
+"""Training is shown nothing like the last four."""
 
 
 def _rates(matcher: Matcher, probes: Halves, poor: Halves, good: Halves) -> Doubles:
     """False matches in a mixed and a poor gallery, true ones in the latter, rank-1 in the first."""
     with_poor, with_good = (matcher.pair_scores(probes, each) for each in (poor, good))
+    surely_poor = poorness(matcher, probes)
+
+    def matches(scores: Doubles, among: Ints) -> list[bool]:
+        given = scores[among], surely_poor[among], np.arange(scores.shape[1]), FALSE_MATCH_RATE
+        return [each.decision == "match" for each in best_verdicts(matcher, *given, named=False)]
+
     rng, rates = np.random.default_rng(0), []
     for _ in range(DRAWS):
         enrolled, added, strangers = np.split(
@@ -96,9 +102,9 @@ def _rates(matcher: Matcher, probes: Halves, poor: Halves, good: Halves) -> Doub
         )
         first = [each[enrolled].argmax(axis=1) == np.arange(ENROLLED) for each in (all_poor, mixed)]
         outcomes = (
-            _matches(matcher, mixed[strangers]),
-            _matches(matcher, all_poor[strangers]),
-            _matches(matcher, all_poor[enrolled]) & first[0],
+            matches(mixed, strangers),
+            matches(all_poor, strangers),
+            matches(all_poor, enrolled) & first[0],
             first[1],
         )
         rates.append([np.mean(each) for each in outcomes])

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from reidserve.api.state import Lane
+from reidserve.api.state import RequestPool
 from reidserve.host import priority
 from reidserve.service.runtime.timing import stage
 
@@ -36,7 +36,9 @@ def test_bulk_work_stops_after_its_stage_until_a_search_is_done(paused):
         order.append("search")
 
     async def both():
-        await asyncio.gather(Lane(1, 1).run(upload), Lane(1, 1, is_urgent=True).run(search))
+        await asyncio.gather(
+            RequestPool(1, 1).run(upload), RequestPool(1, 1, is_urgent=True).run(search)
+        )
 
     asyncio.run(both())
     assert order == ["search", "upload"]

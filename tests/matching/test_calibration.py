@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reidserve.matching.calibration import Calibration
+from reidserve.matching.calibration import Calibration, Rivals
 
 
 def scores(rng, probes, people, images=1):
@@ -59,15 +59,19 @@ def test_probabilities_follow_the_scores_and_not_each_other(values, people):
 
 def test_strangers_who_all_score_high_raise_the_threshold_but_unnamed_images_of_one_person_do_not():
     calibration, usual = fitted(), scores(np.random.default_rng(3), 1, 100)[0]
-    nobody, with_ten_true = usual[:0], np.concatenate([usual, np.full(10, 11)])
-    assert calibration.excess(usual, usual[:48], 100, 100) == 0
-    assert calibration.excess(nobody, with_ten_true[-48:], 110, 110) < 0.2
-    assert calibration.excess(with_ten_true, nobody, 110, 110) > 1
-    assert calibration.excess(nobody, usual[:48] + 4, 100, 100) > 0.7
-    assert (
-        calibration.threshold(0.05, 100, 100, 1).score
-        > calibration.threshold(0.05, 100, 100).score + 1
-    )
+    ten_high = np.concatenate([usual, np.full(10, 11)])
+
+    def excess(best, named, poorness=0):
+        rivals = Rivals(best, np.full(len(best), named), best[-48:], poorness)
+        return calibration.excess(rivals, len(best), len(best))
+
+    assert excess(usual, named=True) == 0
+    assert excess(ten_high, named=False) < 0.2
+    assert excess(ten_high, named=False, poorness=1) > 1
+    assert excess(ten_high, named=True) > 1
+    assert excess(usual + 4, named=False) > 0.7
+    plain, raised = (calibration.threshold(0.05, 100, 100, each).score for each in (0, 1))
+    assert raised > plain + 1
 
 
 def test_equal_scores_give_a_finite_threshold_that_they_do_not_reach():

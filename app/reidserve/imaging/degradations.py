@@ -55,6 +55,12 @@ def _compressed(crop: Pixels, rng: np.random.Generator) -> Pixels:
     return np.asarray(cv2.imdecode(file, cv2.IMREAD_COLOR), np.uint8)
 
 
+def _interlaced(crop: Pixels, rng: np.random.Generator) -> Pixels:
+    combed = crop.copy()
+    combed[::2] = np.roll(crop[::2], rng.integers(2, 7), axis=1)
+    return combed
+
+
 def _covered(where: tuple[slice, slice], level: int | None = None) -> Degradation:
     def cover(crop: Pixels, rng: np.random.Generator) -> Pixels:
         covered = crop.copy()
@@ -81,6 +87,7 @@ DEGRADATIONS: Mapping[str, Degradation] = {
     "yellow": _exposed((1.15, 1, 0.5)),
     "magenta": _exposed((1.1, 0.6, 1.1)),
     "cyan": _exposed((0.5, 1.05, 1.05)),
+    "red and blue swapped": lambda crop, _: crop[..., ::-1].copy(),
     "dark": _exposed(0.35),
     "very dark": _exposed(0.15),
     "overexposed": _exposed(2.2),
@@ -93,6 +100,7 @@ DEGRADATIONS: Mapping[str, Degradation] = {
     "blurred": _blurred(3, 3),
     "moving across": _blurred(5, 0.1),
     "moving down": _blurred(0.1, 5),
+    "interlaced": _interlaced,
     "sharpened": _sharpened,
     "small": _shrunk(28),
     "tiny": _shrunk(16),

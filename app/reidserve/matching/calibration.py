@@ -27,11 +27,28 @@ _TAIL_EXCESS = 0.3732
 _IMAGES_EXPONENT = 0.7
 """Stands in where the held-out people have too few images each to measure it."""
 
-_RUNNER_UP, _RUNNER_UP_TOLERANCE = 4, 1.0
-"""The person in this place is surely a stranger, and may lie this many deviates above the usual."""
+_NAMED_TOLERANCE = 1.0
+"""How many deviates the fourth best named person may lie above the usual, with no effect."""
+
+_MOST_FROM_UNNAMED = 1.25
+"""The most deviates by which unnamed runners-up raise a poor probe's threshold."""
 
 _FEWEST_SAMPLED, _SAMPLE_TOLERANCE, _SAMPLE_SHARE = 32, 0.5, 0.7
-"""Likewise for a sample's lower quartile, of whose excess only a share reaches the upper tail."""
+"""A sample's lower quartile has a tolerance too, and a share of its excess reaches the tail."""
+
+
+@dataclass(frozen=True)
+class Rivals:
+    """How the people of one search scored."""
+
+    best: Doubles
+    """The best score of each of the first people, (people,)."""
+    named: Bools
+    """Which of them have an identity, and so are known to differ from each other."""
+    sample: Doubles
+    """One score of each of some people, who are spread over all that were searched."""
+    poorness: float = 0
+    """How surely the probe is a poor crop, from 0 to 1."""
 
 
 @dataclass(frozen=True)
@@ -60,25 +77,30 @@ class Calibration:
 
     @classmethod
     def fit(
-        cls, scores: Floats, probes: Ints, gallery: Ints, matches: Floats, stretch: float = 1
+        cls,
+        scores: Floats,
+        probe_people: Ints,
+        gallery_people: Ints,
+        match_scores: Floats,
+        stretch: float = 1,
     ) -> Self:
-        """Fit to scores, (probes, gallery), the people on both sides, and each probe's true match.
+        """Fit to scores, (probes, gallery), each side's people and each probe's true match.
 
         The strangers' upper tail is taken to be `stretch` times as long as it is here.
         """
-        strangers: Bools = probes[:, None] != gallery
+        strangers: Bools = probe_people[:, None] != gallery_people
         knots = _knots(scores[strangers], stretch)
-        people = np.unique(gallery)
-        others, images = len(people) - 1, len(gallery) / len(people)
+        people = np.unique(gallery_people)
+        others, images = len(people) - 1, len(gallery_people) / len(people)
         rivals = np.where(strangers, scores, -np.inf)
-        best = np.stack([rivals[:, gallery == person].max(axis=1) for person in people], axis=1)
+        best = np.stack([rivals[:, gallery_people == each].max(axis=1) for each in people], axis=1)
 
         high = np.quantile(scores[strangers], 1 - min(0.25, 0.3 / len(people)))
         by_image = float(np.mean(scores[strangers] >= high))
-        by_person = np.sum(best >= high) / len(probes) / others
+        by_person = np.sum(best >= high) / len(probe_people) / others
         by_search = float(np.mean(best.max(axis=1) >= high))
         exponent = _exponent(by_image, by_person, images) if images >= 1.5 else _IMAGES_EXPONENT
-        own, others_best = (np.interp(each, knots, _DEVIATES) for each in (matches, best))
+        own, others_best = (np.interp(each, knots, _DEVIATES) for each in (match_scores, best))
         return cls(
             tuple(knots.tolist()),
             len(people) * others,
@@ -106,22 +128,29 @@ class Calibration:
         log_ratios = self.slope * (self._deviates(scores) - excess) + self.offset
         return np.asarray(expit(log_ratios - _log_odds_against(people, self._each(people, images))))
 
-    def excess(self, named: Doubles, sample: Doubles, people: int, images: int) -> float:
+    def excess(self, rivals: Rivals, people: int, images: int) -> float:
         """By how many deviates one probe's strangers score higher than validation's did.
 
         That happens under a camera that the model has not seen, among people in uniform, and with
-        flaws that it cannot compensate. `named` has the best score of each of the first named
-        people, who are known to differ. `sample` has one score of each of some people searched.
-        Unnamed ones may all be the probe's person, so only the sample's lower quartile is heeded.
+        flaws that it compensates only in part. Unnamed people may all be the probe's person. So
+        their high scores count only for a poor probe, and only up to a limit.
         """
-        excess = 0.0
-        if len(named) >= _RUNNER_UP:
-            usual = -ndtri(_RUNNER_UP / (people + 1) / self._each(people, images))
-            excess = self._deviates(np.sort(named))[-_RUNNER_UP] - usual - _RUNNER_UP_TOLERANCE
-        if len(sample) >= _FEWEST_SAMPLED:
+
+        def above_usual(scores: Doubles, place: int) -> float:
+            if len(scores) < place:
+                return 0
+            usual = -ndtri(place / (people + 1) / self._each(people, images))
+            return float(self._deviates(np.sort(scores))[-place] - usual)
+
+        excesses = [
+            0,
+            above_usual(rivals.best[rivals.named], 4) - _NAMED_TOLERANCE,
+            rivals.poorness * min(above_usual(rivals.best, 3), _MOST_FROM_UNNAMED),
+        ]
+        if len(sample := rivals.sample) >= _FEWEST_SAMPLED:
             above = np.sort(self._deviates(sample))[len(sample) // 4] - ndtri(0.25)
-            excess = max(excess, _SAMPLE_SHARE * (above - _SAMPLE_TOLERANCE))
-        return float(max(excess, 0))
+            excesses.append(_SAMPLE_SHARE * (above - _SAMPLE_TOLERANCE))
+        return float(max(excesses))
 
     def _deviates(self, scores: Doubles) -> Doubles:
         return np.asarray(np.interp(scores, self.stranger_scores, _DEVIATES))

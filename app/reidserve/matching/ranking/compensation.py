@@ -19,6 +19,9 @@ _RIDGE = 0.2
 _DOUBTFUL, _CERTAIN = 2.0, 3.5
 """A degradation counts not at all, and in full, at these multiples of good crops' spread."""
 
+_MAYBE_POOR, _SURELY_POOR = 3.0, 4.5
+"""Likewise for calling one image poor. They are higher, since no second image has to agree."""
+
 _LIFT_FACTOR, _LIFT_MARGIN = 0.85, 0.7
 """They allow for degradations that resemble a known one only in part."""
 
@@ -67,6 +70,11 @@ class Compensation:
     def levels(self, vectors: Floats) -> Floats:
         """How much of each degradation the images have, (images, degradations)."""
         return flat(vectors) @ self.weights
+
+    def poorness(self, shots: Floats) -> float:
+        """How surely a probe's shots have any degradation, from 0 to 1."""
+        strongest = np.max(self.levels(shots).mean(axis=0) / self.spreads)
+        return float(np.interp(strongest, (_MAYBE_POOR, _SURELY_POOR), (0, 1)))
 
     def lifts(self, probe_levels: Floats, gallery_levels: Floats) -> Floats:
         """The most that one shared degradation adds to each score, (probes, gallery)."""

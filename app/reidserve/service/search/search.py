@@ -9,10 +9,10 @@ from time import perf_counter
 import numpy as np
 import sqlalchemy as sa
 
-from reidserve.arrays import Doubles, Halves, Ints, Pixels
+from reidserve.arrays import Halves, Ints, Pixels
 from reidserve.errors import BadImageError
 from reidserve.imaging.quality import Notice, assess
-from reidserve.matching.calibration import FALSE_MATCH_RATE
+from reidserve.matching.calibration import FALSE_MATCH_RATE, Rivals
 from reidserve.matching.matcher import SMALL_GALLERY, Matcher
 from reidserve.matching.ranking.explanation import Explanation, explain
 from reidserve.matching.ranking.ranker import Ranking
@@ -188,7 +188,7 @@ def _answer(
         sample = _vectors(connection, matcher, hits.searched.sample if matcher.calibration else [])
         start = note("read", start)
         ranking = matcher.rank(probe.shots, shortlist, tail if len(tail) else None)
-        excess = _excess(matcher, hits, ranking, matcher.scores(probe.shots, sample))
+        excess = _excess(matcher, probe.shots, hits, ranking, sample)
         start = note("rank", start)
         shown = ranking.best_of_each(hits.groups, query.top_k)
         image_ids = hits.ids[shown.order].tolist()
@@ -229,16 +229,18 @@ def _vectors(connection: sa.Connection, matcher: Matcher, image_ids: Ints | list
     return descriptors.read(connection, matcher.reduction_id, np.asarray(image_ids).tolist())
 
 
-def _excess(matcher: Matcher, hits: Hits, ranking: Ranking, sample_scores: Doubles) -> float:
+def _excess(matcher: Matcher, shots: Halves, hits: Hits, ranking: Ranking, sample: Halves) -> float:
     """`Calibration.excess`, from the shortlist alone, so that `top_k` cannot change it."""
-    if matcher.calibration is None:
+    if not (matcher.calibration and matcher.ranker.compensation):
         return 0
-    rows, scores = ranking.order[: hits.shortlisted], ranking.scores[: hits.shortlisted]
-    falling = np.argsort(-scores)
-    identities, firsts = np.unique(hits.identities[rows[falling]], return_index=True)
-    named = scores[falling[firsts[identities > 0]]]
-    searched = hits.searched
-    return matcher.calibration.excess(named, sample_scores, searched.people, searched.images)
+    falling = np.argsort(-ranking.scores[: hits.shortlisted])
+    by_score = Ranking(ranking.order[falling], ranking.scores[falling])
+    people = by_score.best_of_each(hits.persons, hits.shortlisted)
+    poorness = matcher.ranker.compensation.poorness(matcher.blocks(shots))
+    rivals = Rivals(
+        people.scores, hits.named[people.order], matcher.scores(shots, sample), poorness
+    )
+    return matcher.calibration.excess(rivals, hits.searched.people, hits.searched.images)
 
 
 def _unknown_camera(camera: str) -> Notice:

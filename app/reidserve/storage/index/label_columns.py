@@ -15,7 +15,7 @@ from reidserve.storage.index.selection import Entry, Filters, GroupBy, Searched
 _UNKNOWN = 0
 """The code of a missing label. Codes start at 1."""
 
-SAMPLED_PEOPLE = 48
+_SAMPLED_PEOPLE = 48
 
 _KINDS = {
     "identity": np.int32,
@@ -91,7 +91,7 @@ class LabelColumns:
         if eligible is self.alive and self._everybody is not None:
             return self._everybody
         firsts, images = _count_people(self._column("person"), eligible, len(self._persons))
-        sampled = min(len(firsts), SAMPLED_PEOPLE)
+        sampled = min(len(firsts), _SAMPLED_PEOPLE)
         sample = firsts[np.arange(sampled) * len(firsts) // max(1, sampled)]
         searched = Searched(len(firsts), int(images), self.ids[sample])
         if eligible is self.alive:

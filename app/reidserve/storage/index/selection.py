@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, Protocol
 
-from reidserve.arrays import Floats, Halves, Ints
+from reidserve.arrays import Bools, Floats, Halves, Ints
 
 GroupBy = Literal["identity", "track"]
 
@@ -84,8 +84,10 @@ class Hits:
     groups: Ints
     """Equal for images that count as one result."""
     shortlisted: int
-    identities: Ints
-    """Positive, and equal, for the images of one identity."""
+    persons: Ints
+    """Equal for the images of one identity, or else of one track."""
+    named: Bools
+    """Which images have an identity."""
     searched: Searched
     unknown_cameras: Sequence[str]
     """Those that the filters name, and that the gallery has no image of."""

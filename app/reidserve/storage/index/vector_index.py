@@ -66,7 +66,8 @@ class VectorIndex:
             labels.ids[rows],
             labels.groups(rows, group_by),
             len(shortlist),
-            labels.groups(rows, "identity"),
+            labels.groups(rows, "person"),
+            labels.groups(rows, "identity") > 0,
             searched,
             labels.unknown_cameras(selection.filters),
         )

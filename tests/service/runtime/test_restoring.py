@@ -19,7 +19,7 @@ from reidserve.service.runtime import backups
 from reidserve.service.runtime.startup import prepare
 from reidserve.service.search import index_refresh, search
 from reidserve.settings import Settings
-from reidserve.storage.index import copies
+from reidserve.storage.index import index_file
 from reidserve.storage.paging import PageRequest
 from tests.api.helpers import figure
 from tests.archives import zipped
@@ -84,7 +84,7 @@ def test_jobs_that_were_under_way_are_finished(start, add, monkeypatch):
 
 
 def test_ids_past_32_bits_and_an_index_from_after_the_backup_do_no_harm(start, add, monkeypatch):
-    monkeypatch.setattr(copies, "SAVED_FROM", 2)
+    monkeypatch.setattr(index_file, "MIN_IMAGES", 2)
     monkeypatch.setattr(backups.copying, "_IDS_A_SECOND", 2**40)
     old = start()
     gallery = galleries.ensure(old, "lobby")
@@ -93,7 +93,7 @@ def test_ids_past_32_bits_and_an_index_from_after_the_backup_do_no_harm(start, a
     erasure.erase_image(old, gallery.name, str(ids[0]))
     add(gallery, range(3, 5), through=old)
     index_refresh.maintain(old, (gallery.id, gallery.model_id))
-    assert list(old.settings.data_dir.glob(f"indexes/*{copies.SUFFIX}"))
+    assert list(old.settings.data_dir.glob(f"indexes/*{index_file.SUFFIX}"))
 
     new = start(path)
     assert ranking(new, gallery) == before

@@ -1,3 +1,4 @@
+import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
@@ -9,7 +10,7 @@ from reidserve.datasets.records import ImageLabels
 from reidserve.storage.engine.database import Database
 from reidserve.storage.galleries import descriptors, galleries, identities, images
 from reidserve.storage.galleries.images import NewImage
-from reidserve.storage.index import copies, copy_file, gallery_index, sketch, vector_index
+from reidserve.storage.index import gallery_index, index_file, pq_index, vector_index
 from reidserve.storage.index.gallery_index import StaleIndexError
 from reidserve.storage.index.indexes import Indexes
 from reidserve.storage.index.selection import Filters, Selection
@@ -55,7 +56,8 @@ class Lobby:
 
     def saved_ids(self):
         [file] = self.folder.iterdir()
-        return copy_file.read(file, self.projection).ids.tolist()
+        rows = np.load(file)[1:]
+        return rows["id"][rows["codes"].any(axis=1)].tolist()
 
     @contextmanager
     def change(self):
@@ -89,12 +91,12 @@ class Lobby:
 
 @pytest.fixture
 def lobby(database, tmp_path, monkeypatch):
-    """Sketches and saved copies start at a few images."""
-    monkeypatch.setattr(copies, "SAVED_FROM", 8)
-    monkeypatch.setattr(sketch, "KINDS", ((90, 3), (30, 2)))
-    monkeypatch.setattr(gallery_index, "UNSKETCHED", 8)
+    """PQ indexes and index files start at a few images."""
+    monkeypatch.setattr(index_file, "MIN_IMAGES", 8)
+    monkeypatch.setattr(pq_index, "SUBQUANTIZERS", ((90, 3), (30, 2)))
+    monkeypatch.setattr(gallery_index, "PQ_BACKLOG", 8)
     monkeypatch.setattr(vector_index, "SCANNED_WHOLE", 4)
-    monkeypatch.setattr(vector_index, "_WIDENING", 2)
+    monkeypatch.setattr(vector_index, "_OVERSAMPLING", 2)
     return Lobby(database, tmp_path / "indexes")
 
 
@@ -217,14 +219,14 @@ def test_whatever_happens_a_search_finds_what_the_database_holds(lobby, seed):
             assert set(few) <= set(expected)
 
 
-def test_a_restart_projects_only_what_the_saved_copy_lacks(lobby):
+def test_a_restart_projects_only_what_the_file_lacks(lobby):
     ids = lobby.add(20)
     lobby.maintain()
     ids += lobby.add(3)
     lobby.delete(ids.pop(0))
     lobby.restart()
     assert lobby.search() == ids
-    assert lobby.projection.projected == 3 + 1, "the new images, and the copy's witness"
+    assert lobby.projection.projected == 3 + 1, "the new images, and the file's fingerprint"
 
 
 @pytest.mark.parametrize(
@@ -235,7 +237,7 @@ def test_a_restart_projects_only_what_the_saved_copy_lacks(lobby):
         lambda content: content.replace(b"\x7f" * 5, b"\x81" * 5),
     ],
 )
-def test_a_damaged_copy_is_not_used(lobby, damage):
+def test_a_damaged_file_is_not_used(lobby, damage):
     lobby.add(20, -1)
     best = lobby.add(1, 1)
     lobby.maintain()
@@ -246,7 +248,7 @@ def test_a_damaged_copy_is_not_used(lobby, damage):
     assert lobby.projection.projected >= 21
 
 
-def test_a_copy_from_another_projection_is_not_used(lobby):
+def test_a_file_from_another_projection_is_not_used(lobby):
     lobby.add(20, 1)
     best = lobby.add(1, -1)
     lobby.maintain()
@@ -255,7 +257,7 @@ def test_a_copy_from_another_projection_is_not_used(lobby):
 
 
 @pytest.mark.only_on("sqlite")
-def test_a_copy_from_before_a_restore_is_not_trusted_for_an_id_used_again(lobby, tmp_path):
+def test_a_file_from_before_a_restore_is_not_trusted_for_an_id_used_again(lobby, tmp_path):
     lobby.add(20, 0.5)
     lobby.database.close()
     shutil.copy(tmp_path / "reid.db", tmp_path / "backup.db")
@@ -268,7 +270,7 @@ def test_a_copy_from_before_a_restore_is_not_trusted_for_an_id_used_again(lobby,
 
 
 @pytest.mark.parametrize("restarted", [False, True])
-def test_a_deleted_image_leaves_the_saved_copy(lobby, restarted):
+def test_a_deleted_image_leaves_the_file(lobby, restarted):
     ids = lobby.add(20)
     lobby.maintain()
     lobby.delete(ids.pop(3))
@@ -278,23 +280,61 @@ def test_a_deleted_image_leaves_the_saved_copy(lobby, restarted):
     assert lobby.saved_ids() == ids
 
 
-def test_blanking_overwrites_one_vector_in_place_and_the_rest_still_serve(lobby):
+def test_erasing_overwrites_one_vector_in_place_and_the_rest_still_serve(lobby):
     ids = [*lobby.add(10), *lobby.add(1, -1), *lobby.add(10)]
     lobby.maintain()
     [file] = lobby.folder.iterdir()
     inode, vector = file.stat().st_ino, b"\x81" * 5
     assert vector in file.read_bytes()
     lobby.delete(deleted := ids.pop(10))
-    lobby.indexes.blank(lobby.gallery.id, [deleted, 10_000])
+    lobby.indexes.erase(lobby.gallery.id, [deleted, 10_000])
     assert vector not in file.read_bytes()
     lobby.restart()
     lobby.maintain()
     assert lobby.search() == ids
-    assert lobby.projection.projected == 1, "the copy's witness"
+    assert lobby.projection.projected == 1, "the file's fingerprint"
     assert file.stat().st_ino == inode
 
 
-def test_pruning_removes_the_copy_of_a_gallery_that_is_gone(lobby):
+def test_a_file_from_another_reduction_is_not_used(lobby):
+    lobby.add(20)
+    lobby.maintain()
+    [file] = lobby.folder.iterdir()
+    assert index_file.IndexFile(file).load(lobby.projection) is not None
+    lobby.projection.reduction_id = "other"
+    assert index_file.IndexFile(file).load(lobby.projection) is None
+
+
+def test_the_file_and_its_folder_are_for_their_owner_only(lobby):
+    lobby.add(20)
+    umask = os.umask(0)
+    try:
+        lobby.maintain()
+    finally:
+        os.umask(umask)
+    [file] = lobby.folder.iterdir()
+    assert [each.stat().st_mode & 0o777 for each in (lobby.folder, file)] == [0o700, 0o600]
+
+
+@pytest.mark.parametrize("erased_here", [True, False])
+def test_a_file_in_the_first_format_keeps_no_deleted_image(lobby, erased_here):
+    """That format had the reduction's id, a fingerprint and the shape before the rows."""
+    kept, [deleted], vector = lobby.add(20), lobby.add(1, -1), b"\x81" * 5
+    lobby.folder.mkdir()
+    with (lobby.folder / f"{lobby.gallery.id}-plain.vectors").open("wb") as file:
+        for header in ("r", np.zeros((1, DIMENSION), np.float32), (21, DIMENSION - 1)):
+            np.save(file, header)
+        file.write(bytes(20 * 40 + 32) + vector + bytes(3))
+    lobby.delete(deleted)
+    if erased_here:
+        lobby.indexes.erase(lobby.gallery.id, [deleted])
+    else:
+        lobby.maintain()
+    assert not any(vector in each.read_bytes() for each in lobby.folder.iterdir())
+    assert lobby.search() == kept
+
+
+def test_pruning_removes_the_file_of_a_gallery_that_is_gone(lobby):
     ids = lobby.add(20)
     lobby.maintain()
     lobby.indexes.prune(lambda: {(lobby.gallery.id, "plain")})

@@ -6,9 +6,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from reidserve.storage.index.codes import Codes
+from reidserve.storage.index.pq_index import PqIndex
+from reidserve.storage.index.quantization import inner_products, quantize
 from reidserve.storage.index.selection import Entry, Filters, Selection
-from reidserve.storage.index.sketch import Sketch
 from reidserve.storage.index.vector_index import VectorIndex
 
 QUERY = np.ones(1, np.float32)
@@ -18,7 +18,7 @@ def index_of(entries):
     """An index in which a lower id scores higher."""
     index = VectorIndex(1)
     for entry in entries:
-        index.add([entry], Codes.of(np.array([[-entry.id]], np.float32)))
+        index.add([entry], quantize(np.array([[-entry.id]], np.float32)))
     return index
 
 
@@ -50,7 +50,7 @@ def test_deleted_images_stay_gone():
     for image_id in range(1, 21):
         index.labels.remove(np.array([image_id, image_id, 99]))
         left = list(range(image_id + 1, 21))
-        assert len(index) == len(left)
+        assert index.labels.alive.sum() == len(left)
         assert found(index) == (left if len(left) <= 6 else left[:3], [])
 
 
@@ -115,31 +115,32 @@ def test_a_track_that_fills_the_shortlist_leaves_room_for_others():
     assert hits.ids[: hits.shortlisted].tolist() == [*range(1, 49), 50, 51]
 
 
-def test_codes_score_as_their_vectors_do():
+def test_quantized_rows_score_as_their_vectors_do():
     vectors = np.random.default_rng(0).standard_normal((50, 256), np.float32)
     vectors[:, -1] += 1000
     vectors[7] = 0
     query, rows = np.append(vectors[0, :-1], np.float32(1)), np.arange(50)[::-1].copy()
-    assert Codes.of(vectors).scores(query, rows) == pytest.approx(vectors[rows] @ query, abs=0.5)
+    assert inner_products(quantize(vectors), query, rows) == pytest.approx(
+        vectors[rows] @ query, abs=0.5
+    )
 
 
-def sketched(vectors, queries, covered):
+def with_pq(vectors, queries, covered):
     index = VectorIndex(vectors.shape[1])
     entries = [Entry(n + 1, camera=str(n % 100)) for n in range(len(vectors))]
-    index.add(entries, Codes.of(vectors))
-    codes = index.codes.select(slice(covered))
-    index.sketch = Sketch.fit(codes, SimpleNamespace(index_query=np.ravel), queries).covering(codes)
+    index.add(entries, quantize(vectors))
+    index.pq = PqIndex.fit(index.rows[:covered], SimpleNamespace(index_query=np.ravel), queries)
     return index
 
 
 @pytest.mark.parametrize(
     "filters", [Filters(), Filters(cameras=["3"]), Filters(excluded_cameras=["3", "4"])]
 )
-def test_a_sketch_keeps_the_best_images(filters):
+def test_a_pq_index_keeps_the_best_images(filters):
     rng = np.random.default_rng(0)
     vectors = (rng.standard_normal((24_050, 48)) / np.arange(1, 49) ** 0.5).astype(np.float32)
     queries, vectors = vectors[:50], vectors[50:]
-    index = sketched(vectors, queries, covered=22_000)
+    index = with_pq(vectors, queries, covered=22_000)
     index.labels.remove(np.arange(1, 24_000, 7))
     selection = Selection(10, 64, 128, 64, filters)
     eligible = index.labels.eligible(filters, None)
@@ -151,9 +152,9 @@ def test_a_sketch_keeps_the_best_images(filters):
         assert set(best) <= set(ids)
 
 
-def test_a_sketch_of_identical_images_still_gives_a_shortlist():
+def test_a_pq_index_of_identical_images_still_gives_a_shortlist():
     vectors = np.ones((20_000, 5), np.float32)
-    index = sketched(vectors, vectors[:9], covered=20_000)
+    index = with_pq(vectors, vectors[:9], covered=20_000)
     assert len(set(index.search(vectors[0], Selection(3, 3, 6, 5)).ids)) == 3
 
 

@@ -49,7 +49,7 @@ def erase_image(context: Context, gallery_name: str, image_id: str) -> None:
         gallery = lookup.gallery_to_change(connection, gallery_name)
         image = lookup.image(connection, gallery, image_id)
         delete_images(connection, gallery, [image])
-    context.indexes.blank(gallery.id, [image.id])
+    context.indexes.erase(gallery.id, [image.id])
 
 
 def delete_images(
@@ -81,7 +81,7 @@ def erase_person(context: Context, gallery_name: str, name: str) -> Erasure:
         opaque_id = person_id and str(person_id)
         details = {"person_id": opaque_id, "image_count": len(ids), "models": trained}
         audit.record(connection, "erase_person", gallery.name, **details)
-    context.indexes.blank(gallery.id, ids)
+    context.indexes.erase(gallery.id, ids)
     wipes.carry_out(context.database, _REQUEST_PATIENCE_SECONDS)
     return Erasure(len(ids), trained, learning)
 

@@ -43,7 +43,7 @@ def expire_batch(context: Context) -> bool:
             if not (gallery and (expired := _expired(connection, gallery, moment, _BATCH))):
                 continue
             erasure.delete_images(connection, gallery, expired, "expire_images")
-        context.indexes.blank(gallery_id, [image.id for image in expired])
+        context.indexes.erase(gallery_id, [image.id for image in expired])
     return bool(due)
 
 

@@ -1,4 +1,4 @@
-"""Tending a server's indexes beside the requests, so that no search has much to catch up on."""
+"""Refreshing a server's indexes in the background, so that no search has much to catch up on."""
 
 import logging
 from contextlib import suppress
@@ -14,7 +14,7 @@ logger = logging.getLogger(__name__)
 
 
 class IndexRefresher:
-    """Gives each gallery a tended index, and drops those that no gallery needs."""
+    """Keeps an up-to-date index for each gallery, and drops those that no gallery needs."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -29,7 +29,7 @@ class IndexRefresher:
             key = gallery.id, gallery.model_id
             index = context.indexes.held(key)
             if gallery.model_id in self._unusable or (
-                index and not index.wants_tending(gallery.revision)
+                index and index.maintained_revision == gallery.revision
             ):
                 continue
             try:
@@ -47,11 +47,11 @@ def maintain(context: Context, key: Key) -> None:
 
 
 def prune(context: Context) -> None:
-    """Drop the indexes, and their saved copies, of deleted galleries and of models left behind."""
+    """Drop the indexes, and their files, of deleted galleries and of models no longer in use."""
 
     def wanted() -> set[Key]:
         with context.database.reading() as connection:
-            coming = {(each.gallery_id, each.model_id) for each in switches.described(connection)}
+            coming = switches.indexable(connection)
             return coming | {(each.id, each.model_id) for each in galleries.every(connection)}
 
     context.indexes.prune(wanted)

@@ -27,7 +27,7 @@ def replace(connection: sa.Connection, image_id: int, metadata: Mapping[str, Any
     add(connection, [(image_id, metadata)])
 
 
-def holders(
+def image_ids(
     connection: sa.Connection,
     wanted: Sequence[bytes],
     after: int = 0,
@@ -45,7 +45,7 @@ def holders(
 
 
 def digests(metadata: Mapping[str, Any]) -> tuple[bytes, ...]:
-    """One for each entry."""
+    """A 16-byte hash of each key and its value."""
     entries = json.loads(json.dumps(metadata), parse_float=_number).items()
     texts = (json.dumps(entry, sort_keys=True) for entry in entries)
     return tuple(hashlib.blake2b(text.encode(), digest_size=16).digest() for text in texts)

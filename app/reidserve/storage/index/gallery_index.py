@@ -1,4 +1,4 @@
-"""Keeping a gallery's index level with the database, and quick.
+"""Keeping a gallery's index up to date with the database, while threads search it.
 
 Writers never touch an index, and may be in another process. Each search first reads what has
 changed since the index's revision, which is usually nothing. All slow work is in `maintain`, which
@@ -12,21 +12,21 @@ from pathlib import Path
 
 import numpy as np
 import sqlalchemy as sa
+from fasteners import ReaderWriterLock  # type: ignore[import-untyped]
 
-from reidserve.arrays import Bools, Floats
+from reidserve.arrays import Floats, Ints
 from reidserve.storage.engine.database import Database
 from reidserve.storage.galleries import changes, descriptors, galleries
 from reidserve.storage.galleries.galleries import Gallery
-from reidserve.storage.index.copies import SavedCopy
-from reidserve.storage.index.copy_file import Copy
-from reidserve.storage.index.locks import ReadWriteLock
-from reidserve.storage.index.mirror import Mirror
+from reidserve.storage.index.index_file import IndexFile
+from reidserve.storage.index.pq_index import TRAINING_QUERIES, PqIndex, subquantizers_for
+from reidserve.storage.index.quantization import Rows
 from reidserve.storage.index.selection import Hits, Projection, Selection
-from reidserve.storage.index.sketch import Sketch, parts_for
+from reidserve.storage.index.synced_index import SyncedIndex
 from reidserve.storage.models import switches
 
-UNSKETCHED = 4096
-"""The sketch takes new rows in once there are this many."""
+PQ_BACKLOG = 4096
+"""New rows are added to the PQ index once there are this many."""
 
 
 class StaleIndexError(Exception):
@@ -40,13 +40,14 @@ class GalleryIndex:
         self, database: Database, gallery_id: int, model_id: str, dimension: int, file: Path
     ) -> None:
         self.model_id = model_id
+        self.maintained_revision: int | None = None
+        """The gallery's revision when `maintain` last ran."""
         self._database = database
         self._gallery_id = gallery_id
-        self._saved = SavedCopy(file)
-        self._mirror = Mirror(gallery_id, dimension)
-        self._lock = ReadWriteLock()
-        self._tending = threading.Lock()
-        self._tended_revision: int | None = None
+        self._file = IndexFile(file)
+        self._index = SyncedIndex(gallery_id, dimension)
+        self._lock = ReaderWriterLock()
+        self._maintenance = threading.Lock()
 
     @contextmanager
     def search(
@@ -55,83 +56,75 @@ class GalleryIndex:
         """Yield the hits, and a transaction that sees the gallery exactly as the index did."""
         # Each snapshot is taken under the lock, so the index can never be ahead of it.
         with self._database.reading() as connection:
-            with self._lock.shared():
-                level = self._gallery(connection).revision == self._mirror.revision
-                hits = self._mirror.search(connection, query, selection) if level else None
+            with self._lock.read_lock():
+                current = self._gallery(connection).revision == self._index.revision
+                hits = self._index.find(connection, query, selection) if current else None
             if hits:
                 yield connection, hits
                 return
         with self._database.reading() as connection:
-            with self._lock.exclusive():
+            with self._lock.write_lock():
                 self._catch_up(connection, self._gallery(connection), projection)
-                hits = self._mirror.search(connection, query, selection)
+                hits = self._index.find(connection, query, selection)
             yield connection, hits
 
-    def wants_tending(self, revision: int) -> bool:
-        return revision != self._tended_revision
-
     def maintain(self, projection: Projection) -> None:
-        """Catch up, drop deleted rows, and bring the sketch and the saved copy up to date.
+        """Catch up, drop deleted rows, and bring the PQ index and the file up to date.
 
         The gallery may be on the index's model, or about to switch to it.
         """
-        with self._tending:
+        with self._maintenance:
             with self._database.reading() as connection:
-                with self._lock.exclusive():
-                    gallery = self._gallery(connection, or_coming=True)
+                with self._lock.write_lock():
+                    gallery = self._gallery(connection, or_switching=True)
                     self._catch_up(connection, gallery, projection)
-                    mirror = self._mirror
-                    held, alive = mirror.everything(), mirror.index.labels.alive.copy()
-                if len(alive) > 2 * gallery.image_count:
-                    mirror = Mirror(gallery.id, projection.index_dimension)
-                    mirror.catch_up(connection, gallery, projection, held)
-                    held, alive = mirror.everything(), mirror.index.labels.alive.copy()
-                sketch = _sketch(connection, projection, mirror.index.sketch, held, alive)
-            with self._lock.exclusive():
-                self._mirror, mirror.index.sketch = mirror, sketch
-            self._saved.update(projection, held, alive)
-            self._tended_revision = gallery.revision
+                    index = self._index
+                    rows, ids, alive = index.snapshot()
+                if len(rows) > 2 * gallery.image_count:
+                    index = index.rebuilt(connection, gallery, projection)
+                    rows, ids, alive = index.snapshot()
+                live_ids = ids[alive]
+                pq = _updated_pq(connection, projection, index.pq, rows, live_ids)
+            with self._lock.write_lock():
+                self._index, index.pq = index, pq
+            self._file.update(projection, rows, live_ids, alive)
+            self.maintained_revision = gallery.revision
 
-    def _gallery(self, connection: sa.Connection, or_coming: bool = False) -> Gallery:
+    def _gallery(self, connection: sa.Connection, or_switching: bool = False) -> Gallery:
+        """The gallery, if it is on the index's model or, optionally, is switching to it."""
         gallery = galleries.by_id(connection, self._gallery_id)
-        if gallery and (gallery.model_id == self.model_id or (or_coming and self._due(connection))):
+        if gallery and (
+            gallery.model_id == self.model_id
+            or (or_switching and (gallery.id, self.model_id) in switches.indexable(connection))
+        ):
             return gallery
         raise StaleIndexError
-
-    def _due(self, connection: sa.Connection) -> bool:
-        coming = ((each.gallery_id, each.model_id) for each in switches.described(connection))
-        return (self._gallery_id, self.model_id) in coming
 
     def _catch_up(
         self, connection: sa.Connection, gallery: Gallery, projection: Projection
     ) -> None:
-        old = self._mirror
-        if len(old.index.labels.ids) and not changes.are_complete(
-            connection, gallery.id, old.revision
-        ):
-            fresh = Mirror(gallery.id, projection.index_dimension)
-            fresh.catch_up(connection, gallery, projection, old.everything())
-            self._mirror = fresh
+        index = self._index
+        if len(index.rows) and not changes.are_complete(connection, gallery.id, index.revision):
+            self._index = index.rebuilt(connection, gallery, projection)
             return
-        copy = None if self._mirror.revision else self._saved.read(projection)
-        self._mirror.catch_up(connection, gallery, projection, copy)
-        if copy and self._mirror.reused < len(copy.ids):
-            self._saved.holds_strays = True
+        saved = None if index.revision else self._file.load(projection)
+        reused = index.catch_up(connection, gallery, projection, saved)
+        if saved is not None and reused < len(self._file.ids):
+            self._file.delete()  # It holds vectors of images that are gone, as after a crash.
 
 
-def _sketch(
+def _updated_pq(
     connection: sa.Connection,
     projection: Projection,
-    sketch: Sketch | None,
-    held: Copy,
-    alive: Bools,
-) -> Sketch | None:
-    """The sketch that suits these rows, which is most often the present one."""
-    rows = len(alive)
-    if not parts_for(rows):
+    pq: PqIndex | None,
+    rows: Rows,
+    live_ids: Ints,
+) -> PqIndex | None:
+    """The PQ index for these rows: the present one, an extended copy, a new one, or none."""
+    if not subquantizers_for(len(rows)):
         return None
-    if sketch and sketch.suits(rows):
-        return sketch.covering(held.codes) if rows - sketch.rows >= UNSKETCHED else sketch
-    sample = np.random.default_rng(0).choice(held.ids[alive], Sketch.QUERIES)
-    stored = descriptors.read(connection, projection.reduction_id, sample.tolist())
-    return Sketch.fit(held.codes, projection, stored).covering(held.codes)
+    if pq and pq.can_grow_to(len(rows)):
+        return pq.extended(rows) if len(rows) - pq.size >= PQ_BACKLOG else pq
+    sample = np.random.default_rng(0).choice(live_ids, TRAINING_QUERIES)
+    probes = descriptors.read(connection, projection.reduction_id, sample.tolist())
+    return PqIndex.fit(rows, projection, probes)

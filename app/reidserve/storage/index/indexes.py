@@ -1,15 +1,15 @@
-"""The indexes that a process holds, and the folder of their saved copies."""
+"""The indexes that a process holds, and the folder of their files."""
 
 import threading
 from collections.abc import Callable, Collection
 from pathlib import Path
 
 from reidserve.storage.engine.database import Database
-from reidserve.storage.index import copies
+from reidserve.storage.index import index_file
 from reidserve.storage.index.gallery_index import GalleryIndex
 
 Key = tuple[int, str]
-"""A gallery's id and a model's."""
+"""A gallery's id and a model's id."""
 
 
 class Indexes:
@@ -20,24 +20,26 @@ class Indexes:
         self._lock = threading.Lock()
 
     def held(self, key: Key) -> GalleryIndex | None:
+        """The index, if this process has made it."""
         return self._held.get(key)
 
     def of(self, key: Key, dimension: int) -> GalleryIndex:
+        """The index, made empty if it is new. It fills itself at its first use."""
         with self._lock:
             if key not in self._held:
-                file = self._folder / f"{_stem(key)}{copies.SUFFIX}"
+                file = self._folder / f"{_stem(key)}{index_file.SUFFIX}"
                 self._held[key] = GalleryIndex(self._database, *key, dimension, file)
             return self._held[key]
 
-    def blank(self, gallery_id: int, image_ids: Collection[int]) -> None:
-        """Take deleted images out of the gallery's saved copies, ahead of the next tending."""
-        for file in self._folder.glob(f"{_stem((gallery_id, '*'))}{copies.SUFFIX}"):
-            copies.blank(file, image_ids)
+    def erase(self, gallery_id: int, image_ids: Collection[int]) -> None:
+        """Wipe deleted images from the gallery's files now, without waiting for maintenance."""
+        for file in self._folder.glob(f"{_stem((gallery_id, '*'))}{index_file.SUFFIX}"):
+            index_file.erase(file, image_ids)
 
     def prune(self, wanted: Callable[[], Collection[Key]]) -> None:
         """Drop the indexes and the files that are not wanted.
 
-        `wanted` is asked after they are listed, so one that is made meanwhile is kept.
+        `wanted` is called after they are listed, so one that is made meanwhile is kept.
         """
         with self._lock:
             held = set(self._held)

@@ -1,4 +1,4 @@
-"""What an index is told, what it is asked, and what it answers."""
+"""The records that go into an index, and those of a search and its result."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,24 +11,27 @@ GroupBy = Literal["identity", "track"]
 
 
 class Projection(Protocol):
-    """What an index needs of a model. An index vector ends in the image's own term."""
+    """What an index needs of a model: vectors whose inner product approximates its score."""
 
     @property
     def reduction_id(self) -> str: ...
 
     @property
-    def dimension(self) -> int: ...
+    def dimension(self) -> int:
+        """The length of a stored descriptor."""
 
     @property
     def index_dimension(self) -> int: ...
 
-    def index_vectors(self, vectors: Halves) -> Floats: ...
+    def index_vectors(self, vectors: Halves) -> Floats:
+        """(images, dimension) to (images, index_dimension). The last column is a bias."""
 
-    def index_query(self, shots: Halves) -> Floats: ...
+    def index_query(self, shots: Halves) -> Floats:
+        """(shots, dimension) of one probe to (index_dimension,)."""
 
 
 class Entry(NamedTuple):
-    """An image as the index knows it."""
+    """An image's id, and the labels that searches filter and group by."""
 
     id: int
     identity_id: int | None = None
@@ -39,7 +42,7 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True)
 class Filters:
-    """Which images may be results. One of unknown time passes no limit on time."""
+    """Which images may be results. An image without a time fails any filter on time."""
 
     cameras: Sequence[str] = ()
     excluded_cameras: Sequence[str] = ()
@@ -60,34 +63,41 @@ class Selection:
     scored_whole: int
     """Up to this many eligible images are all handed over, without a scan."""
     depth: int
-    """How many results a tail reaches to. It is fixed, so that `top_k` never changes the order."""
+    """How many results the shortlist and tail hold together.
+
+    It is fixed, so that `top_k` never changes the order.
+    """
     filters: Filters = Filters()
     group_by: GroupBy | None = None
 
 
 @dataclass(frozen=True)
-class Searched:
+class Population:
     """Everyone who passed the filters. A person is an identity, else a track, else one image."""
 
     people: int
     images: int
-    """Nobody counts with more images than nine in ten people have at most."""
+    """The number of images, with each person's count capped at the 90th percentile."""
     sample: Ints
     """The id of the first image of each of a few people, evenly spread."""
 
 
 @dataclass(frozen=True)
 class Hits:
-    """The shortlist, and after it the tail, each in the order of ids."""
+    """The shortlist, then a tail of further results. Each is in the order of ids.
+
+    Every array is (images,).
+    """
 
     ids: Ints
     groups: Ints
     """Equal for images that count as one result."""
     shortlisted: int
+    """How many of the images belong to the shortlist."""
     persons: Ints
     """Equal for the images of one identity, or else of one track."""
     named: Bools
     """Which images have an identity."""
-    searched: Searched
+    searched: Population
     unknown_cameras: Sequence[str]
-    """Those that the filters name, and that the gallery has no image of."""
+    """Cameras that the filters name, and that the gallery has no image from."""

@@ -1,66 +1,66 @@
 """Picking a shortlist by inner product, among the images that pass the filters."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 import numpy as np
 
 from reidserve.arrays import Bools, Floats, Ints
-from reidserve.storage.index.codes import Codes
-from reidserve.storage.index.column import Column
-from reidserve.storage.index.label_columns import LabelColumns
-from reidserve.storage.index.selection import Entry, GroupBy, Hits, Selection
-from reidserve.storage.index.sketch import Sketch
+from reidserve.storage.index.growing_array import GrowingArray
+from reidserve.storage.index.label_columns import Label, LabelColumns
+from reidserve.storage.index.pq_index import PqIndex
+from reidserve.storage.index.quantization import Rows, inner_products, quantize, row_type
+from reidserve.storage.index.selection import Entry, Hits, Selection
 
 SCANNED_WHOLE = 12_000
-"""Scoring this many eligible rows costs no more than asking the sketch."""
+"""Scoring this many eligible rows costs no more than searching the PQ index."""
 
-_WIDENING = 12
-"""How many rows the sketch proposes for each that is wanted."""
+_OVERSAMPLING = 12
+"""How many candidates the PQ index proposes for each row that is wanted."""
 
-_PLACES_A_PERSON = 16
-"""A shortlist grows until it shows a person for so many places, however long a track is."""
+_ROWS_PER_PERSON = 16
+"""A shortlist is extended to one person per so many rows, so that no long track fills it."""
 
 
 class VectorIndex:
-    """Images that arrive in the order of their ids.
+    """A row for each image. Images must be added in the order of their ids.
 
-    Rows that the sketch does not cover are always scored, so it may be missing or behind. Threads
-    may search at once, but not while one changes the index.
+    Rows that the PQ index lacks are always scored, so it may be missing or behind. Threads may
+    search at once, but not while one changes the index.
     """
 
     def __init__(self, dimension: int) -> None:
         self.labels = LabelColumns()
-        self.sketch: Sketch | None = None
-        self._codes = [Column(part) for part in Codes.of(np.zeros((0, dimension), np.float32))]
-
-    def __len__(self) -> int:
-        return int(np.count_nonzero(self.labels.alive))
+        self.pq: PqIndex | None = None
+        self._rows = GrowingArray(row_type(dimension))
 
     @property
-    def codes(self) -> Codes:
-        return Codes(*(column.values for column in self._codes))
+    def rows(self) -> Rows:
+        """The quantized vectors, also those of deleted images."""
+        return self._rows.values
 
-    def add(self, entries: Sequence[Entry], codes: Codes) -> None:
-        for column, part in zip(self._codes, codes, strict=True):
-            column.extend(np.asarray(part))
+    def snapshot(self) -> tuple[Rows, Ints, Bools]:
+        """The rows, their image ids and which are not deleted. Later changes leave these alone."""
+        return self.rows, self.labels.ids, self.labels.alive.copy()
+
+    def add(self, entries: Sequence[Entry], rows: Rows) -> None:
+        self._rows.extend(rows)
         self.labels.add(entries)
 
     def search(self, query: Floats, selection: Selection, among: Bools | None = None) -> Hits:
-        """`among` narrows the search to some rows."""
+        """Search for a (dimension,) query, optionally only among the rows in a (rows,) mask."""
         labels = self.labels
         eligible = labels.eligible(selection.filters, among)
-        searched, group_by = labels.searched(eligible), selection.group_by
+        searched, group_by = labels.population(eligible), selection.group_by
         tail = np.zeros(0, np.int64)
         if np.count_nonzero(eligible) <= selection.scored_whole:
             shortlist = np.flatnonzero(eligible)
         else:
             shortlist = self._scan(query, eligible, selection.shortlist)
-            people = min(selection.shortlist // _PLACES_A_PERSON, searched.people)
-            others = self._further(query, eligible, shortlist, "person", people)
+            people = min(selection.shortlist // _ROWS_PER_PERSON, searched.people)
+            others = self._more_groups(query, eligible, shortlist, "person", people)
             shortlist = np.concatenate([shortlist, others])
             if len(np.unique(labels.groups(shortlist, group_by))) < selection.top_k:
-                tail = self._further(query, eligible, shortlist, group_by, selection.depth)
+                tail = self._more_groups(query, eligible, shortlist, group_by, selection.depth)
         rows = np.concatenate([np.sort(shortlist), np.sort(tail)])
         return Hits(
             labels.ids[rows],
@@ -72,19 +72,14 @@ class VectorIndex:
             labels.unknown_cameras(selection.filters),
         )
 
-    def _further(
-        self,
-        query: Floats,
-        eligible: Bools,
-        shortlist: Ints,
-        label: GroupBy | Literal["person"] | None,
-        groups_wanted: int,
+    def _more_groups(
+        self, query: Floats, eligible: Bools, shortlist: Ints, label: Label | None, total: int
     ) -> Ints:
-        """The best row of each group beyond the shortlist's, until there are enough in all."""
+        """The best row of each group that the shortlist lacks, up to `total` groups in all."""
         found = np.unique(self.labels.groups(shortlist, label))
-        if (wanted := groups_wanted - len(found)) <= 0:
+        if (wanted := total - len(found)) <= 0:
             return shortlist[:0]
-        width = groups_wanted + 2 * len(shortlist)
+        width = total + 2 * len(shortlist)
         while True:
             rows = self._scan(query, eligible, width)
             groups, firsts = np.unique(self.labels.groups(rows, label), return_index=True)
@@ -95,8 +90,8 @@ class VectorIndex:
 
     def _scan(self, query: Floats, eligible: Bools, count: int) -> Ints:
         """The best eligible rows, best first, with ties in the order of ids."""
-        rows = self._candidates(query, eligible, _WIDENING * count)
-        scores = self.codes.scores(query, rows)
+        rows = self._candidates(query, eligible, _OVERSAMPLING * count)
+        scores = inner_products(self.rows, query, rows)
         if len(rows) > count:
             kept = np.flatnonzero(scores >= np.partition(scores, -count)[-count])
             rows, scores = rows[kept], scores[kept]
@@ -104,18 +99,18 @@ class VectorIndex:
 
     def _candidates(self, query: Floats, eligible: Bools, count: int) -> Ints:
         """The eligible rows that are worth scoring, in rising order."""
-        if sketch := self.sketch:
-            covered, later = eligible[: sketch.rows], eligible[sketch.rows :]
+        if pq := self.pq:
+            covered, later = eligible[: pq.size], eligible[pq.size :]
             if np.count_nonzero(covered) > max(SCANNED_WHOLE, 4 * count):
-                proposed = sketch.best(query, covered, count)
+                proposed = pq.search(query, covered, count)
                 # faiss passes over rows with the lowest possible score, as when all are alike.
                 if len(proposed) == count:
-                    return np.concatenate([proposed, sketch.rows + np.flatnonzero(later)])
+                    return np.concatenate([proposed, pq.size + np.flatnonzero(later)])
         return np.flatnonzero(eligible)
 
 
 def compile_kernels() -> None:
-    """So that no search waits for the compiler."""
+    """Run one tiny search, so that no real search waits for Numba."""
     index, vectors = VectorIndex(3), np.ones((2, 3), np.float32)
-    index.add([Entry(1), Entry(2)], Codes.of(vectors))
+    index.add([Entry(1), Entry(2)], quantize(vectors))
     index.search(vectors[0], Selection(1, 1, 1, 1))

@@ -49,6 +49,11 @@ def described(connection: sa.Connection) -> list[Switch]:
     return [Switch(*row) for row in connection.execute(_DESCRIBED)]
 
 
+def indexable(connection: sa.Connection) -> set[tuple[int, str]]:
+    """The gallery id and new model id of each switch whose images are all described."""
+    return {(each.gallery_id, each.model_id) for each in described(connection)}
+
+
 def hold(connection: sa.Connection, job_id: int, server: str, until: datetime) -> None:
     """Set how long a server asks the job to wait. A moment that has passed says it is ready."""
     connection.execute(switch_holds.delete().filter_by(job_id=job_id, server=server))

@@ -1,0 +1,56 @@
+"""Index vectors stored as one byte a number, which takes a quarter of the memory and scan time.
+
+An index vector is some directions followed by a bias. Each row is scaled by its own largest
+direction. Unlike faiss's scalar quantizer this needs no training, so late rows are as exact as
+early ones.
+"""
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from reidserve.arrays import Floats, Ints
+
+Rows = NDArray[np.void]
+"""One `row_type` record an image, (images,). It is laid out the same in memory and on disk."""
+
+
+def row_type(dimension: int) -> np.dtype[np.void]:
+    """The record for vectors of this length. Its size is a whole number of 64-bit words."""
+    codes = [("codes", "i1", (dimension - 1,)), ("padding", "i1", ((1 - dimension) % 8,))]
+    image = [("id", "<i8"), ("created", "<f8")]  # The time is in seconds since 1970.
+    return np.dtype([*codes, ("scale", "<f4"), ("bias", "<f4"), *image, ("checksum", "<u8")])
+
+
+def quantize(vectors: Floats) -> Rows:
+    """Rows for (images, dimension) vectors. The id, time and checksum are left at zero."""
+    rows, directions = np.zeros(len(vectors), row_type(vectors.shape[1])), vectors[:, :-1]
+    rows["scale"] = np.maximum(np.abs(directions).max(axis=1, initial=0) / 127, 1e-30)
+    rows["codes"], rows["bias"] = np.rint(directions / rows["scale"][:, None]), vectors[:, -1]
+    return rows
+
+
+def dequantize(rows: Rows) -> Floats:
+    """The (images, dimension) vectors, each direction to within half of its row's scale."""
+    return np.column_stack([rows["codes"] * rows["scale"][:, None], rows["bias"]])
+
+
+def inner_products(rows: Rows, query: Floats, chosen: Ints) -> Floats:
+    """The score of a (dimension,) query with each of the chosen rows, (chosen,)."""
+    # The kernel uses SIMD only on a contiguous array, so it gets whole records. Codes come first.
+    records = rows.view(np.int8).reshape(len(rows), rows.itemsize)
+    query = np.ascontiguousarray(query, np.float32)
+    return np.asarray(_inner_products(records, rows["scale"], rows["bias"], query, chosen))
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _inner_products(
+    records: NDArray[np.int8], scales: Floats, biases: Floats, query: Floats, chosen: Ints
+) -> Floats:
+    scores = np.empty(len(chosen), np.float32)
+    for place, row in enumerate(chosen):
+        codes, total = records[row], np.float32(0)
+        for direction in range(len(query) - 1):
+            total += np.float32(codes[direction]) * query[direction]
+        scores[place] = total * scales[row] + biases[row] * query[-1]
+    return scores

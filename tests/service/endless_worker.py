@@ -9,6 +9,7 @@ import threading
 import time
 
 from reidserve.service.jobs import steps, watchdog
+from reidserve.storage.jobs.arguments import EvaluateArguments, TrainArguments
 
 
 def train(context, job, progress):
@@ -22,8 +23,8 @@ def evaluate(context, job, progress):
 
 
 if __name__ == "__main__":
-    steps.STEPS["train"] = [steps.Step("training", train)]
-    steps.STEPS["evaluate"] = [steps.Step("evaluating", evaluate)]
+    steps.STEPS[TrainArguments] = [steps.Step("training", train)]
+    steps.STEPS[EvaluateArguments] = [steps.Step("evaluating", evaluate)]
     watchdog.CANCEL_SECONDS = 2
     del sys.argv[0]
     runpy.run_path(sys.argv[0], run_name="__main__")

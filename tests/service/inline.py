@@ -33,4 +33,4 @@ class InlineQueue(JobQueue):
 def handed_out(context, job):
     """The job's tasks that are not done."""
     with context.database.reading() as connection:
-        return [task for task in tasks.beats(connection) if task.job_id == job.id]
+        return [task for task in tasks.heartbeats(connection) if task.job_id == job.id]

@@ -95,10 +95,15 @@ def found(context, name):
     return sorted(result.image.id for result in answer.results)
 
 
+@contextmanager
 def storing(context, gallery):
+    """Keeps the transaction of an upload open."""
     file = IncomingFile("a.png", io.BytesIO(figure(0)))
     new = uploads.accept(context, Intake(context.settings), file, ImageLabels())
-    return uploads.storing(context, gallery.name, [new])
+    vectors = uploads.Vectors()
+    uploads.describe(context, gallery.name, [new], vectors)
+    with context.database.writing() as connection:
+        yield uploads.commit(connection, gallery.name, [new], vectors)
 
 
 @pytest.mark.only_on("postgresql")

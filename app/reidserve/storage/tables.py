@@ -15,10 +15,10 @@ metadata = sa.MetaData(
 )
 
 _Id = sa.BigInteger().with_variant(sa.Integer, "sqlite")
-"""SQLite's INTEGER has 64 bits, and only that type counts by itself."""
+"""SQLite's INTEGER has 64 bits, and only that type can autoincrement."""
 
 
-class _Moment(sa.TypeDecorator[datetime]):
+class _UtcDateTime(sa.TypeDecorator[datetime]):
     """A time that is stored as UTC and comes back aware, whatever the database."""
 
     impl = sa.DateTime
@@ -42,18 +42,18 @@ def _numbered(name: str, *parts: Any, key: str = "id") -> sa.Table:
         metadata,
         sa.Column(key, _Id, primary_key=True),
         *parts,
-        sa.Column("created_at", _Moment, nullable=False, default=now),
+        sa.Column("created_at", _UtcDateTime, nullable=False, default=now),
         sqlite_autoincrement=True,
     )
 
 
-def _owner(name: str, target: str, **options: Any) -> sa.Column[Any]:
-    """A reference to the row with which this one is deleted."""
+def _parent(name: str, target: str, **options: Any) -> sa.Column[Any]:
+    """A foreign key to the row whose deletion also deletes this one."""
     return sa.Column(name, sa.ForeignKey(target, ondelete="CASCADE"), nullable=False, **options)
 
 
-def _handed_out() -> list[sa.Column[int]]:
-    """The columns of work that `tasks` deals with."""
+def _task_columns() -> list[sa.Column[int]]:
+    """The counters that jobs and chunks share. `storage.jobs.tasks` explains them."""
     names = ("attempt", "beats", "crashes")
     return [sa.Column(name, sa.Integer, nullable=False, default=0) for name in names]
 
@@ -80,7 +80,7 @@ reductions = sa.Table(
 model_files = sa.Table(
     "model_files",
     metadata,
-    _owner("model_id", "models.id", primary_key=True),
+    _parent("model_id", "models.id", primary_key=True),
     sa.Column("reduction_id", sa.ForeignKey("reductions.id"), nullable=False),
     sa.Column("settings", sa.JSON, nullable=False),
     sa.Column("ranker", sa.LargeBinary, nullable=False),
@@ -100,7 +100,7 @@ galleries = _numbered(
 # Everything else refers to an enrolled person by id. `name_copies` deals with copies of a name.
 identities = _numbered(
     "identities",
-    _owner("gallery_id", "galleries.id"),
+    _parent("gallery_id", "galleries.id"),
     sa.Column("name", sa.Text, nullable=False),
     sa.UniqueConstraint("gallery_id", "name"),
     sa.Index(None, "gallery_id", "id"),
@@ -109,19 +109,19 @@ identities = _numbered(
 model_people = sa.Table(
     "model_people",
     metadata,
-    _owner("model_id", "models.id", primary_key=True),
-    _owner("identity_id", "identities.id", primary_key=True, index=True),
+    _parent("model_id", "models.id", primary_key=True),
+    _parent("identity_id", "identities.id", primary_key=True, index=True),
 )
 
 images = _numbered(
     "images",
-    _owner("gallery_id", "galleries.id"),
+    _parent("gallery_id", "galleries.id"),
     sa.Column("identity_id", sa.ForeignKey("identities.id")),
     sa.Column("filename", sa.Text, nullable=False),
     sa.Column("media_type", sa.Text, nullable=False),
     sa.Column("camera", sa.Text),
     sa.Column("track_id", sa.Text),
-    sa.Column("captured_at", _Moment),
+    sa.Column("captured_at", _UtcDateTime),
     sa.Column("external_id", sa.Text),
     sa.Column("metadata", sa.JSON(none_as_null=True)),
     sa.Column("upload_key", sa.Text, nullable=False),
@@ -139,7 +139,7 @@ model_links = sa.Table(
     "model_links",
     metadata,
     sa.Column("id", _Id, primary_key=True),
-    _owner("gallery_id", "galleries.id"),
+    _parent("gallery_id", "galleries.id"),
     sa.Column("model_id", sa.Text, nullable=False, index=True),
     sa.Column("name_digest", sa.LargeBinary),
     sa.Column("image_id", sa.ForeignKey("images.id", ondelete="SET NULL"), index=True),
@@ -150,7 +150,7 @@ model_links = sa.Table(
 image_files = sa.Table(
     "image_files",
     metadata,
-    _owner("image_id", "images.id", primary_key=True),
+    _parent("image_id", "images.id", primary_key=True),
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
 
@@ -158,18 +158,18 @@ image_files = sa.Table(
 image_tags = sa.Table(
     "image_tags",
     metadata,
-    _owner("image_id", "images.id", primary_key=True),
+    _parent("image_id", "images.id", primary_key=True),
     sa.Column("digest", sa.LargeBinary, primary_key=True),
     sa.Index(None, "digest", "image_id"),
 )
 
-# That two images show one person, and what undoing that restores. `former_name` is set only where
-# the probe was the last image of another identity, which therefore has no row any more.
+# A user's statement that two images show one person, and what undoing it restores. `former_name`
+# is set only once the probe's former identity has lost its last image, and so has no row.
 confirmations = _numbered(
     "confirmations",
-    _owner("gallery_id", "galleries.id", index=True),
-    _owner("probe_id", "images.id", index=True),
-    _owner("result_id", "images.id", index=True),
+    _parent("gallery_id", "galleries.id", index=True),
+    _parent("probe_id", "images.id", index=True),
+    _parent("result_id", "images.id", index=True),
     sa.Column("stored_probe", sa.Boolean, nullable=False),
     sa.Column("labelled_probe", sa.Boolean, nullable=False),
     sa.Column("labelled_result", sa.Boolean, nullable=False),
@@ -182,7 +182,7 @@ confirmations = _numbered(
 descriptors = sa.Table(
     "descriptors",
     metadata,
-    _owner("image_id", "images.id", primary_key=True),
+    _parent("image_id", "images.id", primary_key=True),
     sa.Column("reduction_id", sa.Text, primary_key=True),
     sa.Column("vector", sa.LargeBinary, nullable=False),
 )
@@ -191,7 +191,7 @@ descriptors = sa.Table(
 descriptor_cleanups = sa.Table(
     "descriptor_cleanups",
     metadata,
-    _owner("gallery_id", "galleries.id", primary_key=True),
+    _parent("gallery_id", "galleries.id", primary_key=True),
     sa.Column("after_id", sa.BigInteger, nullable=False),
 )
 
@@ -199,7 +199,7 @@ descriptor_cleanups = sa.Table(
 image_changes = sa.Table(
     "image_changes",
     metadata,
-    _owner("gallery_id", "galleries.id", primary_key=True),
+    _parent("gallery_id", "galleries.id", primary_key=True),
     sa.Column("revision", sa.BigInteger, primary_key=True),
     sa.Column("image_id", sa.BigInteger, primary_key=True),
 )
@@ -214,17 +214,17 @@ jobs = _numbered(
     sa.Column("model_id", sa.Text),  # It stays when the model is deleted.
     sa.Column("activations", sa.JSON, nullable=False),
     sa.Column("error", sa.Text),
-    sa.Column("finished_at", _Moment),
+    sa.Column("finished_at", _UtcDateTime),
     sa.Column("resume_at", sa.Integer, nullable=False, default=0),
-    *_handed_out(),
+    *_task_columns(),
 )
 
-# A piece of a job, until the job has taken its result.
+# A piece of a job that any worker may run. It is deleted when the job takes its result.
 chunks = _numbered(
     "chunks",
-    _owner("job_id", "jobs.id", index=True),
+    _parent("job_id", "jobs.id", index=True),
     sa.Column("kind", sa.Text, nullable=False),
-    *_handed_out(),
+    *_task_columns(),
     sa.Column("arguments", sa.JSON, nullable=False),
     sa.Column("result", sa.LargeBinary),
     sa.Column("content", sa.LargeBinary, nullable=False),
@@ -233,7 +233,7 @@ chunks = _numbered(
 checkpoints = sa.Table(
     "checkpoints",
     metadata,
-    _owner("job_id", "jobs.id", primary_key=True),
+    _parent("job_id", "jobs.id", primary_key=True),
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
 
@@ -241,7 +241,7 @@ checkpoints = sa.Table(
 job_galleries = sa.Table(
     "job_galleries",
     metadata,
-    _owner("job_id", "jobs.id", primary_key=True),
+    _parent("job_id", "jobs.id", primary_key=True),
     sa.Column("gallery_id", sa.BigInteger, primary_key=True, index=True),
 )
 
@@ -249,8 +249,8 @@ job_galleries = sa.Table(
 switches = sa.Table(
     "switches",
     metadata,
-    _owner("gallery_id", "galleries.id", primary_key=True),
-    _owner("job_id", "jobs.id", primary_key=True),
+    _parent("gallery_id", "galleries.id", primary_key=True),
+    _parent("job_id", "jobs.id", primary_key=True),
     sa.Column("model_id", sa.ForeignKey("models.id"), nullable=False),
     sa.Column("described", sa.Boolean, nullable=False),
 )
@@ -259,15 +259,15 @@ switches = sa.Table(
 switch_holds = sa.Table(
     "switch_holds",
     metadata,
-    _owner("job_id", "jobs.id", primary_key=True),
+    _parent("job_id", "jobs.id", primary_key=True),
     sa.Column("server", sa.Text, primary_key=True),
-    sa.Column("until", _Moment, nullable=False),
+    sa.Column("until", _UtcDateTime, nullable=False),
 )
 
 reports = sa.Table(
     "reports",
     metadata,
-    _owner("job_id", "jobs.id", primary_key=True),
+    _parent("job_id", "jobs.id", primary_key=True),
     sa.Column("figures", sa.JSON, nullable=False),
     sa.Column("html", sa.Text, nullable=False),
 )
@@ -276,9 +276,9 @@ reports = sa.Table(
 archive_parts = sa.Table(
     "archive_parts",
     metadata,
-    _owner("job_id", "jobs.id", primary_key=True),
+    _parent("job_id", "jobs.id", primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True),
-    _owner("gallery_id", "galleries.id"),
+    _parent("gallery_id", "galleries.id"),
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
 
@@ -286,8 +286,8 @@ archive_parts = sa.Table(
 import_summaries = sa.Table(
     "import_summaries",
     metadata,
-    _owner("job_id", "jobs.id", primary_key=True),
-    _owner("gallery_id", "galleries.id"),
+    _parent("job_id", "jobs.id", primary_key=True),
+    _parent("gallery_id", "galleries.id"),
     sa.Column("summary", sa.JSON, nullable=False),
     sa.Column("lists_files", sa.Boolean, nullable=False),
     sa.Index(None, "gallery_id", "lists_files"),
@@ -309,10 +309,10 @@ scrubs = sa.Table(
 expiry_clock = sa.Table(
     "expiry_clock",
     metadata,
-    sa.Column("trusted_at", _Moment, primary_key=True),
+    sa.Column("trusted_at", _UtcDateTime, primary_key=True),
     sa.Column("last_image_id", sa.BigInteger, nullable=False),
     sa.Column("last_entry_id", sa.BigInteger, nullable=False),
-    sa.Column("doubted_at", _Moment),
+    sa.Column("doubted_at", _UtcDateTime),
     sa.Column("paused_seconds", sa.Float, nullable=False),
 )
 
@@ -323,7 +323,7 @@ api_keys = _numbered(
     sa.Column("role", sa.Text, nullable=False),
     sa.Column("galleries", sa.JSON(none_as_null=True)),
     sa.Column("digest", sa.LargeBinary, nullable=False, unique=True),
-    sa.Column("revoked_at", _Moment),
+    sa.Column("revoked_at", _UtcDateTime),
 )
 
 # It refers to no row, so that an entry outlives its gallery and its key.

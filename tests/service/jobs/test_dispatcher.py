@@ -38,7 +38,7 @@ def taken(context, monkeypatch):
     """The tasks that a worker called `gone` has taken from the queues."""
     some = []
     monkeypatch.setattr(
-        context.queue, "takers", lambda asked: {task: "gone" for task in some if task in asked}
+        context.queue, "workers_of", lambda asked: {task: "gone" for task in some if task in asked}
     )
     return some
 
@@ -68,7 +68,7 @@ def test_a_task_is_handed_on_once_it_is_silent_for_a_lease(context, job, dispatc
     taken.append(jobs.task_of(job))
     for _ in range(2):
         with context.database.writing() as connection:
-            tasks.beat(connection, *taken)
+            tasks.record_heartbeat(connection, *taken)
         for _ in range(_LEASE_ROUNDS):
             dispatcher.run_round()
     assert handed_out(context, job) == taken
@@ -115,7 +115,7 @@ def test_a_lost_chunk_is_done_by_another_worker(context, gallery, job, dispatche
             dispatcher.run_round(dead=["gone"])
             run_task(context, *taken)
             with context.database.reading() as connection:
-                assert chunks.is_awaited(connection, *taken)
+                assert chunks.is_pending(connection, *taken)
 
     switching.switch_galleries(context, job, lose_the_chunk)
     assert galleries.get(context, gallery.name).model_id == job.model_id
@@ -148,11 +148,11 @@ def test_a_checkpoint_reaches_another_machine_and_ends_with_its_job(context, job
         report("tuning", 0.5)
     other = replace(context, settings=context.settings.model_copy(update={"data_dir": tmp_path}))
     with checkpoints.shared_file(other, job, lambda *_: None) as (file, _):
-        checkpoints.remove_strays(other)
+        checkpoints.remove_orphans(other)
         assert file.read_bytes() == b"round 1"
         assert [each.stat().st_mode & 0o777 for each in (file.parent, file)] == [0o700, 0o600]
         jobs.cancel(context, str(job.id))
-        checkpoints.remove_strays(other)
+        checkpoints.remove_orphans(other)
         assert not list(tmp_path.iterdir())
     with context.database.reading() as connection:
         assert stored_checkpoints.load(connection, job.id) is None

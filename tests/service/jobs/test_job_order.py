@@ -15,7 +15,7 @@ from reidserve.service.jobs.spreading import spread
 from reidserve.service.models import evaluations, switching, training
 from reidserve.service.privacy import erasure
 from reidserve.storage.jobs import jobs as stored_jobs
-from reidserve.storage.jobs.chunks import Chunk
+from reidserve.storage.jobs.arguments import DescribeFiles
 from tests.api.helpers import figure
 from tests.archives import zipped
 from tests.service.inline import handed_out
@@ -78,7 +78,7 @@ def test_jobs_share_a_queue_with_those_of_their_length(context, add, run, workfl
 def test_a_short_jobs_chunks_pass_those_of_a_long_job(context, workflow):
     def priorities(count):
         job = start_import(context, new_gallery(context))
-        parts = [(number, 0, Chunk("describe files", {})) for number in range(count)]
+        parts = [(number, 0, DescribeFiles(model="any", sizes=[])) for number in range(count)]
 
         def stop():
             raise KeyboardInterrupt
@@ -103,7 +103,9 @@ def test_jobs_that_crash_together_take_turns_before_either_is_given_up(
     for _ in range(context.settings.max_job_recoveries // 2 + 1):
         taken = [jobs.task_of(current(context, job)) for job in both]
         assert len({workflow(task).queue_name for task in taken}) == 2
-        monkeypatch.setattr(context.queue, "takers", lambda _, t=taken: dict.fromkeys(t, "gone"))
+        monkeypatch.setattr(
+            context.queue, "workers_of", lambda _, t=taken: dict.fromkeys(t, "gone")
+        )
         Dispatcher(context).run_round(dead=["gone"])
     [shared] = {workflow(jobs.task_of(current(context, job))).queue_name for job in both}
     assert queue.CONCURRENCY[shared] == 1

@@ -10,6 +10,7 @@ from reidserve.service.jobs.steps import run_task
 from reidserve.service.jobs.watchdog import Watchdog
 from reidserve.service.models import switching
 from reidserve.storage.jobs import chunks
+from reidserve.storage.jobs.arguments import DescribeFiles
 
 _STALL_ROUNDS = 8
 _CANCEL_ROUNDS = 2
@@ -56,7 +57,7 @@ def test_a_cancelled_job_has_less_time_and_stays_cancelled(context, dog, job):
 
 def test_a_chunk_that_hangs_fails_the_job_that_waits_for_it(context, dog, job):
     with context.database.writing() as connection:
-        chunk = chunks.add(connection, job.id, chunks.Chunk("describe stored", {}))
+        chunk = chunks.add(connection, job.id, DescribeFiles(model="any", sizes=[]))
     with dog.watching(jobs.task_of(job)) as report, dog.watching(chunk):
         assert not finds(dog, _STALL_ROUNDS)
         report("waiting", 0)

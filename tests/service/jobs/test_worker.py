@@ -13,6 +13,7 @@ from reidserve.service.runtime.startup import prepare
 from reidserve.settings import Settings
 from reidserve.storage.jobs import jobs as stored_jobs
 from reidserve.storage.jobs import tasks
+from reidserve.storage.jobs.arguments import SwitchArguments
 from tests.api.helpers import eventually
 from tests.machines.processes import Machine
 
@@ -53,8 +54,9 @@ def test_a_switch_that_an_older_release_put_on_its_one_queue_runs(site, monkeypa
     context = site.context
     gallery = galleries.ensure(context, "older")
     with context.database.writing() as connection:
-        arguments = {"activate_on": [gallery.id]}
-        job = stored_jobs.add(connection, "switch", arguments, "untrained-1", [gallery.id])
+        arguments = SwitchArguments(activate_on=[gallery.id])
+        job_id = stored_jobs.add(connection, arguments, "untrained-1", [gallery.id])
+        job = stored_jobs.by_id(connection, job_id)
         context.queue.put(connection, tasks.renew(connection, jobs.task_of(job), 0), "jobs", job.id)
     eventually(lambda: site.current(job).finished_at)
     assert galleries.get(context, "older").model_id == "untrained-1"

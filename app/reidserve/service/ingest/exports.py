@@ -32,17 +32,17 @@ def export_gallery(context: Context, gallery_name: str) -> Iterator[bytes]:
 
 
 def _archive(context: Context, gallery_id: int, last_id: int) -> Iterator[bytes]:
-    def held() -> Iterator[Image]:
+    def exported() -> Iterator[Image]:
         return takewhile(lambda image: image.id <= last_id, _images(context, gallery_id))
 
     with tempfile.TemporaryFile(dir=context.settings.data_dir) as sheet:
         text = io.TextIOWrapper(sheet, "utf-8-sig", newline="")
-        write_sheet(text, (Record(_path(image), image.filename, image) for image in held()))
+        write_sheet(text, (Record(_path(image), image.filename, image) for image in exported()))
         text.detach()
         size = sheet.tell()
         sheet.seek(0)
         yield from _entry(SHEET_NAME, size, iter(partial(sheet.read, _CHUNK_BYTES), b""))
-    for image in held():
+    for image in exported():
         with context.database.reading() as connection:
             content = images.contents(connection, [image.id]).get(image.id)
         if content is not None:
@@ -51,7 +51,7 @@ def _archive(context: Context, gallery_id: int, last_id: int) -> Iterator[bytes]
 
 
 def _images(context: Context, gallery_id: int) -> Iterator[Image]:
-    """In the order of their ids, which breaks ties in a ranking."""
+    """A gallery's images by rising id, which an import must keep, since it breaks ties."""
     cursor: int | None = 0
     while cursor is not None:
         with context.database.reading() as connection:
@@ -61,7 +61,7 @@ def _images(context: Context, gallery_id: int) -> Iterator[Image]:
 
 
 def _path(image: Image) -> str:
-    """Made of nothing that a user wrote, so it is safe to unpack anywhere."""
+    """An image's path in the archive. It holds no user's text, so it is safe to unpack."""
     subtype = image.media_type.partition("/")[2]
     return f"images/{image.id}.{'ppm' if subtype.startswith('x-portable') else subtype}"
 

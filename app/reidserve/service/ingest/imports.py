@@ -34,33 +34,35 @@ from reidserve.storage.galleries import galleries as stored_galleries
 from reidserve.storage.galleries import images
 from reidserve.storage.galleries.galleries import Gallery
 from reidserve.storage.jobs import imports
-from reidserve.storage.jobs.chunks import Chunk
+from reidserve.storage.jobs.arguments import DescribeFiles, ImportArguments
 from reidserve.storage.jobs.jobs import Job
 
 
 @dataclass(frozen=True)
 class _Batch:
+    """Some of the archive's records and their images, which one transaction stores."""
+
     records: list[Record]
     new: list[uploads.Accepted]
     end: int
     """How many of the archive's records are dealt with once it is stored."""
     gallery: Gallery
     fresh: list[int]
-    """The places of the images that are sent to be described, under the gallery's model."""
+    """The positions of the images that are sent to be described, under the gallery's model."""
 
 
 def start(
     context: Context, gallery_name: str, archive: IO[bytes], options: ImportOptions | None = None
 ) -> Job:
-    """An unsafe archive, or labels that cannot be read, are refused here, before any is stored."""
+    """Submit an import. An unsafe archive or unreadable labels are refused before it is stored."""
     options = options or ImportOptions()
     galleries.get(context, gallery_name)
     with limits.open_bounded_archive(context.settings, archive, options.encoding) as files:
         count = len(list_import(files, options).records)
     with context.database.writing() as connection:
         [gallery] = lookup.galleries_locked(connection, [gallery_name])
-        arguments = {"gallery": gallery.id, "image_count": count, **options.model_dump()}
-        job = jobs.submit(context, connection, "import", [gallery.id], arguments)
+        arguments = ImportArguments(gallery=gallery.id, image_count=count, **options.model_dump())
+        job = jobs.submit(context, connection, arguments, [gallery.id])
         imports.add_archive(connection, job.id, gallery.id, archive)
     return job
 
@@ -82,12 +84,9 @@ def dry_run(
     return tally.summary()
 
 
-def import_archive(context: Context, job: Job, progress: Progress) -> None:
+def import_archive(context: Context, job: Job[ImportArguments], progress: Progress) -> None:
     """Store the archive's images and the summary, and so end the job."""
-    settings, arguments = context.settings, job.arguments
-    options = ImportOptions(
-        **{name: arguments[name] for name in ImportOptions.model_fields if name in arguments}
-    )
+    settings, options = context.settings, job.arguments
     with tempfile.TemporaryFile(dir=settings.data_dir) as archive:
         with context.database.reading() as connection:
             _gallery(connection, job)
@@ -99,28 +98,28 @@ def import_archive(context: Context, job: Job, progress: Progress) -> None:
                 progress("importing", tally.done)
 
             loaded = load_batches(files, tally, settings.max_image_bytes)
-            parts = _parts(context, job, loaded, tally, report)
+            parts = _batches(context, job, loaded, tally, report)
             for batch, vectors in spread(context, job, parts, report):
                 _store(context, job, batch, vectors, tally)
                 report()
     with context.database.writing() as connection:
-        stored_galleries.lock(connection, [arguments["gallery"]])
+        stored_galleries.lock(connection, [job.arguments.gallery])
         jobs.succeed(connection, job)
-        imports.add_summary(connection, job.id, arguments["gallery"], asdict(tally.summary()))
+        imports.add_summary(connection, job.id, job.arguments.gallery, asdict(tally.summary()))
 
 
-def describe_files(context: Context, chunk: Chunk) -> bytes:
-    """The vectors of the files that lie end to end in a chunk."""
+def describe_files(context: Context, chunk: DescribeFiles) -> bytes:
+    """The vectors of a chunk's files, as little-endian float16 of shape (files, dimension)."""
     content = BytesIO(chunk.content)
-    crops = (decode_accepted(content.read(size)) for size in chunk.arguments["sizes"])
-    vectors = context.matcher(chunk.arguments["model"]).describe(crops, context.extractor)
+    crops = (decode_accepted(content.read(size)) for size in chunk.sizes)
+    vectors = context.matcher(chunk.model).describe(crops, context.extractor)
     return vectors.astype("<f2").tobytes()
 
 
 def summary(context: Context, gallery_name: str, job_id: str) -> dict[str, Any]:
     with context.database.reading() as connection:
         gallery, job = lookup.gallery(connection, gallery_name), lookup.job(connection, job_id)
-        if job.kind != "import" or job.arguments["gallery"] != gallery.id:
+        if not isinstance(job.arguments, ImportArguments) or job.arguments.gallery != gallery.id:
             raise NotFoundError(f"Job {job_id} is no import into {gallery.name!r}. Check the id.")
         if found := imports.summary(connection, job.id):
             return found
@@ -130,52 +129,65 @@ def summary(context: Context, gallery_name: str, job_id: str) -> dict[str, Any]:
     )
 
 
-def _gallery(connection: sa.Connection, job: Job) -> Gallery:
-    if gallery := stored_galleries.by_id(connection, job.arguments["gallery"]):
+def _gallery(connection: sa.Connection, job: Job[ImportArguments]) -> Gallery:
+    if gallery := stored_galleries.by_id(connection, job.arguments.gallery):
         return gallery
     raise jobs.JobEndedError  # Deleting a gallery ends its imports.
 
 
-def _parts(
+def _batches(
     context: Context,
-    job: Job,
+    job: Job[ImportArguments],
     loaded: Iterable[list[Loaded]],
     tally: Tally,
     report: Callable[[], None],
-) -> Iterator[tuple[_Batch, int, Chunk | None]]:
+) -> Iterator[tuple[_Batch, int, DescribeFiles | None]]:
     """The batches that are still to be stored. What an earlier attempt stored is only counted."""
     for some in loaded:
-        for stored, group in groupby(some, lambda each: each.place < job.resume_at):
+        for was_stored, group in groupby(some, lambda each: each.place < job.resume_at):
             run = list(group)
             records, new = _accepted(context, run, tally)
             with context.database.reading() as connection:
                 gallery = _gallery(connection, job)
                 fresh = uploads.unstored(connection, gallery, new)
-                if stored:
+                if was_stored:  # Those that are missing have been deleted since, and stay so.
                     kept = [at for at in range(len(new)) if at not in fresh]
-                    receipts = uploads.receipts_for(
-                        connection, gallery, [new[at] for at in kept], {}
+                    _recount(
+                        connection,
+                        gallery,
+                        [records[at] for at in kept],
+                        [new[at] for at in kept],
+                        tally,
                     )
-                    held = [records[at] for at in kept]
-                    fields = () if tally.relabel else tally.listing.fields
-                    given = _existing(held, receipts)
-                    other = relabelling.differing(connection, gallery, given, fields)
-                    _count(tally, held, receipts, other)
-            if stored or not records:
+            if was_stored or not records:
                 report()
-            else:
-                files = [new[at].content for at in fresh]
-                arguments = {"model": gallery.model_id, "sizes": list(map(len, files))}
-                yield (
-                    _Batch(records, new, run[-1].place + 1, gallery, fresh),
-                    sum(len(each.content) for each in new),
-                    Chunk("describe files", arguments, b"".join(files)) if files else None,
-                )
+                continue
+            files = [new[at].content for at in fresh]
+            chunk = DescribeFiles(
+                model=gallery.model_id, sizes=list(map(len, files)), content=b"".join(files)
+            )
+            batch = _Batch(records, new, run[-1].place + 1, gallery, fresh)
+            yield batch, sum(len(each.content) for each in new), chunk if files else None
+
+
+def _recount(
+    connection: sa.Connection,
+    gallery: Gallery,
+    records: list[Record],
+    new: list[uploads.Accepted],
+    tally: Tally,
+) -> None:
+    """Count in the tally the images that an earlier attempt stored."""
+    receipts = uploads.receipts_for(connection, gallery, new, {})
+    fields = () if tally.relabel else tally.listing.fields
+    other = relabelling.differing(connection, gallery, _existing(records, receipts), fields)
+    _count(tally, records, receipts, other)
 
 
 def _accepted(
     context: Context, batch: Iterable[Loaded], tally: Tally
 ) -> tuple[list[Record], list[uploads.Accepted]]:
+    """The records whose files are usable, and their images. The tally notes the others."""
     intake = Intake(context.settings)
     records, new = [], []
     streams: dict[str, BytesIO] = {}  # The boxes of one stream share one decoding of their frame.
@@ -192,21 +204,30 @@ def _accepted(
     return records, new
 
 
-def _store(context: Context, job: Job, batch: _Batch, vectors: bytes, tally: Tally) -> None:
+def _store(
+    context: Context, job: Job[ImportArguments], batch: _Batch, vectors: bytes, tally: Tally
+) -> None:
     matcher = context.matcher(batch.gallery.model_id)
     rows = np.frombuffer(vectors, "<f2").reshape(len(batch.fresh), matcher.dimension)
     ready = {(matcher.reduction_id, at): row for at, row in zip(batch.fresh, rows, strict=True)}
-    with uploads.storing(context, batch.gallery.name, batch.new, ready) as stored:
+
+    def finish(stored: uploads.Stored) -> tuple[list[uploads.Receipt], dict[str, ImageLabels]]:
         given, fields = _existing(batch.records, stored.receipts), tally.listing.fields
         other = relabelling.differing(
             stored.connection, stored.gallery, given, fields, tally.relabel
         )
         # If the name is another gallery's by now, the job has ended, and this undoes the batch.
         jobs.advance(stored.connection, job, resume_at=batch.end)
-    _count(tally, batch.records, stored.receipts, other)
+        return stored.receipts, other
+
+    receipts, other = uploads.store(
+        context, batch.gallery.name, batch.new, finish, uploads.Vectors(ready)
+    )
+    _count(tally, batch.records, receipts, other)
 
 
 def _existing(records: Sequence[Record], receipts: Sequence[uploads.Receipt]) -> list[ImageLabels]:
+    """The labels of the records whose images the gallery had already."""
     return [
         each.labels for each, receipt in zip(records, receipts, strict=True) if receipt.existing
     ]
@@ -218,6 +239,7 @@ def _count(
     receipts: Sequence[uploads.Receipt],
     other: Mapping[str, ImageLabels],
 ) -> None:
+    """Add a batch to the tally. `other` holds the stored labels that differ, by upload key."""
     for record, receipt in zip(records, receipts, strict=True):
         if receipt.error:
             tally.skip(record, receipt.error)

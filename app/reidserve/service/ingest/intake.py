@@ -1,4 +1,4 @@
-"""From a received file, and perhaps a box in it, to a crop's file that is known to be whole."""
+"""Checking a received image file, and cutting a box out of it if one is given."""
 
 import sys
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from reidserve.service.limits import IncomingFile
 from reidserve.settings import Settings
 
 _KEPT_BYTES = 32 * 2**20
-"""The most pixels that a request keeps. They can be a hundred times the size of their files."""
+"""How many bytes of decoded pixels a request keeps. They can be 100 times the size of the files."""
 
 
 def decode_accepted(content: bytes) -> Pixels:
@@ -20,11 +20,12 @@ def decode_accepted(content: bytes) -> Pixels:
 
 @dataclass(frozen=True)
 class Crop:
-    """A crop's file, which is known to be whole."""
+    """A crop's file, which has been decoded without error."""
 
     content: bytes
     media_type: str
     kept: Pixels | None
+    """Its decoded pixels, (height, width, 3) RGB, unless they were dropped to save memory."""
 
     def pixels(self) -> Pixels:
         return decode_accepted(self.content) if self.kept is None else self.kept

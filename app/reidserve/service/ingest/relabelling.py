@@ -1,4 +1,4 @@
-"""Holding the labels that an import gives against those of the images that are stored already."""
+"""Comparing an import's labels with those of images that are stored already."""
 
 from collections.abc import Collection, Sequence
 
@@ -19,14 +19,12 @@ def compare(
     fields: Collection[str],
     relabel: bool,
 ) -> dict[str, ImageLabels]:
-    """`differing`, in a transaction of its own."""
+    """Run `differing` on a named gallery, in a transaction of its own."""
     for labels in given:
         limits.check_metadata(context.settings, labels.metadata)
+    find = lookup.gallery_to_change if relabel else lookup.gallery
     with context.database.writing() if relabel else context.database.reading() as connection:
-        gallery = (lookup.gallery_to_change if relabel else lookup.gallery)(
-            connection, gallery_name
-        )
-        return differing(connection, gallery, given, fields, relabel)
+        return differing(connection, find(connection, gallery_name), given, fields, relabel)
 
 
 def differing(
@@ -58,7 +56,8 @@ def differing(
 
 
 def _labels_of(image: ImageLabels) -> ImageLabels:
-    """A name of nothing but spaces, which could once be stored, counts as none."""
+    """An image's labels with tidied names. Older data may hold blank names, which become None."""
     values = {label: getattr(image, label) for label in LABELS}
-    names = {label: tidy(values[label] or "") or None for label in NAMES}
-    return ImageLabels(**values | names)
+    for label in NAMES:
+        values[label] = tidy(values[label] or "") or None
+    return ImageLabels(**values)

@@ -1,8 +1,9 @@
-"""Adding images to a gallery."""
+"""Adding images to a gallery: `accept` each file, `describe` the crops, then `commit` them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 import sqlalchemy as sa
@@ -21,11 +22,15 @@ from reidserve.storage.galleries.galleries import Gallery
 from reidserve.storage.galleries.images import NewImage
 from reidserve.storage.models import switches
 
+Result = TypeVar("Result")
+
 _KEY_TAKEN = "Its upload_key belongs to an image with other content. Give each image its own key."
 
 
 @dataclass(frozen=True)
 class Accepted(NewImage):
+    """An image that has passed the checks, and is not stored yet."""
+
     crop: Crop
     warnings: list[Notice]
 
@@ -52,6 +57,16 @@ class Stored:
     receipts: list[Receipt]
 
 
+@dataclass(frozen=True)
+class Vectors:
+    """The vectors that have been computed so far for a list of new images."""
+
+    rows: dict[tuple[str, int], Halves] = field(default_factory=dict)
+    """Each vector, of shape (dimension,), by reduction id and the image's position in the list."""
+    reduction_ids: dict[str, str] = field(default_factory=dict)
+    """The reduction of each model, so that `commit` loads no model inside its transaction."""
+
+
 def upload(
     context: Context, gallery_name: str, files: Sequence[tuple[IncomingFile, ImageLabels]]
 ) -> list[Receipt]:
@@ -69,8 +84,8 @@ def upload(
             usable[place] = accept(context, intake, file, labels)
         except BadImageError as error:
             receipts[place] = Receipt(file.name, error=str(error))
-    with storing(context, gallery_name, list(usable.values())) as stored:
-        receipts.update(zip(usable, stored.receipts, strict=True))
+    added = store(context, gallery_name, list(usable.values()), lambda stored: stored.receipts)
+    receipts.update(zip(usable, added, strict=True))
     return [receipts[place] for place in range(len(files))]
 
 
@@ -88,56 +103,88 @@ def accept(context: Context, intake: Intake, file: IncomingFile, labels: ImageLa
     return Accepted(file.name, crop.media_type, crop.content, labels, crop, warnings)
 
 
-@contextmanager
-def storing(
+def store(
     context: Context,
     gallery_name: str,
     new: Sequence[Accepted],
-    ready: Mapping[tuple[str, int], Halves] | None = None,
-) -> Iterator[Stored]:
-    """Describe and store the images whose keys are new. They are committed with the block.
+    then: Callable[[Stored], Result],
+    vectors: Vectors | None = None,
+) -> Result:
+    """Store the images whose keys are new, and return what `then` does in the same transaction.
 
-    Describing is slow, so it happens before the transaction, and again for whatever a switch or a
-    deletion has made necessary in between. Vectors may be `ready`, by reduction and place.
+    Describing is slow, so it happens before the transaction. It is repeated for whatever a switch
+    or a deletion has made necessary in between. `vectors` may hold some that are known already.
     """
-    vectors = dict(ready or {})
-    reduction_of: dict[str, str] = {}
+    vectors = vectors or Vectors()
     while True:
-        with context.database.reading() as connection:
-            gallery = lookup.gallery(connection, gallery_name)
-            model_ids = switches.models_needed(connection, gallery)
-            fresh = unstored(connection, gallery, new)
-        for model_id in model_ids if fresh else ():
-            matcher = context.matcher(model_id)
-            reduction_id = reduction_of[model_id] = matcher.reduction_id
-            if keys := [(reduction_id, at) for at in fresh if (reduction_id, at) not in vectors]:
-                crops = (new[at].crop.pixels() for _, at in keys)
-                with stage("describe"):
-                    described = matcher.describe(crops, context.extractor)
-                vectors.update(zip(keys, described, strict=True))
+        describe(context, gallery_name, new, vectors)
         with stage("store"), context.database.writing() as connection:
-            gallery = lookup.gallery_to_change(connection, gallery_name)
-            needed = switches.models_needed(connection, gallery)
-            described_for, fresh = set(fresh), unstored(connection, gallery, new)
-            if not (needed <= model_ids and described_for.issuperset(fresh)):
-                continue
-            ids = images.add(connection, gallery, [new[at] for at in fresh]) if fresh else []
-            for reduction_id in {reduction_of[model_id] for model_id in needed if fresh}:
-                rows = np.stack([vectors[reduction_id, at] for at in fresh])
-                descriptors.add(connection, reduction_id, ids, rows)
-            added = dict(zip(fresh, ids, strict=True))
-            yield Stored(connection, gallery, receipts_for(connection, gallery, new, added))
-            return
+            if stored := commit(connection, gallery_name, new, vectors):
+                return then(stored)
 
 
-def _known(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage]) -> dict[str, int]:
+@contextmanager  # TRANSITIONAL
+def storing(context: Context, gallery_name: str, new: Sequence[Accepted]) -> Iterator[Stored]:
+    vectors = Vectors()
+    while True:
+        describe(context, gallery_name, new, vectors)
+        with stage("store"), context.database.writing() as connection:
+            if stored := commit(connection, gallery_name, new, vectors):
+                yield stored
+                return
+
+
+def describe(
+    context: Context, gallery_name: str, new: Sequence[Accepted], vectors: Vectors
+) -> None:
+    """Add to `vectors` those that the gallery's model, and any that it is switching to, need."""
+    with context.database.reading() as connection:
+        gallery = lookup.gallery(connection, gallery_name)
+        fresh = unstored(connection, gallery, new)
+        model_ids = switches.models_needed(connection, gallery) if fresh else ()
+    for model_id in model_ids:
+        matcher = context.matcher(model_id)
+        reduction_id = vectors.reduction_ids[model_id] = matcher.reduction_id
+        if keys := [(reduction_id, at) for at in fresh if (reduction_id, at) not in vectors.rows]:
+            crops = (new[at].crop.pixels() for _, at in keys)
+            with stage("describe"):
+                described = matcher.describe(crops, context.extractor)
+            vectors.rows.update(zip(keys, described, strict=True))
+
+
+def commit(
+    connection: sa.Connection, gallery_name: str, new: Sequence[Accepted], vectors: Vectors
+) -> Stored | None:
+    """Lock the gallery, and write the images and their vectors in the caller's transaction.
+
+    If the gallery needs a vector that `describe` did not compute, store nothing and return None.
+    """
+    gallery = lookup.gallery_to_change(connection, gallery_name)
+    added = {}
+    if fresh := unstored(connection, gallery, new):
+        try:
+            model_ids = switches.models_needed(connection, gallery)
+            needed = {vectors.reduction_ids[model_id] for model_id in model_ids}
+            rows = {each: [vectors.rows[each, at] for at in fresh] for each in needed}
+        except KeyError:
+            return None
+        ids = images.add(connection, gallery, [new[at] for at in fresh])
+        for reduction_id in needed:
+            descriptors.add(connection, reduction_id, ids, np.stack(rows[reduction_id]))
+        added = dict(zip(fresh, ids, strict=True))
+    return Stored(connection, gallery, receipts_for(connection, gallery, new, added))
+
+
+def _ids_by_key(
+    connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage]
+) -> dict[str, int]:
     keys = [image.labels.upload_key for image in new if image.labels.upload_key]
     return images.by_keys(connection, gallery.id, keys) if keys else {}
 
 
 def unstored(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage]) -> list[int]:
-    """The places of the images that have no key, or are the first with a new one."""
-    known = _known(connection, gallery, new)
+    """The positions of the images to store: those with no key, and the first with each new key."""
+    known = _ids_by_key(connection, gallery, new)
     firsts: dict[str | int, int] = {}
     for place, image in enumerate(new):
         firsts.setdefault(image.labels.upload_key or place, place)
@@ -147,8 +194,8 @@ def unstored(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage
 def receipts_for(
     connection: sa.Connection, gallery: Gallery, new: Sequence[Accepted], added: dict[int, int]
 ) -> list[Receipt]:
-    """For images that have just been `added`, by place, or else are there under their keys."""
-    known = _known(connection, gallery, new)
+    """A receipt for each image. `added` maps positions to new ids. The rest were there."""
+    known = _ids_by_key(connection, gallery, new)
 
     def receipt(place: int, image: Accepted) -> Receipt:
         warnings = image.warnings or None

@@ -1,69 +1,55 @@
-"""Seeing to it that every job is on its way. Each worker does this, and any one is enough.
+"""Enqueuing the jobs that are due, and the tasks of lost workers. Every worker does this.
 
-A task that has left its queue and shows no beat for a lease is handed out again. The lease is
-counted in the dispatcher's own rounds, so clocks need not agree, and time in which the database was
-away counts against nobody.
+A task that has left its queue and has no heartbeat for a lease is enqueued again. The lease is
+counted in rounds, so clocks need not agree, and an outage of the database counts against nobody.
+
+DBOS does not notice a dead worker, and `DBOS.recover_workflows` would rerun the same attempt, which
+a worker that was only paused could then still commit.
 """
 
-import logging
 import math
-from collections.abc import Collection, Container
+from collections.abc import Container
 
 from reidserve.service.context import Context
 from reidserve.service.jobs import jobs
-from reidserve.service.jobs.queue import workflow_id
-from reidserve.storage.jobs import jobs as stored_jobs
 from reidserve.storage.jobs import tasks
 from reidserve.storage.jobs.tasks import Task
 
-logger = logging.getLogger(__name__)
-
 ROUND_SECONDS = 0.5
-
-_GIVEN_UP = (
-    "A worker was lost during this job too many times (REID_MAX_JOB_RECOVERIES), perhaps for lack "
-    "of memory. See the workers' logs, and start a new job."
-)
 
 
 class Dispatcher:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._patience = math.ceil(context.settings.lease_seconds / ROUND_SECONDS)
+        self._lease_rounds = math.ceil(context.settings.lease_seconds / ROUND_SECONDS)
+        # By task and its count of heartbeats, so that each heartbeat starts a new lease.
         self._silent_rounds: dict[tuple[Task, int], int] = {}
 
-    def run_round(self, running_here: Container[Task] = (), dead: Collection[str] = ()) -> None:
-        """One round. The tasks of workers that are known to be `dead` wait for no lease."""
-        context = self._context
-        with context.database.reading() as connection:
-            due, beats = tasks.due(connection), tasks.beats(connection)
+    def run_round(
+        self, running_here: Container[Task] = (), dead: Container[str | None] = ()
+    ) -> None:
+        """Enqueue what is due or lost. Tasks of workers known to be `dead` wait for no lease."""
+        with self._context.database.reading() as connection:
+            due, beats = tasks.due(connection), tasks.heartbeats(connection)
         for task in due:
-            with context.database.writing() as connection:
-                jobs.hand_out(context, connection, task)
-        takers = context.queue.takers([task for task in beats if task not in running_here])
-        signs = ((task, beats[task]) for task in takers)
-        self._silent_rounds = {sign: self._silent_rounds.get(sign, -1) + 1 for sign in signs}
+            self._enqueue(task)
+        workers = self._context.queue.workers_of(
+            [task for task in beats if task not in running_here]
+        )
+        leases = ((task, beats[task]) for task in workers)
+        self._silent_rounds = {lease: self._silent_rounds.get(lease, -1) + 1 for lease in leases}
         for (task, _), rounds in self._silent_rounds.items():
-            if rounds >= self._patience or takers[task] in dead:
-                self._recover(task)
+            if rounds >= self._lease_rounds or workers[task] in dead:
+                self._enqueue(task, crashed=True)
 
-    def release(self, worker: str) -> None:
-        """Hand out the tasks of a worker that is leaving, which counts as no crash."""
-        context = self._context
-        with context.database.reading() as connection:
-            handed_out = tasks.beats(connection)
-        for task, taker in context.queue.takers(handed_out).items():
-            if taker == worker:
-                with context.database.writing() as connection:
-                    jobs.hand_out(context, connection, task)
+    def release(self, leaving: str) -> None:
+        """Enqueue again the tasks of a worker that is shutting down, which counts as no crash."""
+        with self._context.database.reading() as connection:
+            current = tasks.heartbeats(connection)
+        for task, worker in self._context.queue.workers_of(current).items():
+            if worker == leaving:
+                self._enqueue(task)
 
-    def _recover(self, task: Task) -> None:
-        context = self._context
-        with context.database.writing() as connection:
-            if (crashes := tasks.hold(connection, task)) is None:
-                return
-            logger.warning("%s has lost its worker", workflow_id(task))
-            if crashes < context.settings.max_job_recoveries:
-                jobs.enqueue_next(context, connection, task, crashes + 1)
-            else:
-                stored_jobs.finish(connection, task.job_id, "failed", _GIVEN_UP)
+    def _enqueue(self, task: Task, crashed: bool = False) -> None:
+        with self._context.database.writing() as connection:
+            jobs.enqueue(self._context, connection, task, crashed)

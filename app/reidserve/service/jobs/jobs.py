@@ -2,12 +2,13 @@
 
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 import sqlalchemy as sa
 
 from reidserve.progress import Progress
+from reidserve.records.jobs import JobKind, JobState
 from reidserve.service import lookup
 from reidserve.service.context import Context
 from reidserve.service.errors import BusyError, ConflictError
@@ -15,9 +16,14 @@ from reidserve.service.jobs import queue
 from reidserve.storage.engine.database import lock
 from reidserve.storage.engine.postgresql import is_passing
 from reidserve.storage.galleries import galleries
-from reidserve.storage.galleries.galleries import Gallery
 from reidserve.storage.jobs import chunks, jobs, tasks
-from reidserve.storage.jobs.jobs import Job, Kind, State
+from reidserve.storage.jobs.arguments import (
+    ImportArguments,
+    JobArguments,
+    SwitchArguments,
+    TrainArguments,
+)
+from reidserve.storage.jobs.jobs import Job
 from reidserve.storage.jobs.tasks import Task
 from reidserve.storage.paging import Page, PageRequest
 from reidserve.storage.scope import GalleryScope
@@ -25,9 +31,13 @@ from reidserve.storage.scope import GalleryScope
 logger = logging.getLogger(__name__)
 
 SHORT_JOB_IMAGES = 1000
-"""An import or a switch of at most this many counts as short, as does any rollback."""
+"""An import or a switch of at most this many images counts as short, as does any rollback."""
 
 _REPORT_SECONDS = 0.5
+_TOO_MANY_CRASHES = (
+    "A worker was lost during this job too many times (REID_MAX_JOB_RECOVERIES), perhaps for lack "
+    "of memory. See the workers' logs, and start a new job."
+)
 
 
 class JobEndedError(Exception):
@@ -37,17 +47,18 @@ class JobEndedError(Exception):
 def submit(
     context: Context,
     connection: sa.Connection,
-    kind: Kind,
-    gallery_ids: Iterable[int],
-    arguments: dict[str, Any],
-    model_id: str | None = None,
+    arguments: JobArguments | str,
+    gallery_ids: Collection[int],
+    model_id: Any = None,
 ) -> Job:
     """Record a job about at least one gallery, in a transaction that has locked them.
 
     It is enqueued at once, or by a `Dispatcher` when the earlier jobs about them have ended.
     """
-    gallery_ids = list(gallery_ids)
-    if kind != "import":  # Storing its archive would hold up the running import for seconds.
+    if isinstance(arguments, str):  # TRANSITIONAL
+        arguments, model_id = TrainArguments(**model_id), None  # TRANSITIONAL
+    # A new import would keep this lock while its archive is stored, and stall the running one.
+    if not isinstance(arguments, ImportArguments):
         jobs.lock_imports(connection, gallery_ids)
     lock(connection, "jobs")
     limit = context.settings.max_queued_jobs
@@ -56,47 +67,54 @@ def submit(
             f"The queue holds its limit of {limit} jobs (REID_MAX_QUEUED_JOBS). "
             "Wait for one to end, or cancel one."
         )
-    job = jobs.add(connection, kind, arguments, model_id, gallery_ids)
-    if Task(job.id) in tasks.due(connection):
-        hand_out(context, connection, Task(job.id))
-    return lookup.job(connection, str(job.id))
+    task = Task(jobs.add(connection, arguments, model_id, gallery_ids))
+    if task in tasks.due(connection):
+        enqueue(context, connection, task)
+    return lookup.job(connection, str(task.job_id))
 
 
-def hand_out(context: Context, connection: sa.Connection, task: Task) -> None:
-    """Enqueue a task's next attempt, unless it is done or somebody else has."""
-    if (crashes := tasks.hold(connection, task)) is not None:
-        enqueue_next(context, connection, task, crashes)
+def enqueue(context: Context, connection: sa.Connection, task: Task, crashed: bool = False) -> None:
+    """Enqueue a task's next attempt, unless it is done or has a later attempt already.
 
-
-def enqueue_next(context: Context, connection: sa.Connection, task: Task, crashes: int) -> None:
-    """Replace a task that is held with its next attempt, on the queue that suits it."""
-    following = tasks.renew(connection, task, crashes)
-    if task.chunk_id is not None:
-        context.queue.put(connection, following, queue.CHUNKS, 0)  # Its job has waited for it.
+    If its worker `crashed`, and that has happened too often, fail its job instead.
+    """
+    if (crashes := tasks.lock(connection, task)) is None:
         return
-    chunks.clear(connection, task.job_id)  # Those of the attempt that is over.
+    limit = context.settings.max_job_recoveries
+    if crashed:
+        logger.warning("%s has lost its worker", queue.workflow_id(task))
+        crashes += 1
+        if crashes > limit:
+            jobs.finish(connection, task.job_id, "failed", _TOO_MANY_CRASHES)
+            return
+    following = tasks.renew(connection, task, crashes)
+    if task.chunk_id is not None:  # It goes first, since its job has been waiting for it.
+        context.queue.put(connection, following, queue.CHUNKS, 0)
+        return
+    chunks.clear(connection, task.job_id)
     # A crash counts against every job in the process. So those that have used over half their
     # recoveries take turns, and only the one that causes the crashes uses up the rest.
-    suspect = 2 * crashes > context.settings.max_job_recoveries
-    name = queue.JOBS if suspect else _queue_for(connection, task.job_id)
+    name = queue.JOBS if 2 * crashes > limit else _queue_for(connection, task.job_id)
     context.queue.put(connection, following, name, task.job_id)
 
 
 def _queue_for(connection: sa.Connection, job_id: int) -> str:
-    """Jobs share a queue with those that take about as long."""
+    """The queue whose jobs take about as long as this one."""
     job = lookup.job(connection, str(job_id))
-    if job.kind == "import":
-        count = job.arguments.get("image_count")
-        is_short = count is not None and count <= SHORT_JOB_IMAGES
-    elif job.kind == "switch":
-        gallery = galleries.by_id(connection, job.arguments["activate_on"][0])
-        is_short = (
-            gallery is None
-            or gallery.image_count <= SHORT_JOB_IMAGES
-            or job.model_id in (gallery.model_id, gallery.previous_model_id)
-        )
-    else:
-        return queue.TUNING if job.arguments.get("fine_tune") else queue.JOBS
+    match job.arguments:
+        case ImportArguments(image_count=count):
+            is_short = count is not None and count <= SHORT_JOB_IMAGES
+        case SwitchArguments(activate_on=gallery_ids):
+            gallery = galleries.by_id(connection, gallery_ids[0])
+            is_short = (
+                gallery is None
+                or gallery.image_count <= SHORT_JOB_IMAGES
+                or job.model_id in (gallery.model_id, gallery.previous_model_id)
+            )
+        case TrainArguments(fine_tune=True):
+            return queue.TUNING
+        case _:
+            return queue.JOBS
     return queue.SHORT if is_short else queue.BULK
 
 
@@ -112,8 +130,8 @@ def get(context: Context, job_id: str) -> Job:
 def page(
     context: Context,
     request: PageRequest,
-    state: State | None = None,
-    kind: Kind | None = None,
+    state: JobState | None = None,
+    kind: JobKind | None = None,
     within: GalleryScope = None,
 ) -> Page[Job]:
     with context.database.reading() as connection:
@@ -133,45 +151,27 @@ def cancel(context: Context, job_id: str) -> Job:
 def fail(context: Context, task: Task, reason: str) -> None:
     """End a task's job, unless the task has passed to another worker."""
     with context.database.writing() as connection:
-        if tasks.hold(connection, task) is not None:
+        if tasks.lock(connection, task) is not None:
             jobs.finish(connection, task.job_id, "failed", reason)
 
 
 def advance(connection: sa.Connection, job: Job, **columns: Any) -> None:
-    """Lock and update a job. If this attempt is over, raise, which undoes the transaction."""
-    _hold(connection, job)
-    jobs.advance(connection, job.id, **columns)
+    """Lock a job, mark it as running and set `columns`.
+
+    If this attempt is over, raise `JobEndedError`, which rolls the caller's transaction back.
+    """
+    _lock(connection, job)
+    jobs.update(connection, job.id, state="running", **columns)
 
 
 def succeed(connection: sa.Connection, job: Job) -> None:
     """End a job in the transaction that commits its result, or raise as `advance` does."""
-    _hold(connection, job)
+    _lock(connection, job)
     jobs.finish(connection, job.id, "succeeded")
 
 
-def not_overruled(connection: sa.Connection, job: Job, locked: Iterable[Gallery]) -> list[Gallery]:
-    """Those of a training's galleries that no later job has switched while it ran.
-
-    The later choice stands, as if the jobs had run in order. The training's record says so.
-    """
-    remaining, activations = [], job.activations
-    for gallery in locked:
-        done = jobs.about(connection, gallery.id, "switch", "succeeded")
-        if job.kind != "train" or not done or done[-1].id < job.id:
-            remaining.append(gallery)
-            continue
-        reason = (
-            f"Job {done[-1].id} switched the gallery to {gallery.model_id} after this training was "
-            "submitted, and that choice stands. Switch to the new model yourself if you want it."
-        )
-        stays = {"switches": False, "reason": reason}
-        activations = [a | stays if a["gallery_id"] == gallery.id else a for a in activations]
-        advance(connection, job, activations=activations)
-    return remaining
-
-
 def reporter(context: Context, job: Job) -> Progress:
-    """Writes progress to the job's record, sparingly within a stage, and notices a cancellation."""
+    """A callback that stores the job's progress now and then, and raises once it is cancelled."""
     last_stage, last_time = "", 0.0
 
     def report(stage: str, done: float) -> None:
@@ -189,6 +189,6 @@ def reporter(context: Context, job: Job) -> Progress:
     return report
 
 
-def _hold(connection: sa.Connection, job: Job) -> None:
-    if tasks.hold(connection, task_of(job)) is None:
+def _lock(connection: sa.Connection, job: Job) -> None:
+    if tasks.lock(connection, task_of(job)) is None:
         raise JobEndedError

@@ -1,6 +1,6 @@
-"""Workers that share a data folder know at once when one of them has died.
+"""Lock files by which workers that share a data folder know at once that one of them has died.
 
-Each holds a lock on a file of its name, which ends with the process, however that ends.
+The kernel drops a lock however its process ends, so a restarted server's jobs wait for no lease.
 """
 
 import fcntl
@@ -12,20 +12,21 @@ from uuid import uuid4
 
 @contextmanager
 def present(folder: Path) -> Iterator[str]:
-    """A name that no worker has had before."""
+    """Hold a lock file under a new worker name, and yield that name."""
     folder.mkdir(mode=0o700, exist_ok=True)
     name = uuid4().hex
     draft = folder / f"{name}.draft"
     draft.touch(0o600)
     with draft.open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
+        # It is renamed only now, since an unlocked `.lock` file means a dead worker.
         draft.rename(draft.with_suffix(".lock"))
         yield name
 
 
 @contextmanager
 def dead_workers(folder: Path) -> Iterator[list[str]]:
-    """Their names, which are forgotten once the block has dealt with them."""
+    """Yield the names of dead workers, and delete their lock files if the block succeeds."""
     files = []
     for path in folder.glob("*.lock"):
         with suppress(BlockingIOError, FileNotFoundError), path.open() as file:

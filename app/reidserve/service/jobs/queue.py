@@ -28,7 +28,7 @@ unfinished jobs."""
 
 _PAUSE_SECONDS = 0.1
 _PRIORITIES = 2**31 - 1
-"""DBOS has no more, and a restore can take jobs' ids past that."""
+"""The number of DBOS's priorities. Job ids can exceed it after a restore, so they wrap around."""
 
 
 def workflow_id(task: Task) -> str:
@@ -56,7 +56,7 @@ class JobQueue:
         )
 
     def put(self, connection: sa.Connection, task: Task, queue: str, rank: int) -> None:
-        """Enqueue a task in the transaction that records it, so that no crash can part the two.
+        """Enqueue a task in the transaction that records it, so that a crash keeps both or neither.
 
         The lowest `rank` in a queue is taken first.
         """
@@ -74,7 +74,7 @@ class JobQueue:
             task.attempt,
         )
 
-    def takers(self, tasks: Collection[Task]) -> dict[Task, str | None]:
+    def workers_of(self, tasks: Collection[Task]) -> dict[Task, str | None]:
         """The worker that took each task which has left its queue. None if DBOS knows of none."""
         ids = {workflow_id(task): task for task in tasks}
         taken: dict[Task, str | None] = dict.fromkeys(tasks)
@@ -89,5 +89,5 @@ class JobQueue:
         return taken
 
     def pause(self) -> None:
-        """Let the workers get on with what has been enqueued."""
+        """Sleep between two polls for a result. Tests run a chunk here instead."""
         time.sleep(_PAUSE_SECONDS)

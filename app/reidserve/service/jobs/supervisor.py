@@ -1,4 +1,7 @@
-"""Keeping a worker process alive beside the server."""
+"""Keeping a worker process alive beside the server.
+
+`reid serve` must run jobs by itself, with no systemd or container runtime to restart a worker.
+"""
 
 import logging
 import os
@@ -21,7 +24,7 @@ _RESTART_SECONDS = 1
 
 @contextmanager
 def supervised_worker(settings: Settings) -> Iterator[None]:
-    """Run a worker while the block runs, and replace it whenever it dies, if one is wanted."""
+    """If the settings ask for a worker, run one during the block, and replace it if it dies."""
     if not settings.worker:
         yield
         return

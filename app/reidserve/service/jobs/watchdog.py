@@ -1,7 +1,8 @@
 """Finding the task that hangs in a worker.
 
-A beat shows only that the process lives. A task shows that it lives by reporting progress. Time is
-counted in rounds that each read the database, so its absence counts against no task.
+A heartbeat shows only that the process lives, so a task must also report progress. Time is counted
+in rounds that each read the database, so an outage counts against no task. DBOS's own timeouts
+cannot do this: they apply only to async steps, and take no account of progress.
 """
 
 import logging
@@ -36,9 +37,9 @@ _STALLED = (
 class _Watch:
     thread_id: int
     silent_seconds: float = 0
-    """Since the task's start or its last report."""
-    unwanted_seconds: float = 0
-    """Since it was cancelled, ended or handed on."""
+    """The time since the task started or last reported."""
+    obsolete_seconds: float = 0
+    """The time since its job ended, or it passed to another worker."""
 
 
 class Watchdog:
@@ -52,7 +53,7 @@ class Watchdog:
 
     @contextmanager
     def watching(self, task: Task) -> Iterator[Progress]:
-        """Watch a task that this thread runs. It calls the reporter to show that it gets on."""
+        """Watch a task that this thread runs, and yield the callback for its progress reports."""
         watch = self._watches[task] = _Watch(threading.get_ident())
 
         def report(stage: str, done: float) -> None:
@@ -64,23 +65,23 @@ class Watchdog:
             del self._watches[task]
 
     def find_hung(self) -> Task | None:
-        """One round. Of several, give the one that is silent longest: others may wait for it."""
+        """Count one round, and return the hung task silent longest, for which others may wait."""
         if not (watches := self._watches.copy()):
             return None
         with self._context.database.reading() as connection:
-            wanted = tasks.beats(connection)
+            current = tasks.heartbeats(connection)
         limit = self._context.settings.job_stall_seconds
         hung = []
         for task, watch in watches.items():
             watch.silent_seconds += ROUND_SECONDS
-            if task not in wanted:
-                watch.unwanted_seconds += ROUND_SECONDS
-            if watch.silent_seconds > limit or watch.unwanted_seconds > CANCEL_SECONDS:
+            if task not in current:
+                watch.obsolete_seconds += ROUND_SECONDS
+            if watch.silent_seconds > limit or watch.obsolete_seconds > CANCEL_SECONDS:
                 hung.append(task)
         return max(hung, key=lambda task: watches[task].silent_seconds, default=None)
 
     def end(self, task: Task) -> None:
-        """Log where a hung task stands, and fail its job unless the task is over already."""
+        """Log a hung task's stack, and fail its job unless the task is over already."""
         watch = self._watches.get(task)
         frame = watch and sys._current_frames().get(watch.thread_id)
         frames = traceback.extract_stack(frame) if frame else ()

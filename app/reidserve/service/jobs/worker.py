@@ -1,7 +1,7 @@
 """The process that runs jobs and their chunks: `reid worker`, or one that `supervisor` starts.
 
-The supervisor's gets its settings as one line on standard input, and lives until that input closes.
-So it ends with the server, however the server ends.
+A supervised worker reads its settings as one line of standard input, and exits when that input
+closes. So it ends with the server, however the server ends.
 
 Neither Python nor DBOS can interrupt a thread. So a worker with a hung task hands its other tasks
 back, as at a shutdown, and is replaced.
@@ -37,12 +37,12 @@ from reidserve.storage.tables import now
 
 logger = logging.getLogger("reidserve.service.jobs.worker")  # `__name__` may be "__main__".
 
-_BEATS_A_LEASE = 6
+_HEARTBEATS_PER_LEASE = 6
 _RESTART_SECONDS = 20
 """How long a worker with a hung task tries to hand the others back."""
 _FROZEN_SECONDS = 300
 """How long the process may go without running any Python code before it ends itself."""
-_TIDY_SECONDS = 60
+_CLEAN_UP_SECONDS = 60
 _WORKFLOWS_KEPT = timedelta(hours=1)
 _SLOT_FREE_SECONDS = 0.02
 """How long after a task DBOS has usually recorded its end, and would take another."""
@@ -59,7 +59,7 @@ def work(settings: Settings, restart: Callable[[], NoReturn] = _restart) -> NoRe
 
     def stop() -> NoReturn:
         stopped.set()
-        # Without the database nothing can be handed back, and the leases see to it later.
+        # Without the database nothing can be handed back, and the tasks wait for their leases.
         time.sleep(STOP_SECONDS)
         os._exit(1)
 
@@ -97,11 +97,11 @@ class _Worker:
         self._launch()
         logger.info("Worker %s is taking jobs", self._name)
         with (
-            repeating(self._keep, ROUND_SECONDS),
+            repeating(self._dispatch, ROUND_SECONDS),
             repeating(self._watch, ROUND_SECONDS),
-            repeating(self._beat, settings.lease_seconds / _BEATS_A_LEASE),
+            repeating(self._send_heartbeats, settings.lease_seconds / _HEARTBEATS_PER_LEASE),
             repeating(self._context.database.end_stalled_writers, settings.lease_seconds),
-            repeating(self._tidy, _TIDY_SECONDS),
+            repeating(self._clean_up, _CLEAN_UP_SECONDS),
         ):
             # It polls, since a signal may reach another thread.
             while not (self._stopped.wait(POLL_SECONDS) or self._hung):
@@ -150,21 +150,21 @@ class _Worker:
         if self._stopped.is_set() or self._hung:
             threading.Event().wait()  # Until the process ends, since DBOS can record nothing more.
 
-    def _keep(self) -> None:
+    def _dispatch(self) -> None:
         with presence.dead_workers(self._context.settings.data_dir / "workers") as dead:
             self._dispatcher.run_round(self._watchdog.running, dead)
 
     def _watch(self) -> None:
         self._hung = self._hung or self._watchdog.find_hung()
 
-    def _beat(self) -> None:
+    def _send_heartbeats(self) -> None:
         for task in self._watchdog.running:
             with self._context.database.writing() as connection:
-                tasks.beat(connection, task)
+                tasks.record_heartbeat(connection, task)
 
-    def _tidy(self) -> None:
-        """Remove what is left of attempts that are over. DBOS would keep each for ever."""
-        checkpoints.remove_strays(self._context)
+    def _clean_up(self) -> None:
+        """Delete the checkpoint files and DBOS workflows of attempts that are over."""
+        checkpoints.remove_orphans(self._context)
         old = DBOS.list_workflows(
             dequeued_before=(now() - _WORKFLOWS_KEPT).isoformat(),
             limit=1000,
@@ -172,11 +172,12 @@ class _Worker:
             load_output=False,
         )
         with self._context.database.reading() as connection:
-            current = set(map(queue.workflow_id, tasks.beats(connection)))
+            current = set(map(queue.workflow_id, tasks.heartbeats(connection)))
         DBOS.delete_workflows([each.workflow_id for each in old if each.workflow_id not in current])
 
 
 def _look_for_chunks() -> None:
+    """Take the next chunk now, without waiting for the queue's next poll."""
     with suppress(error.DBOSException):  # The worker is stopping.
         DBOS.wake_queue(queue.CHUNKS)
 

@@ -17,7 +17,10 @@ _PREFIX = "checkpoint-"
 
 @contextmanager
 def shared_file(context: Context, job: Job, progress: Progress) -> Iterator[tuple[Path, Progress]]:
-    """A file to resume from and to replace, and a reporter that stores each replacement."""
+    """Yield a checkpoint file, and a progress callback that stores it whenever it has changed.
+
+    The file exists at the start only if an earlier attempt stored a checkpoint.
+    """
     folder = context.settings.data_dir / f"{_PREFIX}{workflow_id(jobs.task_of(job))}"
     folder.mkdir(mode=0o700, exist_ok=True)
     file = folder / "state.pt"
@@ -48,11 +51,11 @@ def shared_file(context: Context, job: Job, progress: Progress) -> Iterator[tupl
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def remove_strays(context: Context) -> None:
-    """Remove the files that workers left when they ended."""
+def remove_orphans(context: Context) -> None:
+    """Delete the checkpoint folders of attempts that are over, which killed workers leave."""
     folders = list(context.settings.data_dir.glob(f"{_PREFIX}*"))
     with context.database.reading() as connection:
-        current = {f"{_PREFIX}{workflow_id(task)}" for task in tasks.beats(connection)}
+        current = {f"{_PREFIX}{workflow_id(task)}" for task in tasks.heartbeats(connection)}
     for folder in folders:
         if folder.name not in current:
             shutil.rmtree(folder, ignore_errors=True)

@@ -1,7 +1,5 @@
 """Evaluating a preset or a built-in model on a labelled gallery as a job."""
 
-from reidserve.evaluation.html import render
-from reidserve.evaluation.run import evaluate, method_named
 from reidserve.progress import Progress
 from reidserve.service import lookup
 from reidserve.service.context import Context
@@ -10,25 +8,30 @@ from reidserve.service.jobs import jobs
 from reidserve.service.models.labelled import labelled_images
 from reidserve.storage.galleries import galleries
 from reidserve.storage.jobs import jobs as stored_jobs
+from reidserve.storage.jobs.arguments import EvaluateArguments
 from reidserve.storage.jobs.jobs import Job, StoredReport
 
 
 def start(context: Context, gallery_name: str, preset_name: str, splits: int) -> Job:
     with context.database.writing() as connection:
         [gallery] = lookup.galleries_locked(connection, [gallery_name])
-        arguments = {"gallery": gallery.id, "preset": preset_name, "splits": splits}
-        return jobs.submit(context, connection, "evaluate", [gallery.id], arguments)
+        arguments = EvaluateArguments(gallery=gallery.id, preset=preset_name, splits=splits)
+        return jobs.submit(context, connection, arguments, [gallery.id])
 
 
-def evaluate_gallery(context: Context, job: Job, progress: Progress) -> None:
+def evaluate_gallery(context: Context, job: Job[EvaluateArguments], progress: Progress) -> None:
     """Run the evaluation and store its report, and so end the job."""
+    # These load matplotlib, which a server or a worker needs for nothing else.
+    from reidserve.evaluation.html import render
+    from reidserve.evaluation.run import evaluate, method_named
+
     arguments = job.arguments
-    method = method_named(arguments["preset"], context.settings.sources)
-    with labelled_images(context, [arguments["gallery"]]) as read:
-        outcome = evaluate(read.dataset, method, context.extractor, arguments["splits"], progress)
+    method = method_named(arguments.preset, context.settings.sources)
+    with labelled_images(context, [arguments.gallery]) as read:
+        outcome = evaluate(read.dataset, method, context.extractor, arguments.splits, progress)
     stored = StoredReport(outcome.model_dump(mode="json"), render(outcome))
     with context.database.writing() as connection:
-        present = galleries.lock(connection, [arguments["gallery"]], against="deletion")
+        present = galleries.lock(connection, [arguments.gallery], against="deletion")
         jobs.succeed(connection, job)
         if present:
             stored_jobs.add_report(connection, job.id, stored)
@@ -40,7 +43,7 @@ def report(context: Context, job_id: str) -> StoredReport:
         found = stored_jobs.report(connection, job.id)
     if found:
         return found
-    if job.kind != "evaluate":
+    if not isinstance(job.arguments, EvaluateArguments):
         raise NotFoundError(f"Job {job_id} is not an evaluation. Check the id.")
     if job.state == "succeeded":
         raise NotFoundError(f"The report of job {job_id} was deleted with its gallery.")

@@ -1,8 +1,9 @@
 """Letting every server build its index under a new model before a gallery switches to it.
 
-The job marks its switch as described. A server that sees this holds the job, builds, and lets go.
-A hold is a lease, so a server that dies delays the job and cannot strand it. One that misses the
-switch still answers rightly, but its first search waits for the index.
+The job marks its switch as described. A server that sees this takes a lease, for which the job
+waits, builds its index, and ends the lease. So a server that dies only delays the job. One that
+misses the switch still answers correctly, but its first search waits for the index. DBOS's messages
+cannot do this, since the job does not know which servers exist.
 """
 
 import time
@@ -20,16 +21,16 @@ from reidserve.storage.models import switches
 from reidserve.storage.tables import now
 
 _LEASE_SECONDS = 30
-_PATIENCE_SECONDS = 10
+_NOTICE_SECONDS = 10
 """How long a job waits for any server to take notice."""
 
 
 def await_servers(context: Context, job: Job, progress: Progress) -> None:
-    """The job's side: return once the servers can search under its model."""
+    """Wait until the servers can search under the job's model."""
     with context.database.writing() as connection:
         jobs.advance(connection, job)
         switches.mark_described(connection, job.id)
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _NOTICE_SECONDS
     while True:
         progress("indexing the gallery", 0)
         time.sleep(2 * POLL_SECONDS)
@@ -40,14 +41,14 @@ def await_servers(context: Context, job: Job, progress: Progress) -> None:
 
 
 class IndexPrebuilder:
-    """A server's side."""
+    """Builds this server's indexes under the models that galleries are about to switch to."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
         self._server = uuid4().hex
 
     def prepare(self) -> None:
-        """Get ready for the switches that this server has not answered yet."""
+        """Build the indexes for each switch on which this server has not taken a lease yet."""
         with self._context.database.reading() as connection:
             coming = switches.described(connection)
             job_ids = {each.job_id for each in coming}

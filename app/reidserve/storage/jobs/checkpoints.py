@@ -1,4 +1,4 @@
-"""The state of a fine-tuning, until `jobs.finish`."""
+"""The latest checkpoint of each fine-tuning job. `jobs.finish` deletes it."""
 
 import sqlalchemy as sa
 

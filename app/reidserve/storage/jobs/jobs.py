@@ -4,12 +4,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Generic, Literal
 
 import sqlalchemy as sa
+from typing_extensions import TypeVar
 
+from reidserve.records.jobs import JobKind, JobState
 from reidserve.storage import scope
 from reidserve.storage.engine import wipes
+from reidserve.storage.jobs.arguments import (
+    JOB_RECORDS,
+    ImportArguments,
+    JobArguments,
+    TrainArguments,
+)
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import (
     archive_parts,
@@ -24,11 +32,13 @@ from reidserve.storage.tables import (
     switches,
 )
 
-Kind = Literal["train", "switch", "evaluate", "import"]
+Arguments = TypeVar("Arguments", bound=JobArguments, default=JobArguments, covariant=True)
 FinalState = Literal["succeeded", "failed", "cancelled"]
-State = Literal["queued", "running", FinalState]
+Kind = JobKind  # TRANSITIONAL
+State = JobState  # TRANSITIONAL
 
 UNFINISHED = jobs.c.state.in_(("queued", "running"))
+_IS_IMPORT = jobs.c.kind == ImportArguments.kind
 _IMPORT_INCOMPLETE = (
     "This job did not run, because the import that it was queued behind did not finish, and the "
     "gallery may lack images. Complete that import, then start this job again. Import job {} {}"
@@ -42,11 +52,13 @@ _GALLERY_NAMES = (
 
 
 @dataclass(frozen=True)
-class Job:
+class Job(Generic[Arguments]):
+    """A row of the jobs table. `tasks` explains `attempt`, `beats` and `crashes`."""
+
     id: int
-    kind: Kind
-    arguments: dict[str, Any]
-    state: State
+    kind: JobKind
+    arguments: Arguments
+    state: JobState
     stage: str
     progress: float
     model_id: str | None
@@ -60,7 +72,7 @@ class Job:
     crashes: int
     created_at: datetime
     galleries: list[str]
-    """The names of those that it reads or changes, and that still exist."""
+    """The names of the galleries that it reads or changes, without deleted ones."""
 
 
 @dataclass(frozen=True)
@@ -71,24 +83,24 @@ class StoredReport:
 
 def add(
     connection: sa.Connection,
-    kind: Kind,
-    arguments: dict[str, Any],
+    arguments: JobArguments,
     model_id: str | None,
     gallery_ids: Iterable[int],
-) -> Job:
+) -> int:
+    """Record a queued job, and return its id."""
     statement = jobs.insert().values(
-        kind=kind,
-        arguments=arguments,
+        kind=arguments.kind,
+        arguments=arguments.model_dump(mode="json"),
         model_id=model_id,
         state="queued",
         stage="queued",
         progress=0,
         activations=[],
     )
-    row = connection.execute(statement.returning(jobs)).mappings().one()
-    about = [{"job_id": row["id"], "gallery_id": each} for each in set(gallery_ids)]
-    connection.execute(job_galleries.insert(), about)
-    return _job(connection, **row)
+    job_id: int = connection.execute(statement.returning(jobs.c.id)).scalar_one()
+    links = [{"job_id": job_id, "gallery_id": each} for each in set(gallery_ids)]
+    connection.execute(job_galleries.insert(), links)
+    return job_id
 
 
 def by_id(connection: sa.Connection, job_id: int, within: scope.GalleryScope = None) -> Job | None:
@@ -103,7 +115,7 @@ def page(
     within: scope.GalleryScope = None,
     **equal_to: str | None,
 ) -> Page[Job]:
-    """A page of the jobs whose columns have those of the values that are not None."""
+    """A page of jobs, filtered by the columns in `equal_to`. A value of None is no filter."""
     query = jobs.select().filter_by(**{name: value for name, value in equal_to.items() if value})
     query = query.where(scope.job(within))
     return read_page(connection, query, jobs.c.id, partial(_job, connection), request)
@@ -113,40 +125,49 @@ def unfinished(connection: sa.Connection) -> list[int]:
     return list(connection.scalars(sa.select(jobs.c.id).where(UNFINISHED)))
 
 
-def about(connection: sa.Connection, gallery_id: int, kind: Kind, *states: State) -> list[Job]:
-    """The gallery's jobs of one kind, in some states or else in any. The oldest comes first."""
-    own = sa.select(job_galleries.c.job_id).filter_by(gallery_id=gallery_id)
-    query = jobs.select().where(jobs.c.id.in_(own), jobs.c.kind == kind).order_by(jobs.c.id)
+def about(
+    connection: sa.Connection, gallery_id: int, record: type[Arguments] | str, *states: JobState
+) -> list[Job[Arguments]]:
+    """A gallery's jobs of one kind, oldest first. If `states` are given, only jobs in them."""
+    record = JOB_RECORDS[record] if isinstance(record, str) else record  # type: ignore  # TRANSITIONAL
+    assert not isinstance(record, str)  # TRANSITIONAL
+    query = jobs.select().where(_involves([gallery_id]), jobs.c.kind == record.kind)
     if states:
         query = query.where(jobs.c.state.in_(states))
-    return [_job(connection, **row) for row in connection.execute(query).mappings().all()]
+    rows = connection.execute(query.order_by(jobs.c.id)).mappings().all()
+    return [_job(connection, **row) for row in rows]
 
 
-def advance(connection: sa.Connection, job_id: int, **columns: Any) -> bool:
-    """Mark a job as running, and set the given columns. False if it has ended."""
-    return _update_unfinished(connection, job_id, {"state": "running", **columns})
+def trainings_on(
+    connection: sa.Connection, gallery_id: int, *states: JobState
+) -> list[Job[TrainArguments]]:
+    """The trainings that learn from a gallery, and do not only switch it."""
+    trainings = about(connection, gallery_id, TrainArguments, *states)
+    return [job for job in trainings if gallery_id in job.arguments.galleries]
+
+
+def update(connection: sa.Connection, job_id: int, **columns: Any) -> bool:
+    """Set columns of an unfinished job. False if it has ended."""
+    statement = jobs.update().where(jobs.c.id == job_id, UNFINISHED).values(columns)
+    return connection.execute(statement).rowcount == 1
 
 
 def finish(
     connection: sa.Connection, job_id: int, outcome: FinalState, error: str | None = None
-) -> bool:
-    """End a job. False if it has ended already: the first outcome stands.
+) -> None:
+    """End a job, unless it has ended already: the first outcome stands.
 
-    An import that does not succeed takes with it the jobs that are queued behind it.
+    If an import does not succeed, the jobs that are queued behind it fail.
     """
-    if not _end(connection, job_id, outcome, error):
-        return False
-    if outcome != "succeeded":
+    if _end(connection, job_id, outcome, error) and outcome != "succeeded":
+        ending = f"failed: {error}" if outcome == "failed" else "was cancelled."
         for waiting in _behind_import(connection, job_id):
-            ending = f"failed: {error}" if outcome == "failed" else "was cancelled."
             _end(connection, waiting, "failed", _IMPORT_INCOMPLETE.format(job_id, ending))
-    return True
 
 
 def lock_imports(connection: sa.Connection, gallery_ids: Iterable[int]) -> None:
     """Keep the galleries' imports from ending until the commit, so that they see a new job."""
-    own = sa.select(job_galleries.c.job_id).where(job_galleries.c.gallery_id.in_(gallery_ids))
-    query = sa.select(jobs.c.id).where(jobs.c.id.in_(own), jobs.c.kind == "import", UNFINISHED)
+    query = sa.select(jobs.c.id).where(_involves(gallery_ids), _IS_IMPORT, UNFINISHED)
     connection.execute(query.order_by(jobs.c.id).with_for_update(read=True))
 
 
@@ -159,14 +180,20 @@ def report(connection: sa.Connection, job_id: int) -> StoredReport | None:
     return StoredReport(row.figures, row.html) if row else None
 
 
+def _involves(gallery_ids: Iterable[int]) -> sa.ColumnElement[bool]:
+    """The condition that a job reads or changes any of these galleries."""
+    links = sa.select(job_galleries.c.job_id).where(job_galleries.c.gallery_id.in_(gallery_ids))
+    return jobs.c.id.in_(links)
+
+
 def _behind_import(connection: sa.Connection, job_id: int) -> list[int]:
-    """The later, unfinished jobs about an import's gallery. None for a job of another kind."""
-    kind = connection.scalar(sa.select(jobs.c.kind).filter_by(id=job_id))
-    if kind != "import":
+    """The later, unfinished jobs about an import's gallery. Empty for a job of another kind."""
+    job = by_id(connection, job_id)
+    if not (job and isinstance(job.arguments, ImportArguments)):
         return []
-    gallery = sa.select(job_galleries.c.gallery_id).filter_by(job_id=job_id).correlate(None)
-    sharing = sa.select(job_galleries.c.job_id).where(job_galleries.c.gallery_id.in_(gallery))
-    query = sa.select(jobs.c.id).where(jobs.c.id.in_(sharing), jobs.c.id > job_id, UNFINISHED)
+    query = sa.select(jobs.c.id).where(
+        _involves([job.arguments.gallery]), jobs.c.id > job_id, UNFINISHED
+    )
     return list(connection.scalars(query.order_by(jobs.c.id)))
 
 
@@ -174,7 +201,7 @@ def _end(connection: sa.Connection, job_id: int, outcome: FinalState, error: str
     columns: dict[str, Any] = {"state": outcome, "error": error, "finished_at": now()}
     if outcome == "succeeded":
         columns |= {"stage": "done", "progress": 1}
-    if not _update_unfinished(connection, job_id, columns):
+    if not update(connection, job_id, **columns):
         return False
     for table in (switches, switch_holds):
         connection.execute(table.delete().filter_by(job_id=job_id))
@@ -184,10 +211,6 @@ def _end(connection: sa.Connection, job_id: int, outcome: FinalState, error: str
     return True
 
 
-def _job(connection: sa.Connection, **row: Any) -> Job:
+def _job(connection: sa.Connection, **row: Any) -> Job[Any]:
+    row["arguments"] = JOB_RECORDS[row["kind"]].model_validate(row["arguments"])
     return Job(**row, galleries=list(connection.scalars(_GALLERY_NAMES, {"job": row["id"]})))
-
-
-def _update_unfinished(connection: sa.Connection, job_id: int, columns: dict[str, Any]) -> bool:
-    statement = jobs.update().where(jobs.c.id == job_id, UNFINISHED).values(columns)
-    return connection.execute(statement).rowcount == 1

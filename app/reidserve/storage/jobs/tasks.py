@@ -1,20 +1,22 @@
-"""Who may work on a job or a chunk.
+"""Which worker may run a job or a chunk.
 
-Each time one is handed out, its `attempt` rises, and only the latest attempt can commit anything.
-Whoever works on it raises its `beats` now and then, to show that they are still there.
+A task's `attempt` is a fencing token: it rises each time the task is enqueued, and only the latest
+attempt can commit. `beats` counts its worker's heartbeats, and `crashes` the workers it has lost.
+This is not left to DBOS, whose ownership check cannot join the transactions that store our results.
 """
 
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from reidserve.storage.jobs.arguments import EvaluateArguments, SwitchArguments, TrainArguments
 from reidserve.storage.jobs.jobs import UNFINISHED
 from reidserve.storage.tables import chunks, job_galleries, jobs
 
 
 @dataclass(frozen=True)
 class Task:
-    """One attempt at a job, or at a chunk of it. Attempt 0 has not been handed out."""
+    """One attempt at a job, or at a chunk of it. Attempt 0 has not been enqueued."""
 
     job_id: int
     chunk_id: int | None = None
@@ -22,7 +24,7 @@ class Task:
 
 
 def due(connection: sa.Connection) -> list[Task]:
-    """The jobs to hand out: those that share no gallery with an earlier, unfinished one.
+    """The jobs to enqueue now: those that share no gallery with an earlier, unfinished one.
 
     A switch does not wait for a training or an evaluation, which can take hours.
     """
@@ -30,17 +32,18 @@ def due(connection: sa.Connection) -> list[Task]:
     columns = (jobs.c.id, jobs.c.kind, job_galleries.c.gallery_id)
     rows = sa.select(*columns).select_from(unfinished).where(UNFINISHED).correlate(None)
     later, earlier = rows.subquery(), rows.subquery()
+    is_slow = earlier.c.kind.in_((TrainArguments.kind, EvaluateArguments.kind))
     waiting = sa.select(later.c.id).where(
         earlier.c.gallery_id == later.c.gallery_id,
         earlier.c.id < later.c.id,
-        ~((later.c.kind == "switch") & earlier.c.kind.in_(("train", "evaluate"))),
+        ~((later.c.kind == SwitchArguments.kind) & is_slow),
     )
     query = sa.select(jobs.c.id).where(UNFINISHED, jobs.c.attempt == 0, jobs.c.id.not_in(waiting))
     return [Task(job_id) for job_id in connection.scalars(query.order_by(jobs.c.id))]
 
 
-def beats(connection: sa.Connection) -> dict[Task, int]:
-    """Of all that has been handed out and is not done."""
+def heartbeats(connection: sa.Connection) -> dict[Task, int]:
+    """Every task that is enqueued or running, with the number of its heartbeats so far."""
     of_jobs = sa.select(jobs.c.id, sa.null(), jobs.c.attempt, jobs.c.beats)
     of_chunks = sa.select(chunks.c.job_id, chunks.c.id, chunks.c.attempt, chunks.c.beats)
     queries = (
@@ -50,13 +53,13 @@ def beats(connection: sa.Connection) -> dict[Task, int]:
     return {Task(*row[:3]): row.beats for query in queries for row in connection.execute(query)}
 
 
-def beat(connection: sa.Connection, task: Task) -> None:
+def record_heartbeat(connection: sa.Connection, task: Task) -> None:
     table, current = _row(task)
     connection.execute(table.update().where(current).values(beats=table.c.beats + 1))
 
 
-def hold(connection: sa.Connection, task: Task) -> int | None:
-    """Lock a task, and give its crashes so far. None if it is done, or has been handed on."""
+def lock(connection: sa.Connection, task: Task) -> int | None:
+    """Lock a task, and return its number of crashes. None if it is done or has a later attempt."""
     connection.execute(
         sa.select(jobs.c.id).filter_by(id=task.job_id).with_for_update(key_share=True)
     )
@@ -67,7 +70,7 @@ def hold(connection: sa.Connection, task: Task) -> int | None:
 
 
 def renew(connection: sa.Connection, task: Task, crashes: int) -> Task:
-    """Replace a task that is held with its next attempt."""
+    """Replace a locked task with its next attempt."""
     table, current = _row(task)
     following = Task(task.job_id, task.chunk_id, task.attempt + 1)
     update = table.update().where(current).values(attempt=following.attempt, crashes=crashes)
@@ -76,6 +79,7 @@ def renew(connection: sa.Connection, task: Task, crashes: int) -> Task:
 
 
 def _row(task: Task) -> tuple[sa.Table, sa.ColumnElement[bool]]:
+    """A task's table, and a condition that matches its row while it is the current attempt."""
     if task.chunk_id is None:
         return jobs, (jobs.c.id == task.job_id) & (jobs.c.attempt == task.attempt) & UNFINISHED
     current = (chunks.c.id == task.chunk_id) & (chunks.c.attempt == task.attempt)

@@ -9,8 +9,8 @@ from fastapi import APIRouter
 from fastapi.routing import iter_route_contexts
 
 from reidserve.api.app import create_app
-from reidserve.api.auth import PUBLIC_PATHS
-from reidserve.api.routing import JsonRoute
+from reidserve.api.authentication import PUBLIC_PATHS
+from reidserve.api.guarded_route import GuardedRoute
 from reidserve.api.server import background_server
 from reidserve.client import Client, ServiceError
 from reidserve.roles import ROLES
@@ -53,7 +53,7 @@ def status_of(method, *arguments, **options):
 def test_every_route_is_public_or_declares_a_role(client, settings, operations):
     with open_context(settings) as context:
         paths = {route.path_format for route in iter_route_contexts(create_app(context).routes)}
-    console_and_docs = {"/", "/console/{path}", "/docs/oauth2-redirect"}
+    console_and_docs = {"/", "/console/{path}", "/docs", "/docs/{path}"}
     assert paths - PUBLIC_PATHS - console_and_docs == {path for _, path in operations}
     assert {operation.get("x-role") for operation in operations.values()} == set(ROLES)
 
@@ -68,7 +68,7 @@ def test_every_call_needs_the_key(stranger, operations, headers):
 
 def test_a_route_without_a_right_cannot_be_made():
     with pytest.raises(TypeError, match="declares no right"):
-        APIRouter(route_class=JsonRoute).add_api_route("/open", lambda: None)
+        APIRouter(route_class=GuardedRoute).add_api_route("/open", lambda: None)
 
 
 @pytest.mark.parametrize("role", ROLES)

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from reidserve.api.state import RequestPool
+from reidserve.api.request_pool import RequestPool
 from tests.api.helpers import announce, assert_problem, enrol, eventually, ranked_ids, scrape
 
 SEARCH = "/v1/galleries/{gallery}/search"
@@ -45,7 +45,7 @@ def test_no_path_becomes_a_label_and_a_deleted_gallery_leaves_none(client, http,
     assert gallery not in text
 
 
-def test_a_request_that_is_being_received_is_in_its_lane(http, path):
+def test_a_request_that_is_being_received_is_in_its_pool(http, path):
     def admitted():
         return scrape(http)["reid_queued_requests", "searches", "admitted"]
 
@@ -54,15 +54,15 @@ def test_a_request_that_is_being_received_is_in_its_lane(http, path):
     assert eventually(lambda: admitted() == 0)
 
 
-def test_work_beyond_a_lanes_threads_is_waiting():
+def test_work_beyond_a_pools_threads_is_waiting():
     async def crowd():
-        lane, release = RequestPool(threads=2, length=10), threading.Event()
-        runs = [asyncio.create_task(lane.run(release.wait)) for _ in range(5)]
+        pool, release = RequestPool(threads=2, length=10), threading.Event()
+        runs = [asyncio.create_task(pool.run(release.wait)) for _ in range(5)]
         await asyncio.sleep(0)
-        crowded = lane.waiting()
+        crowded = pool.waiting()
         release.set()
         await asyncio.gather(*runs)
-        return crowded, lane.waiting()
+        return crowded, pool.waiting()
 
     assert asyncio.run(crowd()) == (3, 0)
 

@@ -11,9 +11,9 @@ from functools import partial
 import pytest
 import uvicorn
 
-from reidserve.api import state
-from reidserve.api.connections import BoundedConnection
-from reidserve.api.state import RequestPool
+from reidserve.api import request_pool
+from reidserve.api.connection_limits import BoundedConnection
+from reidserve.api.request_pool import RequestPool
 from reidserve.service.errors import BusyError
 from tests.api.helpers import eventually
 
@@ -123,16 +123,16 @@ def test_a_client_that_never_reads_is_dropped(peer):
 
 
 def test_slow_bodies_hold_only_their_share_of_the_places(monkeypatch):
-    lane = RequestPool(threads=1, length=2)
+    pool = RequestPool(threads=1, length=2)
     with ExitStack() as held:
         for _ in range(2):
-            held.enter_context(lane.place(share=0.01))
-        monkeypatch.setattr(state, "SLOW_SECONDS", 1000)
+            held.enter_context(pool.place(share=0.01))
+        monkeypatch.setattr(request_pool, "SLOW_SECONDS", 1000)
         with pytest.raises(BusyError):
-            held.enter_context(lane.place(share=0.01))
-        monkeypatch.setattr(state, "SLOW_SECONDS", 0)
+            held.enter_context(pool.place(share=0.01))
+        monkeypatch.setattr(request_pool, "SLOW_SECONDS", 0)
         for _ in range(2):
-            held.enter_context(lane.place(share=1))
+            held.enter_context(pool.place(share=1))
         with pytest.raises(BusyError):
-            held.enter_context(lane.place(share=0.01))
-    assert lane.admitted() == 0
+            held.enter_context(pool.place(share=0.01))
+    assert pool.admitted() == 0

@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from reidserve.api import schemas
 from reidserve.client import Client, ServiceError, results
 from reidserve.client.discovery import find_access
 from reidserve.client.forms import file_parts
@@ -72,12 +71,24 @@ def test_it_loads_nothing_heavy():
     assert not {"faiss", "numba", "numpy", "sqlalchemy", "torch"} & set(loaded)
 
 
-def test_results_have_the_fields_that_the_server_sends():
-    shared = [name for name in vars(results) if hasattr(getattr(schemas, name, 0), "model_fields")]
-    assert {"Answer", "Job", "Validation", "Activation"} <= set(shared)
-    for name in shared:
-        ours, theirs = (getattr(module, name).model_fields.keys() for module in (results, schemas))
-        assert ours == theirs, name
+def test_a_newer_servers_fields_and_kinds_of_job_are_accepted():
+    job = {
+        "id": "1",
+        "kind": "video",
+        "galleries": [],
+        "state": "queued",
+        "stage": "waiting",
+        "progress": 0,
+        "model_id": None,
+        "activations": [{"gallery": "lobby", "switches": False, "reason": "", "tracks": 3}],
+        "error": None,
+        "created_at": "2027-01-01T00:00:00Z",
+        "finished_at": None,
+        "frames": 12,
+    }
+    found = scripted(httpx.Response(200, json=job))[0].job("1")
+    assert isinstance(found, results.Job)
+    assert (found.kind, found.activations[0].gallery) == ("video", "lobby")
 
 
 def test_a_server_that_is_not_there(pauses):

@@ -7,12 +7,12 @@ from fastapi import Depends, FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.security import HTTPBearer
 
-from reidserve.api.auth import RequireKey
+from reidserve.api.authentication import RequireKey
 from reidserve.api.metrics import Metrics
-from reidserve.api.observing import Observe
 from reidserve.api.problems import documented, handle_errors
+from reidserve.api.request_log import LogRequests
+from reidserve.api.request_pool import RequestPool
 from reidserve.api.routes import (
-    archives,
     audit,
     confirmations,
     evaluations,
@@ -21,13 +21,14 @@ from reidserve.api.routes import (
     health,
     identities,
     images,
+    import_export,
     jobs,
     keys,
     metrics,
     models,
     search,
 )
-from reidserve.api.state import RequestPool, State
+from reidserve.api.state import State
 from reidserve.service.context import Context
 from reidserve.service.jobs.supervisor import supervised_worker
 from reidserve.service.runtime.startup import WarmUp
@@ -39,7 +40,7 @@ hundred people and train, and matching adapts to your cameras.
 
 Errors are RFC 9457 problem details, whose `detail` names the cause and the remedy.
 """
-_ANY_CALLS = documented(400, 401, 403, 404, 408, 413, 422, 503, 507)
+_COMMON_ERRORS = documented(400, 401, 403, 404, 408, 413, 422, 503, 507)
 
 
 def create_app(context: Context) -> FastAPI:
@@ -53,10 +54,10 @@ def create_app(context: Context) -> FastAPI:
         searches=RequestPool(settings.search_threads, settings.max_queued_requests, is_urgent=True),
         metrics=Metrics(),
     )
-    lanes = {"uploads": state.uploads, "batches": state.batches, "searches": state.searches}
-    for name, lane in lanes.items():
-        state.metrics.watch(name, "admitted", lane.admitted)
-        state.metrics.watch(name, "waiting", lane.waiting)
+    pools = {"uploads": state.uploads, "batches": state.batches, "searches": state.searches}
+    for name, pool in pools.items():
+        state.metrics.watch(name, "admitted", pool.admitted)
+        state.metrics.watch(name, "waiting", pool.waiting)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -77,7 +78,7 @@ def create_app(context: Context) -> FastAPI:
     )
     app.state.reid = state
     app.add_middleware(RequireKey, context=context)
-    app.add_middleware(Observe, metrics=state.metrics, routes=app.routes)
+    app.add_middleware(LogRequests, metrics=state.metrics, routes=app.routes)
     if settings.cors_origins:
         # Outermost, since a preflight has no key, and a page must be able to read any refusal.
         app.add_middleware(
@@ -91,8 +92,8 @@ def create_app(context: Context) -> FastAPI:
 
     mount_console(app)
     app.include_router(health.router)
-    described_key = Depends(HTTPBearer(auto_error=False))  # For OpenAPI. `RequireKey` checks it.
-    app.include_router(metrics.router, dependencies=[described_key], responses=_ANY_CALLS)
+    bearer = Depends(HTTPBearer(auto_error=False))  # For OpenAPI. `RequireKey` checks it.
+    app.include_router(metrics.router, dependencies=[bearer], responses=_COMMON_ERRORS)
     for routes in (
         galleries,
         images,
@@ -100,7 +101,7 @@ def create_app(context: Context) -> FastAPI:
         search,
         confirmations,
         models,
-        archives,
+        import_export,
         evaluations,
         jobs,
         keys,
@@ -108,6 +109,6 @@ def create_app(context: Context) -> FastAPI:
         expiry,
     ):
         app.include_router(
-            routes.router, prefix="/v1", dependencies=[described_key], responses=_ANY_CALLS
+            routes.router, prefix="/v1", dependencies=[bearer], responses=_COMMON_ERRORS
         )
     return app

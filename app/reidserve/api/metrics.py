@@ -1,4 +1,4 @@
-"""One server's figures, in Prometheus's text format."""
+"""One server's metrics, in Prometheus's text format."""
 
 from collections.abc import Callable, Mapping
 
@@ -18,6 +18,8 @@ _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 
 
 
 class Metrics:
+    """The counters and histograms of this process. The label `lane` names a request pool."""
+
     def __init__(self) -> None:
         disable_created_metrics()
         self._registry = registry = CollectorRegistry()
@@ -51,15 +53,16 @@ class Metrics:
         for stage, spent in stages.items():
             self._stages.labels(route, stage).observe(spent)
 
-    def watch(self, lane: str, state: str, count: Callable[[], int]) -> None:
-        self._queued.labels(lane, state).set_function(count)
+    def watch(self, pool: str, state: str, count: Callable[[], int]) -> None:
+        """Report `count()` as the number of a pool's requests that are in this state."""
+        self._queued.labels(pool, state).set_function(count)
 
     def text(self) -> bytes:
         return generate_latest(self._registry)
 
 
 def holdings_text(holdings: Holdings) -> bytes:
-    """These depend on who asks, so each scrape has a registry of its own."""
+    """Gallery sizes and job counts. They depend on the key, so each scrape has its own registry."""
     registry = CollectorRegistry()
     for name, meaning, label, values in (
         ("reid_gallery_images", "Images in a gallery.", "gallery", holdings.images_by_gallery),

@@ -92,10 +92,10 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 
 def handle_errors(app: FastAPI) -> None:
-    app.exception_handler(ReidError)(_refused)
-    app.exception_handler(RequestValidationError)(_invalid)
-    app.exception_handler(HTTPException)(_unroutable)
-    app.exception_handler(ClientDisconnect)(_abandoned)
+    app.exception_handler(ReidError)(_on_reid_error)
+    app.exception_handler(RequestValidationError)(_on_invalid_request)
+    app.exception_handler(HTTPException)(_on_http_error)
+    app.exception_handler(ClientDisconnect)(_on_disconnect)
 
 
 def failure(error: BaseException) -> JSONResponse:
@@ -112,7 +112,7 @@ def failure(error: BaseException) -> JSONResponse:
     return problem(500, "internal-error", detail)
 
 
-async def _refused(_: Request, error: ReidError) -> JSONResponse:
+async def _on_reid_error(_: Request, error: ReidError) -> JSONResponse:
     return _refusal(error)
 
 
@@ -121,7 +121,7 @@ def _refusal(error: ReidError) -> JSONResponse:
     return problem(status, kind, str(error), _RETRY_AFTER if status in (429, 503) else None)
 
 
-async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
+async def _on_invalid_request(_: Request, error: RequestValidationError) -> JSONResponse:
     faults = "; ".join(
         f"{'.'.join(map(str, fault['loc']))}: {fault['msg'].removeprefix('Value error, ')}"
         for fault in error.errors()[:_MOST_FAULTS_SHOWN]
@@ -131,7 +131,7 @@ async def _invalid(_: Request, error: RequestValidationError) -> JSONResponse:
     return problem(422, "invalid-request", f"{faults}. /docs describes what this call takes.")
 
 
-async def _unroutable(request: Request, error: HTTPException) -> JSONResponse:
+async def _on_http_error(request: Request, error: HTTPException) -> JSONResponse:
     kind = HTTPStatus(error.status_code).phrase.lower().replace(" ", "-")
     detail = (
         f"{request.method} {request.scope['path']}: {error.detail}. /docs describes every call."
@@ -139,6 +139,6 @@ async def _unroutable(request: Request, error: HTTPException) -> JSONResponse:
     return problem(error.status_code, kind, detail, error.headers)
 
 
-async def _abandoned(_: Request, error: ClientDisconnect) -> JSONResponse:
-    """Nobody hears this answer. It keeps a dropped connection from being logged as a fault."""
+async def _on_disconnect(_: Request, error: ClientDisconnect) -> JSONResponse:
+    """Answer a client that has gone, so that a dropped connection is not logged as a fault."""
     return problem(400, "bad-request", "The request's body was cut off. Send it again.")

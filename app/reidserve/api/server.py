@@ -15,7 +15,7 @@ from typing import NoReturn
 import uvicorn
 
 from reidserve.api.app import create_app
-from reidserve.api.connections import BoundedConnection
+from reidserve.api.connection_limits import BoundedConnection
 from reidserve.errors import ReidError
 from reidserve.service.context import open_context
 from reidserve.service.runtime.startup import prepare

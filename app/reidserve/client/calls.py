@@ -83,7 +83,7 @@ class Client:
     # Galleries
 
     def galleries(self, *, newest_first: bool = False) -> Iterator[results.Gallery]:
-        return self._list(results.Page[results.Gallery], route("galleries"), newest_first)
+        return self._list(results.Gallery, route("galleries"), newest_first)
 
     def create_gallery(self, name: str) -> results.Gallery:
         """A gallery that exists is returned unchanged."""
@@ -149,7 +149,7 @@ class Client:
         newest_first: bool = False,
     ) -> Iterator[results.Image]:
         return self._list(
-            results.Page[results.Image],
+            results.Image,
             _in(gallery, "images"),
             newest_first,
             identity=identity,
@@ -183,7 +183,7 @@ class Client:
         self, gallery: str, *, contains: str | None = None, newest_first: bool = False
     ) -> Iterator[results.Identity]:
         path = _in(gallery, "identities")
-        return self._list(results.Page[results.Identity], path, newest_first, contains=contains)
+        return self._list(results.Identity, path, newest_first, contains=contains)
 
     def identity(self, gallery: str, name: str) -> results.Identity:
         return self._call(results.Identity, "GET", _person(gallery, name))
@@ -211,6 +211,19 @@ class Client:
         """Rank a gallery for shots of one person, or for a stored image."""
         files, data = file_parts(shots), form_fields(boxes, image_id=image_id, **options)
         return self._call(results.Answer, "POST", _in(gallery, "search"), files=files, data=data)
+
+    def search_batch(
+        self,
+        gallery: str,
+        probes: Pictures,
+        *,
+        boxes: Sequence[Box | None] = (),
+        **options: Unpack[SearchOptions],
+    ) -> list[results.Outcome]:
+        """Rank a gallery for each picture or box by itself. A bad file gets an `error`."""
+        files, data = file_parts(probes), form_fields(boxes, **options)
+        path = _in(gallery, "search", "batch")
+        return self._call(results.Outcomes, "POST", path, files=files, data=data).items
 
     def verify(
         self,
@@ -262,7 +275,7 @@ class Client:
         self, gallery: str, *, newest_first: bool = False
     ) -> Iterator[results.Confirmation]:
         path = _in(gallery, "confirmations")
-        return self._list(results.Page[results.Confirmation], path, newest_first)
+        return self._list(results.Confirmation, path, newest_first)
 
     def undo(self, gallery: str, confirmation_id: str) -> None:
         self._send("DELETE", _in(gallery, "confirmations", confirmation_id))
@@ -291,7 +304,7 @@ class Client:
         return self._start("POST", route("models"), json=body)
 
     def models(self, *, newest_first: bool = False) -> Iterator[results.Model]:
-        return self._list(results.Page[results.Model], route("models"), newest_first)
+        return self._list(results.Model, route("models"), newest_first)
 
     def model(self, model_id: str) -> results.ModelWithPeople:
         return self._call(results.ModelWithPeople, "GET", route("models", model_id))
@@ -362,7 +375,8 @@ class Client:
         """By upload key, the stored labels that differ in `fields`. `relabel` corrects them."""
         body = to_jsonable_python({"images": images, "fields": fields, "relabel": relabel})
         path = _in(gallery, "imports", "labels")
-        return self._call(results.OtherLabels, "POST", path, json=body).differing
+        differing = self._call(results.OtherLabels, "POST", path, json=body).differing
+        return {key: ImageLabels(**dict(labels)) for key, labels in differing.items()}
 
     def import_summary(self, gallery: str, job_id: str) -> Summary:
         return self._call(Summary, "GET", _in(gallery, "imports", job_id))
@@ -391,8 +405,7 @@ class Client:
         kind: str | None = None,
         newest_first: bool = False,
     ) -> Iterator[results.Job]:
-        page = results.Page[results.Job]
-        return self._list(page, route("jobs"), newest_first, state=state, kind=kind)
+        return self._list(results.Job, route("jobs"), newest_first, state=state, kind=kind)
 
     def job(self, job_id: str) -> results.Job:
         return self._call(results.Job, "GET", route("jobs", job_id))
@@ -425,7 +438,7 @@ class Client:
         return self._call(results.NewKey, "POST", route("keys"), json=body, repeatable=False)
 
     def keys(self, *, newest_first: bool = False) -> Iterator[results.Key]:
-        return self._list(results.Page[results.Key], route("keys"), newest_first)
+        return self._list(results.Key, route("keys"), newest_first)
 
     def revoke_key(self, key_id: str) -> None:
         self._send("DELETE", route("keys", key_id))
@@ -446,7 +459,7 @@ class Client:
     ) -> Iterator[results.AuditEntry]:
         filters = {"action": action, "actor": actor, "gallery": gallery}
         filters |= to_jsonable_python({"since": since, "before": before})
-        return self._list(results.Page[results.AuditEntry], route("audit"), newest_first, **filters)
+        return self._list(results.AuditEntry, route("audit"), newest_first, **filters)
 
     def _call(self, shape: type[Shape], method: str, path: str, **options: Any) -> Shape:
         return _parsed(shape, self._send(method, path, **options))
@@ -460,12 +473,12 @@ class Client:
         return self._call(results.Accepted, method, path, repeatable=False, **options).job_id
 
     def _list(
-        self, shape: type[results.Page[Shape]], path: str, newest_first: bool, **filters: object
+        self, shape: type[Shape], path: str, newest_first: bool, **filters: object
     ) -> Iterator[Shape]:
         params = {name: value for name, value in filters.items() if value is not None}
         params |= {"limit": _PAGE, "order": "newest" if newest_first else "oldest"}
         while True:
-            page = self._call(shape, "GET", path, params=params)
+            page = self._call(results.Page[shape], "GET", path, params=params)  # type: ignore[valid-type]
             yield from page.items
             if page.next_cursor is None:
                 return

@@ -5,16 +5,17 @@ from typing import Annotated
 from fastapi import APIRouter, Query
 
 from reidserve.actions import Action
-from reidserve.api.fields import Paging
-from reidserve.api.rights import ADMIN, Caller
-from reidserve.api.routing import JsonRoute
-from reidserve.api.schemas import AuditEntry, Page
+from reidserve.api.guarded_route import GuardedRoute
+from reidserve.api.inputs.parameters import Paging
+from reidserve.api.permissions import ADMIN, Caller
 from reidserve.api.state import AppContext
 from reidserve.datasets.records import Moment, Name
+from reidserve.records.base import Page
+from reidserve.records.privacy import AuditEntry
 from reidserve.service.privacy import audit
 from reidserve.storage.audit.audit import AuditFilters
 
-router = APIRouter(prefix="/audit", tags=["audit"], route_class=JsonRoute)
+router = APIRouter(prefix="/audit", tags=["audit"], route_class=GuardedRoute)
 
 
 @router.get("", summary="Read the audit log", openapi_extra=ADMIN)

@@ -4,20 +4,27 @@ from typing import Annotated
 
 from fastapi import APIRouter, File
 
-from reidserve.api.fields import GalleryName, Paging
-from reidserve.api.forms import Confirming
+from reidserve.api.guarded_route import GuardedRoute
+from reidserve.api.inputs.forms import Confirming
+from reidserve.api.inputs.parameters import GalleryName, Paging
+from reidserve.api.permissions import SEARCH, WRITE
 from reidserve.api.problems import documented
-from reidserve.api.rights import SEARCH, WRITE
-from reidserve.api.routing import JsonRoute, UploadRoute
-from reidserve.api.schemas import Confirmation, Page
 from reidserve.api.state import AppContext, AppState
+from reidserve.records.base import Page
+from reidserve.records.galleries import Confirmation
 from reidserve.service.galleries import feedback
 
 router = APIRouter(
-    prefix="/galleries/{gallery}/confirmations", tags=["feedback"], route_class=JsonRoute
+    prefix="/galleries/{gallery}/confirmations", tags=["feedback"], route_class=GuardedRoute
 )
 
 
+@router.post(
+    "",
+    summary="Confirm that a probe and a result are one person",
+    responses=documented(409, 429, 503),
+    openapi_extra=WRITE,
+)
 async def confirm_match(
     state: AppState, gallery: GalleryName, form: Annotated[Confirming, File()]
 ) -> Confirmation:
@@ -30,17 +37,6 @@ async def confirm_match(
         return feedback.confirm_file(state.context, gallery, file, form.labels(), form.claim())
 
     return Confirmation.of(await state.uploads.run(work))
-
-
-router.add_api_route(
-    "",
-    confirm_match,
-    methods=["POST"],
-    summary="Confirm that a probe and a result are one person",
-    responses=documented(409, 429, 503),
-    openapi_extra=WRITE,
-    route_class_override=UploadRoute,
-)
 
 
 @router.get("", summary="List confirmations", openapi_extra=SEARCH)

@@ -3,15 +3,16 @@
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse, JSONResponse
 
+from reidserve.api.guarded_route import GuardedRoute
+from reidserve.api.inputs.json_bodies import Evaluation
+from reidserve.api.permissions import SEARCH, WRITE, Caller
 from reidserve.api.problems import documented
-from reidserve.api.rights import SEARCH, WRITE, Caller
-from reidserve.api.routing import JsonRoute
-from reidserve.api.schemas import Accepted, Evaluation
 from reidserve.api.state import AppContext
-from reidserve.evaluation.report import Report
+from reidserve.records.evaluations import Report
+from reidserve.records.jobs import Accepted
 from reidserve.service.models import evaluations
 
-router = APIRouter(prefix="/evaluations", tags=["evaluations"], route_class=JsonRoute)
+router = APIRouter(prefix="/evaluations", tags=["evaluations"], route_class=GuardedRoute)
 
 
 @router.post(

@@ -1,23 +1,14 @@
 """Whether a jump of the clock has paused expiry."""
 
-from datetime import datetime
-
 from fastapi import APIRouter
-from pydantic import Field
 
-from reidserve.api.rights import ADMIN, SERVER_ADMIN
-from reidserve.api.routing import JsonRoute
-from reidserve.api.schemas import Outgoing
+from reidserve.api.guarded_route import GuardedRoute
+from reidserve.api.permissions import ADMIN, SERVER_ADMIN
 from reidserve.api.state import AppContext
+from reidserve.records.privacy import Expiry
 from reidserve.service.privacy import expiry
 
-router = APIRouter(prefix="/expiry", tags=["expiry"], route_class=JsonRoute)
-
-
-class Expiry(Outgoing):
-    paused: bool = Field(description="If so, no image and no audit entry expires.")
-    trusted_at: datetime = Field(description="When the clock was last trusted.")
-    resumes_at: datetime | None = Field(description="If it is paused and a server keeps running.")
+router = APIRouter(prefix="/expiry", tags=["expiry"], route_class=GuardedRoute)
 
 
 @router.get("", summary="Show whether expiry is paused", openapi_extra=ADMIN)

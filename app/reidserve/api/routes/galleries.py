@@ -2,17 +2,21 @@
 
 from fastapi import APIRouter
 
-from reidserve.api.fields import GalleryName, Paging
+from reidserve.api.guarded_route import GuardedRoute
+from reidserve.api.inputs.json_bodies import Retention, Switch
+from reidserve.api.inputs.parameters import GalleryName, Paging
+from reidserve.api.permissions import ADMIN, SEARCH, WRITE, Caller
 from reidserve.api.problems import documented
-from reidserve.api.rights import ADMIN, SEARCH, WRITE, Caller
-from reidserve.api.routing import JsonRoute
-from reidserve.api.schemas import Accepted, Census, Erasure, Gallery, Page, Retention, Switch
 from reidserve.api.state import AppContext
+from reidserve.records.base import Page
+from reidserve.records.galleries import Census, Gallery
+from reidserve.records.jobs import Accepted
+from reidserve.records.privacy import Erasure
 from reidserve.service.galleries import galleries
 from reidserve.service.models import switching
 from reidserve.service.privacy import erasure, retention
 
-router = APIRouter(prefix="/galleries", tags=["galleries"], route_class=JsonRoute)
+router = APIRouter(prefix="/galleries", tags=["galleries"], route_class=GuardedRoute)
 
 
 @router.get("", summary="List galleries", openapi_extra=SEARCH)

@@ -3,10 +3,11 @@
 import asyncio
 
 from fastapi import APIRouter
+from pydantic import Field
 
 from reidserve.api.problems import documented
-from reidserve.api.schemas import Status
 from reidserve.api.state import AppState
+from reidserve.records.base import Reply
 from reidserve.service.errors import NotReadyError
 from reidserve.service.runtime import monitoring
 from reidserve.service.runtime.faults import DatabaseUnavailableError
@@ -14,6 +15,10 @@ from reidserve.service.runtime.faults import DatabaseUnavailableError
 _DATABASE_SECONDS = 2
 
 router = APIRouter(tags=["health"])
+
+
+class Status(Reply):
+    status: str = Field(examples=["ok"])
 
 
 @router.get("/healthz", summary="See that the server is alive")

@@ -4,17 +4,20 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Query
 
-from reidserve.api.fields import GalleryName, Paging
-from reidserve.api.rights import SEARCH, WRITE
-from reidserve.api.routing import JsonRoute
-from reidserve.api.schemas import Erasure, Identity, Page, Renaming
+from reidserve.api.guarded_route import GuardedRoute
+from reidserve.api.inputs.json_bodies import Renaming
+from reidserve.api.inputs.parameters import GalleryName, Paging
+from reidserve.api.permissions import SEARCH, WRITE
 from reidserve.api.state import AppContext
 from reidserve.datasets.records import Name, tidy
+from reidserve.records.base import Page
+from reidserve.records.galleries import Identity
+from reidserve.records.privacy import Erasure
 from reidserve.service.galleries import identities
 from reidserve.service.privacy import erasure
 
 router = APIRouter(
-    prefix="/galleries/{gallery}/identities", tags=["identities"], route_class=JsonRoute
+    prefix="/galleries/{gallery}/identities", tags=["identities"], route_class=GuardedRoute
 )
 
 IdentityName = Annotated[Name, Path(description="Percent-encoded.", examples=["Zoë"])]
@@ -44,11 +47,7 @@ def rename_identity(
     return Identity.of(identities.rename(context, gallery, name, body.name))
 
 
-@router.delete(
-    "/{name:path}",
-    summary="Erase an identity with its images",
-    openapi_extra=WRITE,
-)
+@router.delete("/{name:path}", summary="Erase an identity with its images", openapi_extra=WRITE)
 def erase_identity(context: AppContext, gallery: GalleryName, name: IdentityName) -> Erasure:
     """Unfinished imports into the gallery fail, since their archives may show this person."""
     return Erasure.of(erasure.erase_person(context, gallery, name))

@@ -3,27 +3,31 @@
 from typing import Annotated
 
 from fastapi import APIRouter, File, Query, Response
-from pydantic import Field
 
-from reidserve.api.fields import GalleryName, Paging
-from reidserve.api.forms import Upload
+from reidserve.api.guarded_route import GuardedRoute
+from reidserve.api.inputs.forms import Upload
+from reidserve.api.inputs.json_bodies import ImageLabels, Keys
+from reidserve.api.inputs.parameters import GalleryName, Paging
+from reidserve.api.permissions import SEARCH, WRITE
 from reidserve.api.problems import documented
-from reidserve.api.rights import SEARCH, WRITE
-from reidserve.api.routing import JsonRoute, UploadRoute
-from reidserve.api.schemas import Image, ImageLabels, Keys, Page, Receipt, Receipts, StoredKeys
 from reidserve.api.state import AppContext, AppState
 from reidserve.datasets.records import Name
+from reidserve.records.galleries import Image, ImagePage
+from reidserve.records.uploads import Receipts, StoredKeys
 from reidserve.service.galleries import images
 from reidserve.service.ingest import uploads
 from reidserve.service.privacy import erasure
 
-router = APIRouter(prefix="/galleries/{gallery}/images", tags=["images"], route_class=JsonRoute)
+router = APIRouter(prefix="/galleries/{gallery}/images", tags=["images"], route_class=GuardedRoute)
 
 
-class ImagePage(Page[Image]):
-    warnings: list[str] = Field(description="Filters that no image of the gallery could pass.")
-
-
+@router.post(
+    "",
+    summary="Upload images",
+    responses=documented(409, 429, 503),
+    response_model_exclude_defaults=True,
+    openapi_extra=WRITE,
+)
 async def upload_images(
     state: AppState, gallery: GalleryName, form: Annotated[Upload, File()]
 ) -> Receipts:
@@ -31,19 +35,9 @@ async def upload_images(
     receipts = await state.uploads.run(
         lambda: uploads.upload(state.context, gallery, form.labelled())
     )
-    return Receipts(items=[Receipt.of(receipt) for receipt in receipts])
-
-
-router.add_api_route(
-    "",
-    upload_images,
-    methods=["POST"],
-    summary="Upload images",
-    responses=documented(409, 429, 503),
-    response_model_exclude_none=True,
-    openapi_extra=WRITE,
-    route_class_override=UploadRoute,
-)
+    return Receipts.of(
+        {"items": [{k: v for k, v in vars(r).items() if v is not None} for r in receipts]}
+    )
 
 
 @router.post("/lookup", summary="See which upload keys are stored", openapi_extra=WRITE)

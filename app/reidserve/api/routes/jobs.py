@@ -2,16 +2,16 @@
 
 from fastapi import APIRouter
 
-from reidserve.api.fields import Paging
+from reidserve.api.guarded_route import GuardedRoute
+from reidserve.api.inputs.parameters import Paging
+from reidserve.api.permissions import SEARCH, WRITE, Caller
 from reidserve.api.problems import documented
-from reidserve.api.rights import SEARCH, WRITE, Caller
-from reidserve.api.routing import JsonRoute
-from reidserve.api.schemas import Job, Page
 from reidserve.api.state import AppContext
+from reidserve.records.base import Page
+from reidserve.records.jobs import Job, JobKind, JobState
 from reidserve.service.jobs import jobs
-from reidserve.storage.jobs.jobs import Kind, State
 
-router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=JsonRoute)
+router = APIRouter(prefix="/jobs", tags=["jobs"], route_class=GuardedRoute)
 
 
 @router.get("", summary="List jobs", openapi_extra=SEARCH)
@@ -19,8 +19,8 @@ def list_jobs(
     context: AppContext,
     caller: Caller,
     paging: Paging,
-    state: State | None = None,
-    kind: Kind | None = None,
+    state: JobState | None = None,
+    kind: JobKind | None = None,
 ) -> Page[Job]:
     return Page[Job].of(jobs.page(context, paging, state, kind, caller.galleries))
 

@@ -2,14 +2,16 @@
 
 from fastapi import APIRouter, Response
 
-from reidserve.api.fields import Paging
-from reidserve.api.rights import SEARCH, SERVER_ADMIN, Caller
-from reidserve.api.routing import JsonRoute
-from reidserve.api.schemas import Key, KeyRequest, NewKey, Page, Rights
+from reidserve.api.guarded_route import GuardedRoute
+from reidserve.api.inputs.json_bodies import KeyRequest
+from reidserve.api.inputs.parameters import Paging
+from reidserve.api.permissions import SEARCH, SERVER_ADMIN, Caller
 from reidserve.api.state import AppContext
+from reidserve.records.base import Page
+from reidserve.records.keys import Key, NewKey, Rights
 from reidserve.service.access import keys
 
-router = APIRouter(prefix="/keys", tags=["keys"], route_class=JsonRoute)
+router = APIRouter(prefix="/keys", tags=["keys"], route_class=GuardedRoute)
 
 
 @router.post("", summary="Create a key", status_code=201, openapi_extra=SERVER_ADMIN)

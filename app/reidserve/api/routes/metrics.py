@@ -4,13 +4,13 @@ from fastapi import APIRouter, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 
+from reidserve.api.guarded_route import GuardedRoute
 from reidserve.api.metrics import holdings_text
-from reidserve.api.rights import MONITOR, Caller
-from reidserve.api.routing import JsonRoute
+from reidserve.api.permissions import MONITOR, Caller
 from reidserve.api.state import AppState
 from reidserve.service.runtime import monitoring
 
-router = APIRouter(tags=["health"], route_class=JsonRoute)
+router = APIRouter(tags=["health"], route_class=GuardedRoute)
 
 
 @router.get(

@@ -2,17 +2,20 @@
 
 from fastapi import APIRouter
 
-from reidserve.api.fields import Paging
+from reidserve.api.guarded_route import GuardedRoute
+from reidserve.api.inputs.json_bodies import Training
+from reidserve.api.inputs.parameters import Paging
+from reidserve.api.permissions import ADMIN, SEARCH, WRITE, Caller
 from reidserve.api.problems import documented
-from reidserve.api.rights import ADMIN, SEARCH, WRITE, Caller
-from reidserve.api.routing import JsonRoute
-from reidserve.api.schemas import Accepted, Model, ModelWithPeople, Page, Person, Training
 from reidserve.api.state import AppContext
 from reidserve.datasets.records import Name
+from reidserve.records.base import Page
+from reidserve.records.jobs import Accepted
+from reidserve.records.models import Model, ModelWithPeople, Person
 from reidserve.service.models import models, training
 from reidserve.service.privacy import erasure
 
-router = APIRouter(prefix="/models", tags=["models"], route_class=JsonRoute)
+router = APIRouter(prefix="/models", tags=["models"], route_class=GuardedRoute)
 
 
 @router.post(

@@ -4,25 +4,25 @@ from typing import Annotated
 
 from fastapi import APIRouter, File
 
-from reidserve.api.fields import GalleryName
-from reidserve.api.forms import BatchSearch, Pair, Search
+from reidserve.api.guarded_route import GuardedRoute
+from reidserve.api.inputs.forms import BatchSearch, Pair, Search
+from reidserve.api.inputs.parameters import GalleryName
+from reidserve.api.permissions import SEARCH, Caller
 from reidserve.api.problems import documented
-from reidserve.api.rights import SEARCH, Caller
-from reidserve.api.routing import SearchRoute
-from reidserve.api.schemas import Answer, Outcomes, Verification
-from reidserve.api.state import AppState, RequestPool, State
+from reidserve.api.request_pool import RequestPool
+from reidserve.api.state import AppState, State
+from reidserve.records.search import Answer, Outcomes, Verification
 from reidserve.service.privacy import audit
 from reidserve.service.search.search import search, search_batch, search_stored
 from reidserve.service.search.verification import verify
 
 
-class _BatchRoute(SearchRoute):
-    def lane(self, state: State) -> RequestPool:
-        return state.batches
+class _SearchRoute(GuardedRoute):
+    def pool(self, state: State) -> RequestPool:
+        return state.batches if self.path.endswith("/batch") else state.searches
 
 
-router = APIRouter(tags=["search"], route_class=SearchRoute, responses=documented(409, 429, 503))
-_batches = APIRouter(route_class=_BatchRoute)
+router = APIRouter(tags=["search"], route_class=_SearchRoute, responses=documented(409, 429, 503))
 
 
 @router.post(
@@ -45,7 +45,7 @@ async def search_gallery(
     return await state.searches.run(work)
 
 
-@_batches.post(
+@router.post(
     "/galleries/{gallery}/search/batch",
     summary="Rank a gallery for each of many probes",
     openapi_extra=SEARCH,
@@ -61,9 +61,6 @@ async def search_gallery_in_batch(
         return Outcomes.of({"items": outcomes})
 
     return await state.batches.run(work)
-
-
-router.include_router(_batches)
 
 
 @router.post("/verify", summary="Say whether two images show one person", openapi_extra=SEARCH)

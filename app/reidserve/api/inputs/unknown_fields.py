@@ -1,7 +1,7 @@
-"""Refusing the parts of a request that FastAPI would drop without a word.
+"""Refusing the parts of a request that FastAPI would silently drop.
 
 It ignores query parameters that it does not know, and a body where it expects none, and keeps only
-the last of a repeated value. The answer would be to another question than the one that was asked.
+the last of a repeated value. A misspelt filter would then give wrong results, and no error.
 """
 
 import json
@@ -32,6 +32,8 @@ class Inputs:
         model = route.body_field.field_info.annotation if route.body_field else None
         fields = getattr(model, "model_fields", {})
         self._body = {name: field.annotation for name, field in fields.items()}
+        self.files = [name for name, kind in self._body.items() if _holds(kind, UploadFile)]
+        """The names of the body's fields that carry files."""
 
     def check_query(self, request: Request) -> None:
         names = [name for name, _ in request.query_params.multi_items()]
@@ -51,7 +53,7 @@ class Inputs:
             _check_names("field", (name for name, _ in pairs), dict.fromkeys(self._body))
 
     def check_form(self, request: Request, form: FormData) -> None:
-        files = [name for name, kind in self._body.items() if _holds(kind, UploadFile)]
+        files = self.files
         kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
         # A form without files may be URL-encoded, but curl calls any body so.
         is_form = kind == _MULTIPART or (kind == _URL_ENCODED and all(map(str.isidentifier, form)))

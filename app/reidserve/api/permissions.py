@@ -1,4 +1,4 @@
-"""What a route asks of a key. Each gives one of these as its `openapi_extra`."""
+"""The role that each route requires. A route passes one of these constants as `openapi_extra`."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, cast
@@ -24,10 +24,11 @@ async def _grant_of(request: Request) -> Grant:
 
 
 Caller = Annotated[Grant, Depends(_grant_of)]
-"""For a route that lists, or whose body names a gallery or a model. `enforce` sees only paths."""
+"""The key's grant. `enforce` checks only the path, so routes check bodies and lists with this."""
 
 
 def declared(path: str, extra: Mapping[str, Any] | None) -> Mapping[str, Any]:
+    """A route's required right. A route that declares none cannot be created."""
     if not extra or _ROLE not in extra:
         raise TypeError(f"The route {path} declares no right. Give it one as openapi_extra.")
     return extra

@@ -1,30 +1,31 @@
 """Import and export, of galleries and of models."""
 
 from itertools import chain
-from typing import Annotated, Literal
+from typing import Annotated
 from urllib.parse import quote
 
 from fastapi import APIRouter, File, Response, UploadFile
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
-from reidserve.api import schemas
-from reidserve.api.fields import GalleryName
-from reidserve.api.forms import ModelFile
+from reidserve.api.guarded_route import GuardedRoute
+from reidserve.api.inputs.forms import ModelFile
+from reidserve.api.inputs.json_bodies import GivenLabels
+from reidserve.api.inputs.parameters import GalleryName
+from reidserve.api.permissions import ADMIN, SERVER_ADMIN, WRITE, Caller
 from reidserve.api.problems import documented
-from reidserve.api.rights import ADMIN, SERVER_ADMIN, WRITE, Caller
-from reidserve.api.routing import JsonRoute, UploadRoute
-from reidserve.api.schemas import Accepted, Incoming, Model, Outgoing
 from reidserve.api.state import AppContext, AppState
 from reidserve.datasets.importing.importing import Summary
 from reidserve.datasets.importing.options import ImportOptions
 from reidserve.datasets.records import ImageLabels, Name
+from reidserve.records.jobs import Accepted
+from reidserve.records.models import Model
+from reidserve.records.uploads import OtherLabels
 from reidserve.service.ingest import exports, imports, relabelling
 from reidserve.service.models import model_files
 from reidserve.service.privacy import audit
 
-router = APIRouter(tags=["import and export"], route_class=JsonRoute)
-_receiving = APIRouter(route_class=UploadRoute, responses=documented(429))
+router = APIRouter(tags=["import and export"], route_class=GuardedRoute)
 
 
 class Archive(ImportOptions):
@@ -34,30 +35,11 @@ class Archive(ImportOptions):
         return ImportOptions(**self.model_dump(exclude={"file"}))
 
 
-class KeyedLabels(schemas.ImageLabels, Outgoing):
-    """The labels of the image that is stored under an upload key."""
-
-    upload_key: Name
-
-
-class GivenLabels(Incoming):
-    images: list[KeyedLabels] = Field(max_length=1000)
-    fields: list[
-        Literal["identity", "camera", "track_id", "captured_at", "external_id", "metadata"]
-    ] = Field(max_length=6, description="The labels to compare. One that is left out is null.")
-    relabel: bool = Field(False, description="Give the stored images these labels.")
-
-
-class OtherLabels(Outgoing):
-    differing: dict[str, KeyedLabels] = Field(
-        description="By upload key, the labels that each differing image had before this call."
-    )
-
-
-@_receiving.post(
+@router.post(
     "/galleries/{gallery}/imports",
     summary="Import an archive",
     status_code=202,
+    responses=documented(429),
     openapi_extra=WRITE,
 )
 async def import_archive(
@@ -70,9 +52,10 @@ async def import_archive(
     return Accepted.of(job)
 
 
-@_receiving.post(
+@router.post(
     "/galleries/{gallery}/imports/dry-run",
     summary="See what importing an archive would do",
+    responses=documented(429),
     openapi_extra=WRITE,
 )
 async def try_archive(
@@ -96,10 +79,10 @@ def compare_labels(context: AppContext, gallery: GalleryName, body: GivenLabels)
     return OtherLabels.of({"differing": found})
 
 
-@_receiving.post(
+@router.post(
     "/models/imports",
     summary="Import a model",
-    responses=documented(409, 503),
+    responses=documented(409, 429, 503),
     openapi_extra=SERVER_ADMIN,
 )
 async def import_model(state: AppState, form: Annotated[ModelFile, File()]) -> Model:
@@ -107,9 +90,6 @@ async def import_model(state: AppState, form: Annotated[ModelFile, File()]) -> M
     return Model.of(
         await state.uploads.run(lambda: model_files.import_model(state.context, form.file.file))
     )
-
-
-router.include_router(_receiving)
 
 
 @router.get(

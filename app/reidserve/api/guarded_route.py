@@ -1,7 +1,6 @@
-"""Routes that apply the key's rights and the limits on a request before FastAPI reads its body."""
+"""The route class that checks rights and limits before FastAPI reads a request's body."""
 
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
+from collections.abc import Callable, Coroutine
 from functools import cached_property
 from typing import Any
 
@@ -11,9 +10,10 @@ from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 from starlette.types import Message
 
-from reidserve.api import rights
-from reidserve.api.state import RequestPool, State, state_of
-from reidserve.api.strictness import Inputs
+from reidserve.api import permissions
+from reidserve.api.inputs.unknown_fields import Inputs
+from reidserve.api.request_pool import RequestPool
+from reidserve.api.state import State, state_of
 from reidserve.service.errors import InvalidRequestError, TooLargeError
 from reidserve.service.runtime.timing import stage
 from reidserve.settings import Settings
@@ -23,60 +23,42 @@ _OTHER_FIELDS = 1000
 _FIELD_BYTES = 2**20
 
 
-class JsonRoute(APIRoute):
-    """A route with a small body or none."""
+class GuardedRoute(APIRoute):
+    """Checks the key's rights, the size limits and the inputs' names, then calls the endpoint."""
 
     @cached_property
     def inputs(self) -> Inputs:
         return Inputs(self)
 
+    def pool(self, state: State) -> RequestPool:
+        """The pool in which this route's requests queue, if they carry files."""
+        return state.uploads
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
-        right = rights.declared(self.path, self.openapi_extra)
+        right = permissions.declared(self.path, self.openapi_extra)
 
         async def handle_within_limits(request: Request) -> Response:
             state = await state_of(request)
-            await rights.enforce(right, request, state.context)
+            settings = state.context.settings
+            await permissions.enforce(right, request, state.context)
             self.inputs.check_query(request)
-            async with self.admit(request, state) as admitted:
-                return await handle(admitted)
+            if not self.inputs.files:
+                request = _bounded(request, settings.max_json_bytes, "REID_MAX_JSON_BYTES")
+                self.inputs.check_json(await request.body())
+                return await handle(request)
+            request = _bounded(request, settings.max_request_bytes, "REID_MAX_REQUEST_BYTES")
+            announced = int(request.headers.get("content-length", settings.max_request_bytes))
+            with self.pool(state).place(announced / settings.max_request_bytes):
+                with stage("receive"):
+                    form = await _read_form(request, settings)
+                try:
+                    self.inputs.check_form(request, form)
+                    return await handle(request)
+                finally:
+                    await form.close()
 
         return handle_within_limits
-
-    @asynccontextmanager
-    async def admit(self, request: Request, state: State) -> AsyncIterator[Request]:
-        """Yield the request with its body read."""
-        bounded = _bounded(request, state.context.settings.max_json_bytes, "REID_MAX_JSON_BYTES")
-        self.inputs.check_json(await bounded.body())
-        yield bounded
-
-
-class UploadRoute(JsonRoute):
-    """A route that takes files, and waits in the uploads' lane."""
-
-    def lane(self, state: State) -> RequestPool:
-        return state.uploads
-
-    @asynccontextmanager
-    async def admit(self, request: Request, state: State) -> AsyncIterator[Request]:
-        settings = state.context.settings
-        bounded = _bounded(request, settings.max_request_bytes, "REID_MAX_REQUEST_BYTES")
-        announced = int(request.headers.get("content-length", settings.max_request_bytes))
-        with self.lane(state).place(announced / settings.max_request_bytes):
-            with stage("receive"):
-                form = await _read_form(bounded, settings)
-            try:
-                self.inputs.check_form(request, form)
-                yield bounded
-            finally:
-                await form.close()
-
-
-class SearchRoute(UploadRoute):
-    """A route that takes files, and waits in the searches' lane."""
-
-    def lane(self, state: State) -> RequestPool:
-        return state.searches
 
 
 def _bounded(request: Request, limit: int, setting: str) -> Request:
@@ -103,7 +85,7 @@ def _bounded(request: Request, limit: int, setting: str) -> Request:
 
 
 async def _read_form(request: Request, settings: Settings) -> FormData:
-    """Parse the form. The request keeps it for FastAPI."""
+    """Parse the form within the limits. The request caches it, so FastAPI does not parse again."""
     try:
         return await request.form(
             max_files=settings.max_files,

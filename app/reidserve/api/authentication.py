@@ -1,4 +1,4 @@
-"""Recognising a request's key. `rights` holds what each route asks of it."""
+"""Middleware that identifies a request's API key. `permissions` checks what the key may do."""
 
 import secrets
 
@@ -31,9 +31,9 @@ class RequireKey:
     def __init__(self, app: ASGIApp, context: Context) -> None:
         self._app = app
         self._context = context
-        self._is_local = context.database.is_sqlite
+        self._is_sqlite = context.database.is_sqlite
         # Replicas list their key files among the stored keys, where they can be revoked.
-        is_listed = not self._is_local and context.settings.api_key is None
+        is_listed = not self._is_sqlite and context.settings.api_key is None
         self._own_key = None if is_listed else find_api_key(context.settings).encode()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -61,7 +61,7 @@ class RequireKey:
             return None
         if self._own_key and secrets.compare_digest(offered, self._own_key):
             return Grant("admin")
-        if self._is_local:
+        if self._is_sqlite:
             # One indexed read, which waits for no writer and is quicker than a change of thread.
             return keys.recognise(self._context, offered)
         return await run_in_threadpool(keys.recognise, self._context, offered)

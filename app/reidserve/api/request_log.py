@@ -1,4 +1,4 @@
-"""Around every request: its id, an answer whatever fails, its metrics and its line in the log."""
+"""Middleware that gives each request an id, logs and counts it, and answers unexpected errors."""
 
 import asyncio
 import logging
@@ -18,16 +18,16 @@ from reidserve.service.runtime import timing
 logger = logging.getLogger("reidserve.requests")
 
 _HEADER = b"x-request-id"
-_SANE_ID = re.compile(rb"(?!reid_)[\w.:=-]{1,128}")
-"""It goes into the log, so it may not look like one of our keys."""
+_ALLOWED_ID = re.compile(rb"(?!reid_)[\w.:=-]{1,128}")
+"""A request id that a client may choose. It is logged, so it must not look like an API key."""
 
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"})
 _POLLED = frozenset({"/healthz", "/readyz", "/metrics"})
 _OTHER = "other"
 
 
-class Observe:
-    """Paths and queries hold people's names, so a request is known by its route's template."""
+class LogRequests:
+    """Records a request under its route's template, since paths and queries hold people's names."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics, routes: Sequence[BaseRoute]) -> None:
         self._app = app
@@ -75,7 +75,7 @@ class Observe:
 
 def _request_id(scope: Scope) -> str:
     offered = next((value for name, value in scope["headers"] if name == _HEADER), b"")
-    return offered.decode() if _SANE_ID.fullmatch(offered) else secrets.token_hex(16)
+    return offered.decode() if _ALLOWED_ID.fullmatch(offered) else secrets.token_hex(16)
 
 
 def _ms(seconds: float) -> float:

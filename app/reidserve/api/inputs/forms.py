@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self, TypeVar
 from fastapi import UploadFile
 from pydantic import BeforeValidator, Field, Json, PlainValidator, model_validator
 
-from reidserve.api.schemas import Incoming
+from reidserve.api.inputs.json_bodies import Incoming
 from reidserve.datasets.records import ImageLabels, Label, Metadata, Moment, Name, PersonName, tidy
 from reidserve.imaging.boxes import Box, BoxFormat, Numbers, parse_box
 from reidserve.matching.calibration import FALSE_MATCH_RATE
@@ -25,7 +25,7 @@ PerFile = list[Annotated[Value | None, BeforeValidator(_unless_blank)]]
 """A field sent once for all files or once for each. A blank value leaves a file without it."""
 
 Cameras = Annotated[list[Label], BeforeValidator(lambda names: [*filter(_unless_blank, names)])]
-"""A browser's form sends an empty value for a field that was left blank."""
+"""Camera names, without the empty values that a browser sends for a blank field."""
 
 FalseMatchRate = Annotated[
     float, Field(ge=1e-9, le=0.5, description="The share of strangers that may be called a match.")
@@ -58,7 +58,7 @@ class _Files(Incoming):
         return self
 
     def incoming(self) -> list[IncomingFile]:
-        """One for each crop: a file, or a box in a file."""
+        """The crops of the request: each is a file, or a box in a file."""
         files = self.files
         boxes = [Box(each, self.box_format) if each else None for each in self.box or [None]]
         count = max(len(files), len(boxes)) if files else 0
@@ -115,7 +115,7 @@ class Upload(_Files):
         return {field: values for field, values in self if field in vars(ImageLabels()) and values}
 
 
-class _Asking(Incoming):
+class _SearchOptions(Incoming):
     """What a search is to return."""
 
     top_k: int = Field(10, ge=1, description="The most results to return.")
@@ -143,11 +143,11 @@ class _Asking(Incoming):
         return Query(self.top_k, filters, self.group_by, self.explain, self.false_match_rate)
 
 
-class Search(_Asking, _Probe):
+class Search(_SearchOptions, _Probe):
     """One or more shots of one person, and what to return."""
 
 
-class BatchSearch(_Asking, _Files):
+class BatchSearch(_SearchOptions, _Files):
     """Each file, or each box, is a probe by itself. The other fields hold for all."""
 
     files: list[UploadFile] = Field(min_length=1, description="Person crops, or frames with `box`.")

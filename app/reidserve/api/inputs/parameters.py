@@ -1,22 +1,12 @@
-"""The types of single values in requests and responses."""
+"""The path and query parameters that several routes share."""
 
 from typing import Annotated, Literal
 
 from fastapi import Depends, Path, Query
-from pydantic import BeforeValidator, GetPydanticSchema
-from pydantic_core.core_schema import literal_schema
 
 from reidserve.datasets.records import Name
-from reidserve.matching.builtin import BUILTIN
-from reidserve.matching.presets import PRESET_NAMES
 from reidserve.service.lookup import NUMBER
 from reidserve.storage.paging import PageRequest
-
-Id = Annotated[str, BeforeValidator(str)]
-"""An id in a response. The database counts them, and users treat them as text."""
-
-PresetName = Annotated[str, GetPydanticSchema(lambda *_: literal_schema([*PRESET_NAMES]))]
-MethodName = Annotated[str, GetPydanticSchema(lambda *_: literal_schema([*PRESET_NAMES, *BUILTIN]))]
 
 GalleryName = Annotated[Name, Path(description="The gallery's name.", examples=["lobby"])]
 

@@ -1,4 +1,4 @@
-"""Limits on one connection, so that a client that stalls holds nothing for long."""
+"""Limits on one connection, so that a stalled client cannot hold resources for long."""
 
 import asyncio
 import logging
@@ -14,14 +14,14 @@ logger = logging.getLogger(__name__)
 SLOWEST_BYTES_A_SECOND = 500
 
 _LONGEST_HEAD = 2**20
-_CHECKS_A_TIMEOUT = 10
+_CHECKS_PER_TIMEOUT = 10
 
 
 class BoundedConnection(HttpToolsProtocol):
-    """uvicorn keeps a request's headers however long they grow, and waits for a client for ever.
+    """An HTTP connection with the header size limit and the stall timeout that uvicorn lacks.
 
-    Here a request has `stall_seconds` in hand. Waiting for the client spends them, and the bytes
-    that arrive earn them back. So silence and a trickle end, and a slow upload of any length works.
+    Each request has a budget of `stall_seconds`. Time spent waiting for the client is deducted, and
+    arriving bytes refill it. So a silent or trickling client is cut off, and a slow upload is not.
     """
 
     def __init__(self, stall_seconds: float, **arguments: Any) -> None:
@@ -63,7 +63,7 @@ class BoundedConnection(HttpToolsProtocol):
 
     def _check_later(self) -> None:
         # Checks are counted, not the clock, so a server that was itself held up blames no client.
-        interval = self._stall_seconds / _CHECKS_A_TIMEOUT
+        interval = self._stall_seconds / _CHECKS_PER_TIMEOUT
         self._next_check = self.loop.call_later(interval, self._check, interval)
 
     def _check(self, seconds: float) -> None:

@@ -1,0 +1,1 @@
+"""What requests may hold: parameters, JSON bodies and multipart forms."""

@@ -10,7 +10,7 @@ const EXTRAPOLATED =
 
 export function verdict(gallery, answer) {
   const { decision, threshold, model_id: model, results: [first], warnings = [] } = answer;
-  const flaws = warnings.map(({ message }) => [h("strong", {}, "Check the probe. "), message]);
+  const flaws = warnings.map(({ message }) => [h("strong", {}, "Warning: "), message]);
   const say = (tone, title, ...lines) =>
     notice(tone, h("h2", {}, title), [...flaws, ...lines].map((line) => h("p", {}, line)));
   if (warnings.some(({ code }) => code === "not_a_person")) {

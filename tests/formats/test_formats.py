@@ -1,18 +1,28 @@
 """What any release stored opens whole, and searches as it did."""
 
 import json
-import lzma
-from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy import stats
 
 from reidserve.client import Client
+from reidserve.service.context import open_context
 from reidserve.service.runtime import backups
 from tests.api.helpers import enrol
-from tests.formats.stored import PEOPLE, answers, records, serving, settings_in
+from tests.formats.stored import (
+    FORMATS,
+    PEOPLE,
+    answers,
+    rankings,
+    records,
+    serving,
+    settings_in,
+    unpack_database,
+)
 
 
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("[0-9]*")), ids=lambda path: path.name)
+@pytest.fixture(params=sorted(FORMATS.glob("[0-9]*")), ids=lambda path: path.name)
 def stored(request):
     return request.param
 
@@ -40,10 +50,28 @@ def assert_answers(client, gallery, expected):
         assert found == pytest.approx(wanted, abs=0.25)
 
 
-def assert_whole(settings, expected):
+def assert_ranks_as_before(client, stored):
+    """Only close neighbours may swap.
+
+    Processors round differently, and a calibrated model now lowers the scores of poor crops.
+    """
+    found = rankings(client)
+    for gallery, lists in json.loads(
+        (FORMATS / f"rankings/{stored.name}.json").read_bytes()
+    ).items():
+        for now, before in zip(found[gallery], lists, strict=True):
+            assert now.keys() == before.keys()
+            assert np.median([abs(now[image] - before[image]) for image in before]) < 0.1
+            places = [list(now).index(image) for image in before]
+            assert places[0] <= 1
+            assert stats.kendalltau(places, range(len(places))).statistic >= 0.9
+
+
+def assert_whole(settings, stored, expected):
     with serving(settings) as client:
         assert_holds(records(client), expected["records"])
         assert_answers(client, "trained", expected)
+        assert_ranks_as_before(client, stored)
         with Client(str(client.http.base_url), expected["key"]) as limited:
             assert [gallery.name for gallery in limited.galleries()] == ["lobby"]
             assert_answers(limited, "lobby", expected)
@@ -54,14 +82,28 @@ def assert_whole(settings, expected):
 
 @pytest.mark.only_on("sqlite")
 def test_the_database_opens(stored, expected, tmp_path):
-    (tmp_path / "reid.db").write_bytes(lzma.decompress((stored / "reid.db.xz").read_bytes()))
-    assert_whole(settings_in(tmp_path), expected)
+    assert_whole(unpack_database(stored, tmp_path), stored, expected)
+
+
+@pytest.mark.only_on("sqlite")
+@pytest.mark.parametrize("stored", sorted(FORMATS.glob("fine-tuned-*")), ids=lambda path: path.name)
+def test_a_fine_tuned_model_opens_with_its_own_network(stored, expected, tmp_path):
+    settings = unpack_database(stored, tmp_path)
+    with serving(settings) as client:
+        assert_holds(records(client), expected["records"])
+        assert_ranks_as_before(client, stored)
+        model_id = client.gallery("tuned").model_id
+        client.export_model(model_id, tmp_path / "model.zip")
+        imported = client.import_model(tmp_path / "model.zip")
+    with open_context(settings) as context:
+        for each in (model_id, imported.id):
+            assert context.matcher(each).reduction_id == expected["reduction_id"]
 
 
 def test_the_backup_restores(stored, expected, tmp_path, new_database_url):
     settings = settings_in(tmp_path, new_database_url())
     backups.restore(settings, stored / "all.backup")
-    assert_whole(settings, expected)
+    assert_whole(settings, stored, expected)
 
 
 @pytest.mark.only_on("sqlite")

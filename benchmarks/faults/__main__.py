@@ -23,7 +23,7 @@ from benchmarks.faults.clients import GALLERIES, LARGE, PRESET, RETRAINED, User,
 from benchmarks.faults.ledger import Ledger
 from benchmarks.faults.site import Site, StuckError, running_site
 from benchmarks.faults.strikes import Striker
-from reidserve.storage.index.copies import SAVED_FROM
+from reidserve.storage.index.index_file import MIN_IMAGES
 from tests.postgres import Cluster, running_cluster
 
 _CLIENTS = 8
@@ -81,7 +81,7 @@ def main() -> None:
     parser.add_argument("--restarts", type=int, default=3, help="of PostgreSQL")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
-        "--images", type=int, default=SAVED_FROM + 104, help="in the large gallery at the start"
+        "--images", type=int, default=MIN_IMAGES + 104, help="in the large gallery at the start"
     )
     parser.add_argument("--logs", type=Path, help="a folder to keep the processes' logs in")
     arguments = parser.parse_args()

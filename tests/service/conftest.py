@@ -46,7 +46,7 @@ def add(context):
             )
             for person in people
         ]
-        return [receipt.id for receipt in uploads.upload(through, gallery.name, files)]
+        return [int(receipt.id) for receipt in uploads.upload(through, gallery.name, files)]
 
     return upload
 

@@ -113,7 +113,7 @@ def test_a_replica_sees_an_image_that_commits_after_one_of_a_higher_id(
     other = galleries.ensure(context, uuid4().hex)
     with ThreadPoolExecutor(1) as pool:
         with storing(context, gallery) as slow:
-            [low] = [receipt.id for receipt in slow.receipts]
+            [low] = [int(receipt.id) for receipt in slow.receipts]
             [high] = add(other, [1])
             behind = pool.submit(add, gallery, [2])
             assert not wait([behind], 0.3).done, "a gallery's own images commit in order"
@@ -121,6 +121,22 @@ def test_a_replica_sees_an_image_that_commits_after_one_of_a_higher_id(
         assert low < high
         assert low in found(replica, gallery.name)
         assert [low, *behind.result()] == found(replica, gallery.name)
+
+
+def test_a_key_that_is_freed_after_describing_is_described_and_stored(
+    context, gallery, add, quick, monkeypatch
+):
+    [first] = add(gallery, [0], upload_key="same")
+    describe = uploads.describe
+
+    def describe_then_erase(*arguments):
+        monkeypatch.setattr(uploads, "describe", describe)
+        describe(*arguments)
+        erasure.erase_image(context, gallery.name, str(first))
+
+    monkeypatch.setattr(uploads, "describe", describe_then_erase)
+    [second] = add(gallery, [0], upload_key="same")
+    assert found(context, gallery.name) == [second] != [first]
 
 
 def test_one_gallery_is_made_of_a_name(context, rival):

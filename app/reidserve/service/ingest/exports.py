@@ -10,7 +10,6 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import takewhile
 
 from reidserve.datasets.importing.sheets import SHEET_NAME, write_sheet
 from reidserve.datasets.records import Record
@@ -32,17 +31,15 @@ def export_gallery(context: Context, gallery_name: str) -> Iterator[bytes]:
 
 
 def _archive(context: Context, gallery_id: int, last_id: int) -> Iterator[bytes]:
-    def exported() -> Iterator[Image]:
-        return takewhile(lambda image: image.id <= last_id, _images(context, gallery_id))
-
     with tempfile.TemporaryFile(dir=context.settings.data_dir) as sheet:
         text = io.TextIOWrapper(sheet, "utf-8-sig", newline="")
-        write_sheet(text, (Record(_path(image), image.filename, image) for image in exported()))
+        listed = _images(context, gallery_id, last_id)
+        write_sheet(text, (Record(_path(image), image.filename, image) for image in listed))
         text.detach()
         size = sheet.tell()
         sheet.seek(0)
         yield from _entry(SHEET_NAME, size, iter(partial(sheet.read, _CHUNK_BYTES), b""))
-    for image in exported():
+    for image in _images(context, gallery_id, last_id):
         with context.database.reading() as connection:
             content = images.contents(connection, [image.id]).get(image.id)
         if content is not None:
@@ -50,13 +47,13 @@ def _archive(context: Context, gallery_id: int, last_id: int) -> Iterator[bytes]
     yield bytes(2 * tarfile.BLOCKSIZE)
 
 
-def _images(context: Context, gallery_id: int) -> Iterator[Image]:
-    """A gallery's images by rising id, which an import must keep, since it breaks ties."""
+def _images(context: Context, gallery_id: int, last_id: int) -> Iterator[Image]:
+    """A gallery's images up to `last_id`, in the order of their ids, which breaks ranking ties."""
     cursor: int | None = 0
-    while cursor is not None:
+    while cursor is not None and cursor < last_id:
         with context.database.reading() as connection:
             page = images.page(connection, gallery_id, PageRequest(cursor, 500))
-        yield from page.items
+        yield from (image for image in page.items if image.id <= last_id)
         cursor = page.next_cursor
 
 

@@ -7,7 +7,7 @@ even an image that has been deleted since.
 """
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from io import BytesIO
 from itertools import groupby
@@ -18,7 +18,7 @@ import sqlalchemy as sa
 
 from reidserve.datasets.importing.importing import Loaded, Summary, Tally, list_import, load_batches
 from reidserve.datasets.importing.options import ImportOptions
-from reidserve.datasets.records import ImageLabels, Record
+from reidserve.datasets.records import Record
 from reidserve.errors import BadImageError
 from reidserve.progress import Progress
 from reidserve.service import limits, lookup
@@ -152,13 +152,10 @@ def _batches(
                 fresh = uploads.unstored(connection, gallery, new)
                 if was_stored:  # Those that are missing have been deleted since, and stay so.
                     kept = [at for at in range(len(new)) if at not in fresh]
-                    _recount(
-                        connection,
-                        gallery,
-                        [records[at] for at in kept],
-                        [new[at] for at in kept],
-                        tally,
-                    )
+                    present = [new[at] for at in kept]
+                    receipts = uploads.receipts_for(connection, gallery, present, {})
+                    stored = uploads.Stored(connection, gallery, receipts)
+                    _count(tally, [records[at] for at in kept], stored, resumed=True)
             if was_stored or not records:
                 report()
                 continue
@@ -168,20 +165,6 @@ def _batches(
             )
             batch = _Batch(records, new, run[-1].place + 1, gallery, fresh)
             yield batch, sum(len(each.content) for each in new), chunk if files else None
-
-
-def _recount(
-    connection: sa.Connection,
-    gallery: Gallery,
-    records: list[Record],
-    new: list[uploads.Accepted],
-    tally: Tally,
-) -> None:
-    """Count in the tally the images that an earlier attempt stored."""
-    receipts = uploads.receipts_for(connection, gallery, new, {})
-    fields = () if tally.relabel else tally.listing.fields
-    other = relabelling.differing(connection, gallery, _existing(records, receipts), fields)
-    _count(tally, records, receipts, other)
 
 
 def _accepted(
@@ -211,39 +194,29 @@ def _store(
     rows = np.frombuffer(vectors, "<f2").reshape(len(batch.fresh), matcher.dimension)
     ready = {(matcher.reduction_id, at): row for at, row in zip(batch.fresh, rows, strict=True)}
 
-    def finish(stored: uploads.Stored) -> tuple[list[uploads.Receipt], dict[str, ImageLabels]]:
-        given, fields = _existing(batch.records, stored.receipts), tally.listing.fields
-        other = relabelling.differing(
-            stored.connection, stored.gallery, given, fields, tally.relabel
-        )
+    def finish(stored: uploads.Stored) -> None:
+        _count(tally, batch.records, stored)
         # If the name is another gallery's by now, the job has ended, and this undoes the batch.
         jobs.advance(stored.connection, job, resume_at=batch.end)
-        return stored.receipts, other
 
-    receipts, other = uploads.store(
-        context, batch.gallery.name, batch.new, finish, uploads.Vectors(ready)
-    )
-    _count(tally, batch.records, receipts, other)
-
-
-def _existing(records: Sequence[Record], receipts: Sequence[uploads.Receipt]) -> list[ImageLabels]:
-    """The labels of the records whose images the gallery had already."""
-    return [
-        each.labels for each, receipt in zip(records, receipts, strict=True) if receipt.existing
-    ]
+    uploads.store(context, batch.gallery.name, batch.new, finish, uploads.Vectors(ready))
 
 
 def _count(
-    tally: Tally,
-    records: Sequence[Record],
-    receipts: Sequence[uploads.Receipt],
-    other: Mapping[str, ImageLabels],
+    tally: Tally, records: list[Record], stored: uploads.Stored, resumed: bool = False
 ) -> None:
-    """Add a batch to the tally. `other` holds the stored labels that differ, by upload key."""
-    for record, receipt in zip(records, receipts, strict=True):
+    """Add a batch to the tally, and relabel the images that were there if the import asks for it.
+
+    A `resumed` batch was stored by an earlier attempt, and is not relabelled a second time.
+    """
+    outcomes = list(zip(records, stored.receipts, strict=True))
+    given = [record.labels for record, receipt in outcomes if receipt.existing]
+    fields = () if resumed and tally.relabel else tally.listing.fields
+    other = relabelling.differing(stored.connection, stored.gallery, given, fields, tally.relabel)
+    for record, receipt in outcomes:
         if receipt.error:
             tally.skip(record, receipt.error)
         else:
-            tally.store(record, bool(receipt.existing), other.get(str(record.labels.upload_key)))
+            tally.store(record, receipt.existing, other.get(str(record.labels.upload_key)))
             if not receipt.existing:
-                tally.warn(each.code for each in receipt.warnings or ())
+                tally.warn(each.code for each in receipt.warnings)

@@ -11,7 +11,9 @@ import sqlalchemy as sa
 from reidserve.arrays import Halves
 from reidserve.datasets.records import ImageLabels
 from reidserve.errors import BadImageError
-from reidserve.imaging.quality import Notice, assess
+from reidserve.imaging.quality import assess
+from reidserve.records.search import Notice
+from reidserve.records.uploads import Receipt
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.service.ingest.intake import Crop, Intake
@@ -33,19 +35,6 @@ class Accepted(NewImage):
 
     crop: Crop
     warnings: list[Notice]
-
-
-@dataclass(frozen=True)
-class Receipt:
-    """What became of one file: it has an id or an error."""
-
-    filename: str
-    id: int | None = None
-    error: str | None = None
-    existing: bool | None = None
-    """True if the image was there already under its upload key."""
-    warnings: list[Notice] | None = None
-    """What is poor about the crop, which is stored all the same."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +72,7 @@ def upload(
         try:
             usable[place] = accept(context, intake, file, labels)
         except BadImageError as error:
-            receipts[place] = Receipt(file.name, error=str(error))
+            receipts[place] = Receipt(filename=file.name, error=str(error))
     added = store(context, gallery_name, list(usable.values()), lambda stored: stored.receipts)
     receipts.update(zip(usable, added, strict=True))
     return [receipts[place] for place in range(len(files))]
@@ -99,7 +88,7 @@ def accept(context: Context, intake: Intake, file: IncomingFile, labels: ImageLa
     limits.check_metadata(context.settings, labels.metadata)
     with stage("decode"):
         crop = intake.read(file)
-        warnings = assess(crop.pixels())
+        warnings = [Notice.of(each) for each in assess(crop.pixels())]
     return Accepted(file.name, crop.media_type, crop.content, labels, crop, warnings)
 
 
@@ -198,12 +187,12 @@ def receipts_for(
     known = _ids_by_key(connection, gallery, new)
 
     def receipt(place: int, image: Accepted) -> Receipt:
-        warnings = image.warnings or None
-        if place in added:
-            return Receipt(image.filename, added[place], warnings=warnings)
-        image_id = known[str(image.labels.upload_key)]
-        if images.content(connection, image_id) != image.content:
-            return Receipt(image.filename, error=_KEY_TAKEN)
-        return Receipt(image.filename, image_id, existing=True, warnings=warnings)
+        image_id = added.get(place) or known[str(image.labels.upload_key)]
+        existing = place not in added
+        if existing and images.content(connection, image_id) != image.content:
+            return Receipt(filename=image.filename, error=_KEY_TAKEN)
+        return Receipt(
+            filename=image.filename, id=str(image_id), existing=existing, warnings=image.warnings
+        )
 
     return [receipt(place, image) for place, image in enumerate(new)]

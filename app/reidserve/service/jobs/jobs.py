@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from reidserve.progress import Progress
+from reidserve.progress import Progress, silent
 from reidserve.records.jobs import JobKind, JobState
 from reidserve.service import lookup
 from reidserve.service.context import Context
@@ -160,22 +160,27 @@ def advance(connection: sa.Connection, job: Job, **columns: Any) -> None:
 
     If this attempt is over, raise `JobEndedError`, which rolls the caller's transaction back.
     """
-    _lock(connection, job)
+    if tasks.lock(connection, task_of(job)) is None:
+        raise JobEndedError
     jobs.update(connection, job.id, state="running", **columns)
 
 
 def succeed(connection: sa.Connection, job: Job) -> None:
     """End a job in the transaction that commits its result, or raise as `advance` does."""
-    _lock(connection, job)
+    advance(connection, job)
     jobs.finish(connection, job.id, "succeeded")
 
 
-def reporter(context: Context, job: Job) -> Progress:
-    """A callback that stores the job's progress now and then, and raises once it is cancelled."""
+def reporter(context: Context, job: Job, observer: Progress = silent) -> Progress:
+    """A callback that stores the job's progress now and then, and raises once it is cancelled.
+
+    It passes every report to `observer` first.
+    """
     last_stage, last_time = "", 0.0
 
     def report(stage: str, done: float) -> None:
         nonlocal last_stage, last_time
+        observer(stage, done)
         if stage != last_stage or time.monotonic() - last_time >= _REPORT_SECONDS:
             try:
                 with context.database.writing() as connection:
@@ -187,8 +192,3 @@ def reporter(context: Context, job: Job) -> Progress:
             last_stage, last_time = stage, time.monotonic()
 
     return report
-
-
-def _lock(connection: sa.Connection, job: Job) -> None:
-    if tasks.lock(connection, task_of(job)) is None:
-        raise JobEndedError

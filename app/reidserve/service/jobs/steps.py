@@ -91,12 +91,7 @@ def _run_job(context: Context, task: Task, observer: Progress) -> None:
         return replace(jobs.get(context, str(task.job_id)), attempt=task.attempt)
 
     job = current()
-    record = jobs.reporter(context, job)
-
-    def report(stage: str, done: float) -> None:
-        observer(stage, done)
-        record(stage, done)
-
+    report = jobs.reporter(context, job, observer)
     for step in STEPS[type(job.arguments)]:
         progress = within(report, *step.span)
         progress(step.name, 0)

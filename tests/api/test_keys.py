@@ -10,7 +10,7 @@ from fastapi.routing import iter_route_contexts
 
 from reidserve.api.app import create_app
 from reidserve.api.authentication import PUBLIC_PATHS
-from reidserve.api.guarded_route import GuardedRoute
+from reidserve.api.router import GuardedRoute
 from reidserve.api.server import background_server
 from reidserve.client import Client, ServiceError
 from reidserve.roles import ROLES

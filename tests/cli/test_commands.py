@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
-from reidserve.cli.answers import print_answer
-from reidserve.cli.outcomes import print_activations
+from reidserve.cli.display.job_results import print_activations
+from reidserve.cli.display.search_results import print_answer
 from reidserve.client import Answer, Client, Job
 from reidserve.client.results import Activation
 from tests.api.helpers import enrol, figure

@@ -18,6 +18,18 @@ print(sorted({"faiss", "numba", "sqlalchemy", "torch"} & sys.modules.keys()))
     assert output.endswith("[]\n")
 
 
+def test_serving_does_not_import_the_client():
+    script = """
+import sys
+from reidserve.cli.main import main
+main(["serve", "--help"])
+print(sorted({"httpx", "reidserve.client"} & sys.modules.keys()))
+"""
+    output = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert "--port" in output
+    assert output.endswith("[]\n")
+
+
 @pytest.mark.parametrize(
     ("variable", "value"),
     [

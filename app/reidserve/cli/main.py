@@ -1,61 +1,70 @@
 """The `reid` command."""
 
 import io
+import pkgutil
 import sys
 
 import typer
 
-from reidserve.cli.archives import export, import_images
-from reidserve.cli.audit import audit
-from reidserve.cli.backups import backup, restore
-from reidserve.cli.demo import demo
-from reidserve.cli.evaluate import evaluate
-from reidserve.cli.expiry import expiry
-from reidserve.cli.feedback import confirm, undo
-from reidserve.cli.galleries import galleries
-from reidserve.cli.jobs import jobs
-from reidserve.cli.keys import keys
-from reidserve.cli.models import models
-from reidserve.cli.output import plain
-from reidserve.cli.paper import paper
-from reidserve.cli.search import search, verify
-from reidserve.cli.serve import serve, worker
-from reidserve.cli.train import train
+from reidserve.cli.display.text import plain, say_on_stderr
 from reidserve.errors import ReidError
 
-_SERVED = "With a running server"
+_LOCAL_COMMANDS = {
+    "serve": "serve:serve",
+    "worker": "serve:worker",
+    "backup": "backups:backup",
+    "restore": "backups:restore",
+    "demo": "demo:demo",
+    "evaluate": "evaluate:evaluate",
+    "paper": "evaluate:paper",
+}
+_SERVER_COMMANDS = {
+    "import": "import_export:import_images",
+    "search": "search:search",
+    "verify": "search:verify",
+    "confirm": "search:confirm",
+    "undo": "search:undo",
+    "train": "models:train",
+    "export": "import_export:export",
+    "audit": "audit:audit",
+    "galleries": "galleries:galleries",
+    "models": "models:models",
+    "jobs": "jobs:jobs",
+    "keys": "keys:keys",
+    "expiry": "expiry:expiry",
+}
+_COMMANDS = _LOCAL_COMMANDS | _SERVER_COMMANDS
+"""Each command's function or group, as `module:name` in `commands`."""
+
 _USAGE_STATUS = 2
 
 
-def build_cli() -> typer.Typer:
+def build_cli(wanted: str | None = None) -> typer.Typer:
+    """The command line. If `wanted` is a command, only its module is imported, to start faster."""
     cli = typer.Typer(
         help="Person re-identification as a service.",
+        callback=lambda: None,  # Without one, Typer would make a single command the whole program.
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
     )
-    for command in (serve, worker, backup, restore, demo, evaluate, paper):
-        cli.command()(command)
-    cli.command("import", rich_help_panel=_SERVED)(import_images)
-    for served in (search, verify, confirm, undo, train, export, audit):
-        cli.command(rich_help_panel=_SERVED)(served)
-    for name, group in {
-        "galleries": galleries,
-        "models": models,
-        "jobs": jobs,
-        "keys": keys,
-        "expiry": expiry,
-    }.items():
-        cli.add_typer(group, name=name, rich_help_panel=_SERVED)
+    for name in [wanted] if wanted in _COMMANDS else _COMMANDS:
+        command = pkgutil.resolve_name(f"reidserve.cli.commands.{_COMMANDS[name]}")
+        panel = "With a running server" if name in _SERVER_COMMANDS else None
+        if isinstance(command, typer.Typer):
+            cli.add_typer(command, name=name, rich_help_panel=panel)
+        else:
+            cli.command(name, rich_help_panel=panel)(command)
     return cli
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run a command. What the user can put right is reported in one line."""
+    """Run a command. An error that the user can correct is reported in one line."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # For what the terminal cannot show.
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        status = build_cli()(arguments, prog_name="reid", standalone_mode=False)
+        status = build_cli(*arguments[:1])(arguments, prog_name="reid", standalone_mode=False)
     except (ReidError, OSError) as error:
         sys.exit(f"error: {plain(error)}")
     except UnicodeEncodeError as error:
@@ -67,7 +76,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit("Nothing was changed.")
     except typer.TyperException as error:
         if fault := error.format_message():  # Without one, the help has been shown.
-            print(f"error: {plain(fault).rstrip('.')}. See --help.", file=sys.stderr)
+            say_on_stderr(f"error: {fault.rstrip('.')}. See --help.")
         status = _USAGE_STATUS
     if status:
         sys.exit(status)

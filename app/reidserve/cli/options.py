@@ -1,44 +1,29 @@
 """Arguments and options that several commands share."""
 
 import inspect
-import json
+import re
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from functools import update_wrapper
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option, Typer, confirm
 
-from reidserve.cli.output import plain
+from reidserve.cli.display.text import plain
 from reidserve.client import connect
 from reidserve.errors import ReidError
-from reidserve.imaging.boxes import BoxFormat, Numbers, parse_box
 
-GalleryName = Annotated[str, typer.Argument(help="The gallery's name.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the file if it exists.")]
-Wait = Annotated[bool, typer.Option(help="Wait for the job, or only print its id.")]
-Limit = Annotated[int | None, typer.Option(min=1, help="The most rows to show.")]
-Boxes = Annotated[
-    list[str] | None,
-    typer.Option("--box", metavar="L,T,R,B", help="Where the person is in a frame."),
-]
-FormatOfBoxes = Annotated[
-    BoxFormat,
-    typer.Option(
-        help="Corners, corner and size, or centre and size. With n, in shares of the frame."
-    ),
-]
-StoredProbe = Annotated[
-    str | None, typer.Option(help="A stored image as the probe, in place of a file.")
-]
+GalleryName = Annotated[str, Argument(help="The gallery's name.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the file if it exists.")]
+Wait = Annotated[bool, Option(help="Wait for the job, or only print its id.")]
+Limit = Annotated[int | None, Option(min=1, help="The most rows to show.")]
 
 Url = Annotated[
     str | None,
-    typer.Option(
+    Option(
         help="The server's address.",
         show_default="REID_URL, else http://127.0.0.1:8000",
         rich_help_panel="Server",
@@ -46,12 +31,33 @@ Url = Annotated[
 ]
 DataDir = Annotated[
     Path | None,
-    typer.Option(
+    Option(
         help="A local server's data folder, which holds its key.",
         show_default="REID_DATA_DIR, else reid-data",
         rich_help_panel="Server",
     ),
 ]
+
+
+Pattern = Annotated[
+    str | None,
+    Option(help="Where the paths hold the labels, such as '{camera}/{identity}/{track}/*'."),
+]
+Encoding = Annotated[
+    str | None, Option(help="Of an archive's names and a CSV, if not UTF-8, such as cp850.")
+]
+
+_OPTION = re.compile(
+    r"(?<=[ (])(labels|pattern|(?:time|box)_format|(?:sheet_)?encoding)(?:=|(?= such))"
+)
+
+
+def with_flags(message: str) -> str:
+    """Rewrite the API's options in a message as flags: `labels=none` becomes `--labels none`."""
+    flagged = _OPTION.sub(
+        lambda m: f"--{m[1].replace('_', '-')}{' ' * m[0].endswith('=')}", message
+    )
+    return flagged.replace("relabel=true", "--relabel")
 
 
 def connected(command: Callable[..., None]) -> Callable[..., None]:
@@ -68,34 +74,21 @@ def connected(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def check_one_probe(file: object, image_id: str | None) -> None:
-    if bool(file) == bool(image_id):
-        raise ReidError("Give the probe either as a file or with --image-id.")
+class ServerCommands(Typer):
+    """A group of commands, such as `reid jobs`, that call a running server."""
 
+    def __init__(self, description: str) -> None:
+        super().__init__(help=description, no_args_is_help=True)
 
-def parse_boxes(texts: list[str] | None) -> list[Numbers]:
-    boxes = []
-    for text in texts or ():
-        try:
-            boxes.append(parse_box(text))
-        except ValueError as error:
-            raise ReidError(f"{text!r} is no box: {error}.") from None
-    return boxes
-
-
-def parse_metadata(text: str | None) -> dict[str, Any] | None:
-    if text is None:
-        return None
-    with suppress(ValueError):
-        if isinstance(metadata := json.loads(text), dict):
-            return metadata
-    raise ReidError(f"""{text!r} is no JSON object. Write --metadata as '{{"floor": 2}}'.""")
+    def connected(self, name: str | None = None) -> Callable[[Callable[..., None]], object]:
+        """Add a command that takes a client as its first argument."""
+        return lambda command: self.command(name)(connected(command))
 
 
 def ask(question: str, yes: bool) -> None:
-    """Go on only with the user's consent."""
+    """Ask the user to confirm, unless `yes` is set. A refusal aborts the command."""
     if yes:
         return
     if not sys.stdin.isatty():
         raise ReidError(f"{question} There is no terminal to ask on, so add --yes.")
-    typer.confirm(plain(question), abort=True, err=True)
+    confirm(plain(question), abort=True, err=True)

@@ -35,11 +35,11 @@ from reidserve.imaging.boxes import BoxFormat
 from reidserve.progress import Progress, silent
 from reidserve.roles import Role
 
-Shape = TypeVar("Shape")
+Record = TypeVar("Record")
 FilePath = str | PathLike[str]
 
 _POLL_SECONDS = 0.2
-_PAGE = 1000
+_PAGE_SIZE = 1000
 """The most items that a page holds, and the most keys that a lookup takes."""
 
 
@@ -77,7 +77,7 @@ class Client:
         self._send("GET", "/healthz")
 
     def check_ready(self) -> None:
-        """Raise the reason why searches do not run at full speed yet, if there is one."""
+        """Raise, with the reason, unless the server is ready to search at full speed."""
         self._send("GET", "/readyz")
 
     # Galleries
@@ -86,7 +86,7 @@ class Client:
         return self._list(results.Gallery, route("galleries"), newest_first)
 
     def create_gallery(self, name: str) -> results.Gallery:
-        """A gallery that exists is returned unchanged."""
+        """Create a gallery. One that exists is returned unchanged."""
         return self._call(results.Gallery, "PUT", _in(name))
 
     def gallery(self, name: str) -> results.Gallery:
@@ -108,7 +108,7 @@ class Client:
         return self._call(results.Expiry, "POST", route("expiry", "resume"))
 
     def delete_gallery(self, name: str) -> results.Erasure | None:
-        """None if the gallery is gone but the answer was lost."""
+        """Delete a gallery with its images. None if it is gone but the answer was lost."""
         return self._erase(_in(name))
 
     # Images
@@ -134,7 +134,7 @@ class Client:
     def stored_ids(self, gallery: str, upload_keys: Iterable[str]) -> dict[str, str]:
         """The image of each key that the gallery holds."""
         path, keys, ids = _in(gallery, "images", "lookup"), iter(upload_keys), {}
-        while some := list(islice(keys, _PAGE)):
+        while some := list(islice(keys, _PAGE_SIZE)):
             ids.update(self._call(results.StoredKeys, "POST", path, json={"upload_keys": some}).ids)
         return ids
 
@@ -148,15 +148,9 @@ class Client:
         unlabelled: bool = False,
         newest_first: bool = False,
     ) -> Iterator[results.Image]:
-        return self._list(
-            results.Image,
-            _in(gallery, "images"),
-            newest_first,
-            identity=identity,
-            camera=camera,
-            external_id=external_id,
-            unlabelled=unlabelled,
-        )
+        labels = {"identity": identity, "camera": camera, "external_id": external_id}
+        path = _in(gallery, "images")
+        return self._list(results.Image, path, newest_first, unlabelled=unlabelled, **labels)
 
     def image(self, gallery: str, image_id: str) -> results.Image:
         return self._call(results.Image, "GET", _in(gallery, "images", image_id))
@@ -170,7 +164,7 @@ class Client:
         return self._send("GET", _in(gallery, "images", image_id, "thumbnail")).content
 
     def relabel(self, gallery: str, image_id: str, **labels: Unpack[Labels]) -> results.Image:
-        """A label that is left out stays, and None clears one."""
+        """Change an image's labels. One that is left out stays, and None clears one."""
         path = _in(gallery, "images", image_id)
         return self._call(results.Image, "PATCH", path, json=to_jsonable_python(labels))
 
@@ -189,7 +183,7 @@ class Client:
         return self._call(results.Identity, "GET", _person(gallery, name))
 
     def rename_identity(self, gallery: str, name: str, new_name: str) -> results.Identity:
-        """If the new name is taken, the two people merge."""
+        """Rename a person. If the new name is taken, the two people merge."""
         path, body = _person(gallery, name), {"name": new_name}
         return self._call(results.Identity, "PATCH", path, json=body, repeatable=False)
 
@@ -235,13 +229,8 @@ class Client:
         false_match_rate: float | None = None,
     ) -> results.Verification:
         """Say whether two pictures, or two boxes of one frame, show one person."""
-        data = form_fields(
-            boxes,
-            box_format=box_format,
-            gallery=gallery,
-            model_id=model_id,
-            false_match_rate=false_match_rate,
-        )
+        data = form_fields(gallery=gallery, model_id=model_id, false_match_rate=false_match_rate)
+        data |= form_fields(boxes, box_format=box_format)
         files = file_parts(pictures)
         return self._call(results.Verification, "POST", route("verify"), files=files, data=data)
 
@@ -261,13 +250,8 @@ class Client:
         """Store the probe, or take a stored one, and give it and the result one identity."""
         if files := file_parts(probe):
             upload_key = upload_key or uuid4().hex
-        claim = {
-            "result_id": result_id,
-            "image_id": image_id,
-            "move": move,
-            "box_format": box_format,
-        }
-        data = form_fields([] if box is None else [box], upload_key=upload_key, **claim, **labels)
+        data = form_fields(result_id=result_id, image_id=image_id, move=move, upload_key=upload_key)
+        data |= form_fields([] if box is None else [box], box_format=box_format, **labels)
         path = _in(gallery, "confirmations")
         return self._call(results.Confirmation, "POST", path, files=files, data=data)
 
@@ -346,9 +330,8 @@ class Client:
     ) -> str:
         """Hand a zip or tar to the server to import, and return the job's id."""
         data = form_fields(labels=labels, time_format=time_format, **options)
-        with Path(path).open("rb") as file:
-            files = {"file": ("archive", file)}
-            return self._start("POST", _in(gallery, "imports"), files=files, data=data)
+        address = _in(gallery, "imports")
+        return self._post_file(results.Accepted, address, path, data=data, repeatable=False).job_id
 
     def try_archive(
         self,
@@ -360,9 +343,7 @@ class Client:
     ) -> Summary:
         """A dry run of `import_archive`, which stores nothing."""
         data = form_fields(labels=labels, time_format=time_format, **options)
-        with Path(path).open("rb") as file:
-            address, files = _in(gallery, "imports", "dry-run"), {"file": ("archive", file)}
-            return self._call(Summary, "POST", address, files=files, data=data)
+        return self._post_file(Summary, _in(gallery, "imports", "dry-run"), path, data=data)
 
     def compare_labels(
         self,
@@ -391,10 +372,8 @@ class Client:
             self._send("GET", route("models", model_id, "export"), sink=file)
 
     def import_model(self, path: FilePath) -> results.Model:
-        """The same file always gets the same id. No gallery is switched."""
-        with Path(path).open("rb") as file:
-            files = {"file": ("model.zip", file)}
-            return self._call(results.Model, "POST", route("models", "imports"), files=files)
+        """Add an exported model. The same file always gets the same id. No gallery is switched."""
+        return self._post_file(results.Model, route("models", "imports"), path)
 
     # Jobs
 
@@ -432,7 +411,7 @@ class Client:
     def create_key(
         self, name: str, role: Role = "search", galleries: str | Sequence[str] | None = None
     ) -> results.NewKey:
-        """Without `galleries` it reaches all. Its `secret` cannot be had again."""
+        """Create a key, by default for all galleries. Its `secret` is shown only this once."""
         limit = None if galleries is None else _names(galleries)
         body = {"name": name, "role": role, "galleries": limit}
         return self._call(results.NewKey, "POST", route("keys"), json=body, repeatable=False)
@@ -461,33 +440,41 @@ class Client:
         filters |= to_jsonable_python({"since": since, "before": before})
         return self._list(results.AuditEntry, route("audit"), newest_first, **filters)
 
-    def _call(self, shape: type[Shape], method: str, path: str, **options: Any) -> Shape:
-        return _parsed(shape, self._send(method, path, **options))
+    def _call(self, record_type: type[Record], method: str, path: str, **options: Any) -> Record:
+        return _parsed(record_type, self._send(method, path, **options))
+
+    def _post_file(
+        self, record_type: type[Record], path: str, file: FilePath, **options: Any
+    ) -> Record:
+        with Path(file).open("rb") as stream:
+            return self._call(
+                record_type, "POST", path, files={"file": ("archive", stream)}, **options
+            )
 
     def _erase(self, path: str) -> results.Erasure | None:
         response = self._send("DELETE", path)
         return _parsed(results.Erasure, response) if response.is_success else None
 
     def _start(self, method: str, path: str, **options: Any) -> str:
-        """A job has no key, so a request that may have arrived is never sent again."""
+        """Start a job. A retry could start a second, so only an unsent request is retried."""
         return self._call(results.Accepted, method, path, repeatable=False, **options).job_id
 
     def _list(
-        self, shape: type[Shape], path: str, newest_first: bool, **filters: object
-    ) -> Iterator[Shape]:
+        self, record_type: type[Record], path: str, newest_first: bool, **filters: object
+    ) -> Iterator[Record]:
         params = {name: value for name, value in filters.items() if value is not None}
-        params |= {"limit": _PAGE, "order": "newest" if newest_first else "oldest"}
+        params |= {"limit": _PAGE_SIZE, "order": "newest" if newest_first else "oldest"}
         while True:
-            page = self._call(results.Page[shape], "GET", path, params=params)  # type: ignore[valid-type]
+            page = self._call(results.Page[record_type], "GET", path, params=params)  # type: ignore[valid-type]
             yield from page.items
             if page.next_cursor is None:
                 return
             params["cursor"] = page.next_cursor
 
 
-def _parsed(shape: type[Shape], response: httpx.Response) -> Shape:
+def _parsed(record_type: type[Record], response: httpx.Response) -> Record:
     try:
-        return TypeAdapter(shape).validate_json(response.content)
+        return TypeAdapter(record_type).validate_json(response.content)
     except ValidationError as error:
         raise ServiceError(
             f"{response.url} did not answer as reidserve does. "

@@ -11,13 +11,13 @@ from reidserve.errors import ReidError
 
 _FIRST_PAUSE_SECONDS = 0.5
 _KEEP_ALIVE_SECONDS = 30
-"""Below a load balancer's usual 60, so that no request is sent on a connection that is closing."""
+"""Under a load balancer's usual 60 s, so that no request is sent on a closing connection."""
 
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
-_PASSING_STATUSES = (408, 502, 503, 504)
-"""Another try may reach another server, or this one once it is back."""
+_TEMPORARY_STATUSES = (408, 502, 503, 504)
+"""Statuses worth a retry, which may reach another server, or this one after its restart."""
 _NEVER_BEGUN = ("stalled", "not-ready", "weights-unavailable")
-"""The problems among those that come before any work. A proxy's answer gives no such promise."""
+"""Problem types with which the server refuses before doing any work, so a retry is safe."""
 _MAY_BE_DONE = "Check whether the call took effect."
 
 
@@ -50,7 +50,7 @@ def is_loopback(url: httpx.URL) -> bool:
 
 
 def escaped(name: str) -> str:
-    """A name as the end of a path, where it can be neither a step up nor a query."""
+    """Percent-encode a name for a URL's path. Dots are encoded too, so that `..` stays a name."""
     if not name:
         raise ReidError("A name or an id is empty. Give one.")
     return quote(name, safe="").replace(".", "%2E")
@@ -65,7 +65,7 @@ def route(*segments: str) -> str:
 
 
 class Connection:
-    """Sends a request again only where that cannot do its work twice."""
+    """Sends requests, and retries one only where its work cannot be done twice."""
 
     def __init__(
         self,
@@ -120,7 +120,7 @@ class Connection:
                 time.sleep(pause)
                 waited += pause
                 continue
-            if refusal.status not in _PASSING_STATUSES:
+            if refusal.status not in _TEMPORARY_STATUSES:
                 raise refusal
             may_be_done |= refusal.kind not in _NEVER_BEGUN
             if may_be_done and not repeatable:

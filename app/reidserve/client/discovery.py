@@ -21,7 +21,7 @@ class Access:
 
 
 def find_access(url: str | None = None, data_dir: Path | None = None) -> Access:
-    """The data folder's key is for this machine. Any other gets only a key that is set."""
+    """Find the server's URL and key. The data folder's key is sent only to a loopback address."""
     settings = read_settings(data_dir=data_dir)
     url = url or os.environ.get("REID_URL") or _served_url(settings)
     if settings.api_key is not None:

@@ -75,7 +75,7 @@ def file_parts(pictures: "Pictures | None") -> list[Part]:
 
 
 def form_fields(boxes: Iterable[Box | None] = (), **values: object) -> dict[str, list[str]]:
-    """A list repeats its field. None leaves a field out, or leaves one file without it."""
+    """The form's text fields. A list repeats its field, and None omits a field or one value."""
     edges = [None if box is None else json.dumps([float(edge) for edge in box]) for box in boxes]
     return {
         name: [_text(each) for each in _listed(value)]
@@ -98,7 +98,7 @@ def _text(value: object) -> str:
 
 
 def _is_one_array(pictures: object) -> bool:
-    """Four axes are a stack of crops."""
+    """Whether it is the array of one picture. An array with four axes is a stack of them."""
     return getattr(pictures, "ndim", 4) != 4
 
 

@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import Query
 
 from reidserve.actions import Action
-from reidserve.api.guarded_route import GuardedRoute
 from reidserve.api.inputs.parameters import Paging
 from reidserve.api.permissions import ADMIN, Caller
+from reidserve.api.router import Router
 from reidserve.api.state import AppContext
 from reidserve.datasets.records import Moment, Name
 from reidserve.records.base import Page
@@ -15,10 +15,10 @@ from reidserve.records.privacy import AuditEntry
 from reidserve.service.privacy import audit
 from reidserve.storage.audit.audit import AuditFilters
 
-router = APIRouter(prefix="/audit", tags=["audit"], route_class=GuardedRoute)
+router = Router("audit", "/audit")
 
 
-@router.get("", summary="Read the audit log", openapi_extra=ADMIN)
+@router.endpoint("GET", "", ADMIN)
 def list_audit_entries(
     context: AppContext,
     caller: Caller,
@@ -29,7 +29,10 @@ def list_audit_entries(
     since: Moment | None = None,
     before: Moment | None = None,
 ) -> Page[AuditEntry]:
-    """A key that is limited to galleries gets only their entries."""
+    """Read the audit log.
+
+    A key that is limited to galleries gets only their entries.
+    """
     caller.check_galleries(gallery)
     filters = AuditFilters(action, actor, gallery, since, before)
     return Page[AuditEntry].of(audit.page(context, paging, filters, caller.galleries))

@@ -2,14 +2,13 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, File
+from fastapi import File
 
-from reidserve.api.guarded_route import GuardedRoute
 from reidserve.api.inputs.forms import BatchSearch, Pair, Search
 from reidserve.api.inputs.parameters import GalleryName
 from reidserve.api.permissions import SEARCH, Caller
-from reidserve.api.problems import documented
 from reidserve.api.request_pool import RequestPool
+from reidserve.api.router import GuardedRoute, Router
 from reidserve.api.state import AppState, State
 from reidserve.records.search import Answer, Outcomes, Verification
 from reidserve.service.privacy import audit
@@ -22,16 +21,18 @@ class _SearchRoute(GuardedRoute):
         return state.batches if self.path.endswith("/batch") else state.searches
 
 
-router = APIRouter(tags=["search"], route_class=_SearchRoute, responses=documented(409, 429, 503))
+router = Router("search", guard=_SearchRoute)
+_ERRORS = (409, 429, 503)
 
 
-@router.post(
-    "/galleries/{gallery}/search", summary="Rank a gallery for a probe", openapi_extra=SEARCH
-)
+@router.endpoint("POST", "/galleries/{gallery}/search", SEARCH, errors=_ERRORS)
 async def search_gallery(
     state: AppState, gallery: GalleryName, form: Annotated[Search, File()]
 ) -> Answer:
-    """`top_k` never changes the first results. The probe is not stored."""
+    """Rank a gallery for a probe.
+
+    `top_k` never changes the first results. The probe is not stored.
+    """
 
     def work() -> Answer:
         if form.image_id:
@@ -45,15 +46,14 @@ async def search_gallery(
     return await state.searches.run(work)
 
 
-@router.post(
-    "/galleries/{gallery}/search/batch",
-    summary="Rank a gallery for each of many probes",
-    openapi_extra=SEARCH,
-)
+@router.endpoint("POST", "/galleries/{gallery}/search/batch", SEARCH, errors=_ERRORS)
 async def search_gallery_in_batch(
     state: AppState, gallery: GalleryName, form: Annotated[BatchSearch, File()]
 ) -> Outcomes:
-    """The probes are described together, which is faster. A bad file fails by itself."""
+    """Rank a gallery for each of many probes.
+
+    The probes are described together, which is faster. A bad file fails by itself.
+    """
 
     def work() -> Outcomes:
         outcomes = search_batch(state.context, gallery, form.incoming(), form.query())
@@ -63,11 +63,14 @@ async def search_gallery_in_batch(
     return await state.batches.run(work)
 
 
-@router.post("/verify", summary="Say whether two images show one person", openapi_extra=SEARCH)
+@router.endpoint("POST", "/verify", SEARCH, errors=_ERRORS)
 async def verify_pair(
     state: AppState, caller: Caller, form: Annotated[Pair, File()]
 ) -> Verification:
-    """Neither image is stored."""
+    """Say whether two images show one person.
+
+    Neither image is stored.
+    """
 
     def work() -> Verification:
         caller.check_galleries(form.gallery)

@@ -1,64 +1,51 @@
 """`reid import` and `reid export`."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from reidserve.cli.options import AsJson, GalleryName, Overwrite, connected
-from reidserve.cli.output import counted, print_json, say
-from reidserve.cli.progress import progress_bar
+from reidserve.cli.display.progress_bar import progress_bar
+from reidserve.cli.display.text import counted, print_json, say
+from reidserve.cli.options import (
+    AsJson,
+    Encoding,
+    GalleryName,
+    Overwrite,
+    Pattern,
+    connected,
+    with_flags,
+)
 from reidserve.client import Client, import_path
 from reidserve.datasets.importing.importing import Summary
 from reidserve.datasets.importing.options import LabelSource, SheetBoxes
 from reidserve.errors import BadDatasetError, ReidError
-
-Pattern = Annotated[
-    str | None,
-    typer.Option(help="Where the paths hold the labels, such as '{camera}/{identity}/{track}/*'."),
-]
-Encoding = Annotated[
-    str | None, typer.Option(help="Of an archive's names and a CSV, if not UTF-8, such as cp850.")
-]
-
-_OPTION = re.compile(
-    r"(?<=[ (])(labels|pattern|(?:time|box)_format|(?:sheet_)?encoding)(?:=|(?= such))"
-)
-
-
-def with_flags(message: str) -> str:
-    """A message with `--box-format xyxy` where it has the API's `box_format=xyxy`."""
-    flagged = _OPTION.sub(
-        lambda m: f"--{m[1].replace('_', '-')}{' ' * m[0].endswith('=')}", message
-    )
-    return flagged.replace("relabel=true", "--relabel")
 
 
 @connected
 def import_images(
     client: Client,
     gallery: GalleryName,
-    path: Annotated[Path, typer.Argument(help="A folder, a zip or a tar of person crops.")],
+    path: Annotated[Path, Argument(help="A folder, a zip or a tar of person crops.")],
     labels: Annotated[
-        LabelSource, typer.Option(help="auto reads a CSV or .xlsx if there is one, else the paths.")
+        LabelSource, Option(help="auto reads a CSV or .xlsx if there is one, else the paths.")
     ] = "auto",
     pattern: Pattern = None,
     time_format: Annotated[
-        str | None, typer.Option(help="How times are written, such as '%d/%m/%Y %H:%M'.")
+        str | None, Option(help="How times are written, such as '%d/%m/%Y %H:%M'.")
     ] = None,
     box_format: Annotated[
-        SheetBoxes | None, typer.Option(help="How the sheet writes boxes. none ignores them.")
+        SheetBoxes | None, Option(help="How the sheet writes boxes. none ignores them.")
     ] = None,
     encoding: Encoding = None,
     sheet_encoding: Annotated[
-        str | None, typer.Option(help="The CSV's encoding, if it differs from the names'.")
+        str | None, Option(help="The CSV's encoding, if it differs from the names'.")
     ] = None,
     relabel: Annotated[
-        bool, typer.Option("--relabel", help="Give stored images the labels of this import.")
+        bool, Option("--relabel", help="Give stored images the labels of this import.")
     ] = False,
     dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show how the files would be read, and store nothing.")
+        bool, Option("--dry-run", help="Show how the files would be read, and store nothing.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -91,7 +78,7 @@ def import_images(
 def export(
     client: Client,
     gallery: GalleryName,
-    file: Annotated[Path, typer.Argument(help="The tar file to write.")],
+    file: Annotated[Path, Argument(help="The tar file to write.")],
     overwrite: Overwrite = False,
 ) -> None:
     """Save a gallery's images and labels, in a form that import reads back."""

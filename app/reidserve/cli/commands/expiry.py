@@ -1,18 +1,13 @@
 """`reid expiry`."""
 
-import typer
-
-from reidserve.cli.options import AsJson, Yes, ask, connected
-from reidserve.cli.output import print_fields, print_json, say
+from reidserve.cli.display.text import print_fields, print_json, say
+from reidserve.cli.options import AsJson, ServerCommands, Yes, ask
 from reidserve.client import Client
 
-expiry = typer.Typer(
-    help="See whether a jump of the clock has paused expiry, and resume it.", no_args_is_help=True
-)
+expiry = ServerCommands("See whether a jump of the clock has paused expiry, and resume it.")
 
 
-@expiry.command()
-@connected
+@expiry.connected()
 def show(client: Client, as_json: AsJson = False) -> None:
     """Show whether images and audit entries expire."""
     state = client.expiry()
@@ -20,16 +15,13 @@ def show(client: Client, as_json: AsJson = False) -> None:
         print_json(state)
     else:
         print_fields(
-            {
-                "expiry": "paused" if state.paused else "running",
-                "clock last trusted": state.trusted_at,
-                "resumes": state.resumes_at,
-            }
+            expiry="paused" if state.paused else "running",
+            clock_last_trusted=state.trusted_at,
+            resumes=state.resumes_at,
         )
 
 
-@expiry.command()
-@connected
+@expiry.connected()
 def resume(client: Client, yes: Yes = False) -> None:
     """Confirm that the server's clock is right, as after a long outage."""
     if client.expiry().paused:

@@ -18,7 +18,7 @@ _UNBOUNDED = 10_000
 
 
 def plain(text: object) -> str:
-    """One line, with whatever could steer a terminal spelt out."""
+    """The text as one line, with the characters that control a terminal escaped."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text))
 
 
@@ -26,11 +26,12 @@ def say(text: str) -> None:
     print(plain(text), flush=True)
 
 
-def warn(text: str) -> None:
-    print(f"warning: {plain(text)}", file=sys.stderr)
+def say_on_stderr(text: str) -> None:
+    print(plain(text), file=sys.stderr)
 
 
 def counted(count: int, one: str, many: str | None = None) -> str:
+    """A count with its noun, such as "1 image" or "1,200 images"."""
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
@@ -42,8 +43,16 @@ def print_json(value: object) -> None:
     print(json.dumps(to_jsonable_python(value), indent=2))
 
 
+def print_result(record: object, as_json: bool, text: str) -> None:
+    """Print a command's result as JSON, or else its one-line description."""
+    if as_json:
+        print_json(record)
+    else:
+        say(text)
+
+
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """No cell is cut short, and in a pipe each row is one line."""
+    """Print a table in which no cell is truncated. In a pipe, each row is one line."""
     columns = (Column(header, overflow="fold") for header in headers)
     table = Table(*columns, box=None, pad_edge=False, show_header=any(headers))
     for row in rows:
@@ -55,7 +64,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 def print_records(records: Iterable[object], fields: Sequence[str], as_json: bool) -> None:
-    """Some of the fields as a table, or all as JSON."""
+    """Print the given fields of the records as a table, or all their fields as JSON."""
     if as_json:
         print_json(list(records))
     else:
@@ -63,8 +72,9 @@ def print_records(records: Iterable[object], fields: Sequence[str], as_json: boo
         print_table([field.replace("_", " ") for field in fields], rows)
 
 
-def print_fields(fields: dict[str, object]) -> None:
-    print_table(("", ""), fields.items())
+def print_fields(**fields: object) -> None:
+    """Print one line for each name and value."""
+    print_table(("", ""), ((name.replace("_", " "), value) for name, value in fields.items()))
 
 
 def _cell(value: object) -> str:

@@ -1,9 +1,14 @@
-"""Following a job, and saying what came of it."""
+"""Waiting for a job, and printing its result."""
 
-import sys
-
-from reidserve.cli.output import percent, plain, print_json, print_table, say
-from reidserve.cli.progress import progress_bar
+from reidserve.cli.display.progress_bar import progress_bar
+from reidserve.cli.display.text import (
+    percent,
+    print_json,
+    print_result,
+    print_table,
+    say,
+    say_on_stderr,
+)
 from reidserve.client import Client, Job
 from reidserve.client.results import Model
 
@@ -11,19 +16,16 @@ _RANKS = (1, 5, 10, 20)
 _LOW_ACCEPTED_SHARE = 0.7
 
 
-def follow(client: Client, job_id: str, wait: bool, as_json: bool) -> None:
+def follow_job(client: Client, job_id: str, wait: bool, as_json: bool) -> None:
     """Show a job's progress and then its outcome, or without `wait` only its id."""
     if not wait:
-        if as_json:
-            print_json({"job_id": job_id})
-        else:
-            say(job_id)
+        print_result({"job_id": job_id}, as_json, job_id)
         return
     try:
         with progress_bar() as progress:
             job = client.wait(job_id, progress)
     except KeyboardInterrupt:
-        print(plain(f"The job goes on. `reid jobs cancel {job_id}` stops it."), file=sys.stderr)
+        say_on_stderr(f"The job goes on. `reid jobs cancel {job_id}` stops it.")
         raise
     model = client.model(job.model_id) if job.kind == "train" and job.model_id else None
     if as_json:

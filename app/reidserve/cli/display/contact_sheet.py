@@ -8,8 +8,8 @@ from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from reidserve.cli.answers import decision_of
-from reidserve.cli.output import percent, plain
+from reidserve.cli.display.search_results import decision_of
+from reidserve.cli.display.text import percent, plain
 from reidserve.client import Answer, Client
 from reidserve.imaging.boxes import Box
 from reidserve.imaging.decode import Frame, thumbnail
@@ -33,10 +33,10 @@ def probe_thumbnails(files: Sequence[Path], boxes: Sequence[Box]) -> list[bytes]
     contents = [file.read_bytes() for file in files]
     if not boxes:
         return [thumbnail(content) for content in contents]
-    crops = []
-    for place in range(max(len(files), len(boxes))):
-        crops.append(Frame(contents[place % len(files)]).crop(boxes[place % len(boxes)]))
-    return [thumbnail(crop) for crop in crops]
+    return [
+        thumbnail(Frame(contents[place % len(files)]).crop(boxes[place % len(boxes)]))
+        for place in range(max(len(files), len(boxes)))
+    ]
 
 
 def contact_sheet(
@@ -63,7 +63,7 @@ def _draw(title: str, tiles: Sequence[_Tile]) -> Image.Image:
     size = (_GAP + columns * _CELL[0], head + math.ceil(len(tiles) / columns) * _CELL[1])
     sheet = Image.new("RGB", size, "white")
     pen, font = ImageDraw.Draw(sheet), _font()
-    pen.text((_GAP, _GAP), _fitted(title, font, size[0] - 2 * _GAP), _INK, font)
+    pen.text((_GAP, _GAP), _truncated(title, font, size[0] - 2 * _GAP), _INK, font)
     for place, tile in enumerate(tiles):
         row, column = divmod(place, columns)
         left, top = _GAP + column * _CELL[0], head + row * _CELL[1]
@@ -73,7 +73,7 @@ def _draw(title: str, tiles: Sequence[_Tile]) -> Image.Image:
         pen.rectangle((left, top, right, bottom), outline=tile.colour, width=_BORDER)
         for line, text in enumerate(tile.caption):
             corner = (left, bottom + _GAP // 2 + line * _LINE)
-            pen.text(corner, _fitted(text, font, _PICTURE[0]), _INK, font)
+            pen.text(corner, _truncated(text, font, _PICTURE[0]), _INK, font)
     return sheet
 
 
@@ -84,7 +84,7 @@ def _font() -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf"), 13)
 
 
-def _fitted(text: str, font: ImageFont.FreeTypeFont, width: int) -> str:
+def _truncated(text: str, font: ImageFont.FreeTypeFont, width: int) -> str:
     text = plain(text)
     while font.getlength(text) > width:
         text = f"{text[:-2]}…"

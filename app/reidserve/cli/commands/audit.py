@@ -4,22 +4,22 @@ from datetime import datetime
 from itertools import islice
 from typing import Annotated
 
-import typer
+from typer import Option
 
 from reidserve.actions import Action
+from reidserve.cli.display.text import print_records
 from reidserve.cli.options import AsJson, Limit, connected
-from reidserve.cli.output import print_records
 from reidserve.client import Client
 
 
 @connected
 def audit(
     client: Client,
-    action: Annotated[Action | None, typer.Option(help="Only this action.")] = None,
-    actor: Annotated[str | None, typer.Option(help="A key's id, owner or server.")] = None,
-    gallery: Annotated[str | None, typer.Option(help="Only this gallery's.")] = None,
-    since: Annotated[datetime | None, typer.Option(help="From this time, in UTC.")] = None,
-    before: Annotated[datetime | None, typer.Option(help="Until this time, in UTC.")] = None,
+    action: Annotated[Action | None, Option(help="Only this action.")] = None,
+    actor: Annotated[str | None, Option(help="A key's id, owner or server.")] = None,
+    gallery: Annotated[str | None, Option(help="Only this gallery's.")] = None,
+    since: Annotated[datetime | None, Option(help="From this time, in UTC.")] = None,
+    before: Annotated[datetime | None, Option(help="Until this time, in UTC.")] = None,
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:

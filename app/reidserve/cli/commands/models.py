@@ -1,25 +1,79 @@
-"""`reid models`."""
+"""`reid train` and `reid models`."""
 
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from reidserve.cli.options import AsJson, GalleryName, Overwrite, Wait, Yes, ask, connected
-from reidserve.cli.outcomes import follow, print_validation
-from reidserve.cli.output import percent, print_fields, print_json, print_table, say
+from reidserve.cli.display.job_results import follow_job, print_validation
+from reidserve.cli.display.text import (
+    percent,
+    print_fields,
+    print_json,
+    print_result,
+    print_table,
+    say,
+)
+from reidserve.cli.options import (
+    AsJson,
+    GalleryName,
+    Overwrite,
+    ServerCommands,
+    Wait,
+    Yes,
+    ask,
+    connected,
+)
 from reidserve.client import Client
 from reidserve.client.results import Gallery, Model
+from reidserve.errors import ReidError
 
-models = typer.Typer(
-    help="List, switch, roll back, export, import and delete models.", no_args_is_help=True
-)
+models = ServerCommands("List, switch, roll back, export, import and delete models.")
 
-ModelId = Annotated[str, typer.Argument(help="The model's id.")]
+ModelId = Annotated[str, Argument(help="The model's id.")]
 
 
-@models.command("list")
 @connected
+def train(
+    client: Client,
+    galleries: Annotated[list[str], Argument(help="Whose labelled images to train on.")],
+    preset: Annotated[str, Option(help="Which representations to learn.")] = "default",
+    activate_on: Annotated[
+        list[str] | None,
+        Option(
+            metavar="GALLERY",
+            help="A gallery to switch to the new model. Repeat for several.",
+            show_default="those trained on",
+        ),
+    ] = None,
+    no_activate: Annotated[bool, Option("--no-activate", help="Switch no gallery.")] = False,
+    shared_identities: Annotated[
+        bool, Option("--shared-identities", help="One name in two galleries is one person.")
+    ] = False,
+    force: Annotated[
+        bool, Option("--force", help="Switch even to a worse model, or despite wrong labels.")
+    ] = False,
+    fine_tune: Annotated[
+        bool, Option("--fine-tune", help="Tune the network too. It pays on large sites.")
+    ] = False,
+    wait: Wait = True,
+    as_json: AsJson = False,
+) -> None:
+    """Train a model on labelled images, and switch galleries to it if it passes the checks."""
+    if no_activate and activate_on:
+        raise ReidError("Give either --activate-on or --no-activate.")
+    job_id = client.train(
+        galleries,
+        preset,
+        [] if no_activate else activate_on or galleries,
+        shared_identities=shared_identities,
+        force=force,
+        fine_tune=fine_tune,
+    )
+    follow_job(client, job_id, wait, as_json)
+
+
+@models.connected("list")
 def list_models(client: Client, as_json: AsJson = False) -> None:
     """List the models, and the galleries that each serves."""
     found = list(client.models())
@@ -31,20 +85,18 @@ def list_models(client: Client, as_json: AsJson = False) -> None:
     print_table(list(rows[0]), (list(row.values()) for row in rows))
 
 
-@models.command()
-@connected
+@models.connected()
 def show(client: Client, model_id: ModelId, as_json: AsJson = False) -> None:
     """Show a model and its validation figures."""
     model = client.model(model_id)
     if as_json:
         print_json(model)
     else:
-        print_fields(_fields(model, list(client.galleries())))
+        print_fields(**_fields(model, list(client.galleries())))
         print_validation(model)
 
 
-@models.command()
-@connected
+@models.connected()
 def switch(
     client: Client,
     gallery: GalleryName,
@@ -53,24 +105,22 @@ def switch(
     as_json: AsJson = False,
 ) -> None:
     """Move a gallery to a model. The old one serves until that is done."""
-    follow(client, client.switch(gallery, model_id), wait, as_json)
+    follow_job(client, client.switch(gallery, model_id), wait, as_json)
 
 
-@models.command()
-@connected
+@models.connected()
 def rollback(
     client: Client, gallery: GalleryName, wait: Wait = True, as_json: AsJson = False
 ) -> None:
     """Move a gallery back to the model that it last left."""
-    follow(client, client.rollback(gallery), wait, as_json)
+    follow_job(client, client.rollback(gallery), wait, as_json)
 
 
-@models.command()
-@connected
+@models.connected()
 def export(
     client: Client,
     model_id: ModelId,
-    file: Annotated[Path, typer.Argument(help="The zip file to write.")],
+    file: Annotated[Path, Argument(help="The zip file to write.")],
     overwrite: Overwrite = False,
 ) -> None:
     """Save a trained model, for another server."""
@@ -78,23 +128,18 @@ def export(
     say(f"Wrote {file}.")
 
 
-@models.command("import")
-@connected
+@models.connected("import")
 def import_model(
     client: Client,
-    file: Annotated[Path, typer.Argument(help="A model's export.")],
+    file: Annotated[Path, Argument(help="A model's export.")],
     as_json: AsJson = False,
 ) -> None:
     """Add an exported model. No gallery is switched."""
     model = client.import_model(file)
-    if as_json:
-        print_json(model)
-    else:
-        say(f"Imported as {model.id}.")
+    print_result(model, as_json, f"Imported as {model.id}.")
 
 
-@models.command()
-@connected
+@models.connected()
 def delete(client: Client, model_id: ModelId, yes: Yes = False) -> None:
     """Erase a model that serves no gallery, and with it what it has learned."""
     client.model(model_id)  # A wrong id is refused before the question.

@@ -4,18 +4,18 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+from typer import Argument
 
+from reidserve.cli.commands.serve import DataDir
+from reidserve.cli.display.text import counted, say
 from reidserve.cli.options import Overwrite
-from reidserve.cli.output import counted, say
-from reidserve.cli.serve import DataDir
 from reidserve.client.saving import new_file
 from reidserve.settings import read_settings
 
 if TYPE_CHECKING:
     from reidserve.storage.backups.file import Manifest
 
-File = Annotated[Path, typer.Argument(help="The backup's file.")]
+File = Annotated[Path, Argument(help="The backup's file.")]
 
 
 def backup(file: File, data_dir: DataDir = None, overwrite: Overwrite = False) -> None:

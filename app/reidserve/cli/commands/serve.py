@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
 from reidserve.service.runtime.logs import configure_logging
 from reidserve.settings import read_settings
@@ -13,20 +13,20 @@ from reidserve.settings import read_settings
 logger = logging.getLogger(__name__)
 
 DataDir = Annotated[
-    Path | None, typer.Option(help="Where this machine's data is kept.", show_default="reid-data")
+    Path | None, Option(help="Where this machine's data is kept.", show_default="reid-data")
 ]
 
 
 def serve(
     host: Annotated[
-        str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")
+        str | None, Option(help="The address to listen on.", show_default="127.0.0.1")
     ] = None,
     port: Annotated[
-        int | None, typer.Option(help="The port. 0 takes a free one.", show_default="8000")
+        int | None, Option(help="The port. 0 takes a free one.", show_default="8000")
     ] = None,
     data_dir: DataDir = None,
     worker: Annotated[
-        bool | None, typer.Option(help="Whether to run jobs here too.", show_default="worker")
+        bool | None, Option(help="Whether to run jobs here too.", show_default="worker")
     ] = None,
 ) -> None:
     """Run the service, with a worker for its jobs. REID_* variables hold further settings."""

@@ -1,10 +1,11 @@
-"""The route class that checks rights and limits before FastAPI reads a request's body."""
+"""Declaring routes, which check rights and limits before FastAPI reads a request's body."""
 
-from collections.abc import Callable, Coroutine
+import inspect
+from collections.abc import Callable, Coroutine, Sequence
 from functools import cached_property
 from typing import Any
 
-from fastapi import Request, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
@@ -12,6 +13,7 @@ from starlette.types import Message
 
 from reidserve.api import permissions
 from reidserve.api.inputs.unknown_fields import Inputs
+from reidserve.api.problems import documented
 from reidserve.api.request_pool import RequestPool
 from reidserve.api.state import State, state_of
 from reidserve.service.errors import InvalidRequestError, TooLargeError
@@ -59,6 +61,41 @@ class GuardedRoute(APIRoute):
                     await form.close()
 
         return handle_within_limits
+
+
+class Router(APIRouter):
+    """The routes on one subject, which need a key."""
+
+    def __init__(self, tag: str, prefix: str = "", guard: type[APIRoute] = GuardedRoute) -> None:
+        super().__init__(prefix=prefix, tags=[tag], route_class=guard)
+
+    def endpoint(
+        self,
+        method: str,
+        path: str,
+        right: dict[str, Any],
+        *,
+        status: int = 200,
+        errors: Sequence[int] = (),
+        media_type: str | None = None,
+        **options: Any,
+    ) -> Callable[[Callable[..., Any]], None]:
+        """Add a route. In OpenAPI, the first line of its function's docstring is the summary.
+
+        `right` is a constant of `permissions`, `errors` are the statuses beyond those that any
+        call can fail with, and `media_type` is that of an answer that is not JSON.
+        """
+        options |= {"status_code": status, "openapi_extra": right, "responses": documented(*errors)}
+        if media_type:
+            options["response_class"] = Response
+            options["responses"][status] = {"content": {media_type: {}}}
+
+        def add(function: Callable[..., Any]) -> None:
+            summary, _, details = (inspect.getdoc(function) or "").partition("\n\n")
+            text = {"summary": summary.removesuffix("."), "description": details or " "}
+            self.add_api_route(path, function, methods=[method], **options | text)
+
+        return add
 
 
 def _bounded(request: Request, limit: int, setting: str) -> Request:

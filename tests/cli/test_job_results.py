@@ -1,6 +1,6 @@
 import pytest
 
-from reidserve.cli.outcomes import print_validation
+from reidserve.cli.display.job_results import print_validation
 from reidserve.client.results import Model, Validation
 
 

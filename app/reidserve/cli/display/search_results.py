@@ -1,10 +1,11 @@
 """A ranking and its decision, in words and as a table."""
 
-from reidserve.cli.output import percent, print_table, say
+from reidserve.cli.display.text import percent, print_table, say
 from reidserve.client.results import Answer, Decided, Explanation, Result
 
 
 def decision_of(answer: Decided) -> str:
+    """The decision in words, with its model and threshold."""
     decided = f"{answer.decision.replace('_', ' ')} (model {answer.model_id}"
     if not (threshold := answer.threshold):
         return f"{decided} gives no probabilities; train on more labelled people)"
@@ -21,7 +22,7 @@ def print_decision(answer: Decided) -> None:
 
 
 def print_answer(answer: Answer) -> None:
-    """The decision, and the results without the columns that none of them fills."""
+    """Print the decision and a table of the results, leaving out empty columns."""
     print_decision(answer)
     rows = [_row(result) for result in answer.results]
     if not rows:
@@ -32,7 +33,7 @@ def print_answer(answer: Answer) -> None:
 
 
 def print_explanations(answer: Answer) -> None:
-    """One column a result: its regions' shares, and its ranks before and after DCIA."""
+    """Print each result's shares by body region, and its ranks before and after DCIA."""
     explained = {
         each.rank: _reasons(each.explanation) for each in answer.results if each.explanation
     }

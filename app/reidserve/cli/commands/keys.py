@@ -1,36 +1,34 @@
 """`reid keys`."""
 
-import sys
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from reidserve.cli.options import AsJson, DataDir, Url, Yes, ask, connected
-from reidserve.cli.output import plain, print_json, print_records, say
+from reidserve.cli.display.text import print_json, print_records, say, say_on_stderr
+from reidserve.cli.options import AsJson, DataDir, ServerCommands, Url, Yes, ask
 from reidserve.client import Client
 from reidserve.client.discovery import find_access
 from reidserve.roles import Role
 
-keys = typer.Typer(help="Create, list and revoke API keys.", no_args_is_help=True)
+keys = ServerCommands("Create, list and revoke API keys.")
 
 
 @keys.command()
 def show(url: Url = None, data_dir: DataDir = None) -> None:
     """Print the key that commands use, and on standard error where it comes from."""
     access = find_access(url, data_dir)
-    print(plain(f"From {access.key_source}, for {access.url}:"), file=sys.stderr)
+    say_on_stderr(f"From {access.key_source}, for {access.url}:")
     say(access.key)
 
 
-@keys.command()
-@connected
+@keys.connected()
 def create(
     client: Client,
-    name: Annotated[str, typer.Argument(help="What the key is for.")],
-    role: Annotated[Role, typer.Option(help="What it may do.")] = "search",
+    name: Annotated[str, Argument(help="What the key is for.")],
+    role: Annotated[Role, Option(help="What it may do.")] = "search",
     gallery: Annotated[
         list[str] | None,
-        typer.Option(help="Limit it to this gallery. Repeat for several.", show_default="all"),
+        Option(help="Limit it to this gallery. Repeat for several.", show_default="all"),
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -39,23 +37,21 @@ def create(
     if as_json:
         print_json(key)
         return
-    reach = ", ".join(key.galleries or ["all galleries"])
-    print(plain(f"Key {key.id}, {key.role} on {reach}. It is shown only now:"), file=sys.stderr)
+    scope = ", ".join(key.galleries or ["all galleries"])
+    say_on_stderr(f"Key {key.id}, {key.role} on {scope}. It is shown only now:")
     say(key.secret)
 
 
-@keys.command("list")
-@connected
+@keys.connected("list")
 def list_keys(client: Client, as_json: AsJson = False) -> None:
     """List the keys that have been created. One without galleries reaches all."""
     columns = ("id", "name", "role", "galleries", "created_at", "revoked_at")
     print_records(client.keys(), columns, as_json)
 
 
-@keys.command()
-@connected
+@keys.connected()
 def revoke(
-    client: Client, key_id: Annotated[str, typer.Argument(help="The key's id.")], yes: Yes = False
+    client: Client, key_id: Annotated[str, Argument(help="The key's id.")], yes: Yes = False
 ) -> None:
     """Revoke a key for good."""
     ask(f"Revoke key {key_id}?", yes)

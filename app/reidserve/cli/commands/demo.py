@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from rich.console import Console
 from rich.progress import track
+from typer import Option
 
-from reidserve.cli.answers import print_answer
-from reidserve.cli.progress import progress_bar
+from reidserve.cli.display.progress_bar import progress_bar
+from reidserve.cli.display.search_results import print_answer
 from reidserve.client import Answer, Client
 from reidserve.settings import find_api_key, read_settings
 
@@ -21,7 +21,7 @@ _ROWS_SHOWN = 3
 
 def demo(
     people: Annotated[
-        int, typer.Option(min=8, max=1000, help="How many figures to train on, and to search.")
+        int, Option(min=8, max=1000, help="How many figures to train on, and to search.")
     ] = 60,
 ) -> None:
     """Try upload, training and search on synthetic figures, with a temporary server."""

@@ -4,34 +4,38 @@ from http import HTTPStatus
 from itertools import islice
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
-from reidserve.cli.options import AsJson, GalleryName, Limit, Yes, ask, connected
-from reidserve.cli.output import counted, print_fields, print_json, print_records, say, warn
+from reidserve.cli.display.text import (
+    counted,
+    print_fields,
+    print_json,
+    print_records,
+    say,
+    say_on_stderr,
+)
+from reidserve.cli.options import AsJson, GalleryName, Limit, ServerCommands, Yes, ask
 from reidserve.client import Client, ServiceError
 from reidserve.client.results import Erasure
 from reidserve.errors import ReidError
 
-galleries = typer.Typer(help="List, create, look into and delete galleries.", no_args_is_help=True)
+galleries = ServerCommands("List, create, look into and delete galleries.")
 
 
-@galleries.command("list")
-@connected
+@galleries.connected("list")
 def list_galleries(client: Client, as_json: AsJson = False) -> None:
     """List the galleries."""
     print_records(client.galleries(), ("name", "image_count", "model_id", "created_at"), as_json)
 
 
-@galleries.command()
-@connected
+@galleries.connected()
 def create(client: Client, gallery: GalleryName) -> None:
     """Create a gallery. One that exists is left as it is."""
     made = client.create_gallery(gallery)
     say(f"Gallery {made.name} has {counted(made.image_count, 'image')}, on {made.model_id}.")
 
 
-@galleries.command()
-@connected
+@galleries.connected()
 def show(client: Client, gallery: GalleryName, as_json: AsJson = False) -> None:
     """Show a gallery's size, cameras and model."""
     found, census = client.gallery(gallery), client.census(gallery)
@@ -40,25 +44,22 @@ def show(client: Client, gallery: GalleryName, as_json: AsJson = False) -> None:
         return
     cameras = ", ".join(f"{name} ({count:,})" for name, count in census.cameras.items())
     print_fields(
-        {
-            "gallery": found.name,
-            "images": f"{found.image_count:,}, of which {census.labelled_count:,} labelled",
-            "people": census.identity_count,
-            "cameras": cameras or None,
-            "model": found.model_id,
-            "previous model": found.previous_model_id,
-            "images kept": _period(found.retention_days),
-            "created": found.created_at,
-        }
+        gallery=found.name,
+        images=f"{found.image_count:,}, of which {census.labelled_count:,} labelled",
+        people=census.identity_count,
+        cameras=cameras or None,
+        model=found.model_id,
+        previous_model=found.previous_model_id,
+        images_kept=_period(found.retention_days),
+        created=found.created_at,
     )
 
 
-@galleries.command()
-@connected
+@galleries.connected()
 def people(
     client: Client,
     gallery: GalleryName,
-    contains: Annotated[str | None, typer.Option(help="Only names with this text.")] = None,
+    contains: Annotated[str | None, Option(help="Only names with this text.")] = None,
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
@@ -67,14 +68,13 @@ def people(
     print_records(found, ("name", "image_count", "cover_image_id"), as_json)
 
 
-@galleries.command()
-@connected
+@galleries.connected()
 def images(
     client: Client,
     gallery: GalleryName,
-    identity: Annotated[str | None, typer.Option(help="Only this person's.")] = None,
-    camera: Annotated[str | None, typer.Option(help="Only this camera's.")] = None,
-    unlabelled: Annotated[bool, typer.Option("--unlabelled", help="Only nobody's.")] = False,
+    identity: Annotated[str | None, Option(help="Only this person's.")] = None,
+    camera: Annotated[str | None, Option(help="Only this camera's.")] = None,
+    unlabelled: Annotated[bool, Option("--unlabelled", help="Only unnamed ones.")] = False,
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
@@ -84,11 +84,11 @@ def images(
     columns = ("id", "filename", "identity", "camera", "track_id", "captured_at")
     print_records(shown, columns, as_json)
     if camera and not shown and camera not in (known := client.census(gallery).cameras):
-        warn(f"No image is from camera {camera!r}. The cameras are: {', '.join(known) or 'none'}.")
+        cameras = ", ".join(known) or "none"
+        say_on_stderr(f"warning: No image is from camera {camera!r}. The cameras are: {cameras}.")
 
 
-@galleries.command()
-@connected
+@galleries.connected()
 def confirmations(
     client: Client, gallery: GalleryName, limit: Limit = None, as_json: AsJson = False
 ) -> None:
@@ -97,15 +97,14 @@ def confirmations(
     print_records(found, ("id", "probe_id", "result_id", "identity", "created_at"), as_json)
 
 
-@galleries.command()
-@connected
+@galleries.connected()
 def retain(
     client: Client,
     gallery: GalleryName,
     days: Annotated[
-        int | None, typer.Option(min=1, help="Erase each image this long after it was stored.")
+        int | None, Option(min=1, help="Erase each image this long after it was stored.")
     ] = None,
-    forever: Annotated[bool, typer.Option("--forever", help="Erase none by age.")] = False,
+    forever: Annotated[bool, Option("--forever", help="Erase none by age.")] = False,
     yes: Yes = False,
 ) -> None:
     """Set how long a gallery keeps its images."""
@@ -117,23 +116,21 @@ def retain(
     say(f"Gallery {changed.name} keeps its images {_period(changed.retention_days)}.")
 
 
-@galleries.command()
-@connected
+@galleries.connected()
 def delete(client: Client, gallery: GalleryName, yes: Yes = False) -> None:
     """Delete a gallery with its images."""
     images = counted(client.gallery(gallery).image_count, "image")
     ask(f"Delete gallery {gallery} and its {images}?", yes)
     erasure = client.delete_gallery(gallery)
     say(f"Deleted gallery {gallery} and its {images}.")
-    _print_remains(erasure)
+    _print_affected_models(erasure)
 
 
-@galleries.command()
-@connected
+@galleries.connected()
 def erase(
     client: Client,
     gallery: GalleryName,
-    name: Annotated[str, typer.Argument(help="The person's name.")],
+    name: Annotated[str, Argument(help="The person's name.")],
     yes: Yes = False,
 ) -> None:
     """Erase a person with their images."""
@@ -146,14 +143,14 @@ def erase(
     ask(f"Erase {name} and their {images}?", yes)
     erasure = client.erase_identity(gallery, name)
     say(f"Erased {name} and their {images}.")
-    _print_remains(erasure)
+    _print_affected_models(erasure)
 
 
 def _period(days: int | None) -> str:
     return f"for {counted(days, 'day')}" if days else "for ever"
 
 
-def _print_remains(erasure: Erasure | None) -> None:
+def _print_affected_models(erasure: Erasure | None) -> None:
     if erasure and erasure.models:
         say(f"Models trained on these images remain: {', '.join(erasure.models)}.")
         say("`reid models delete ID` erases one, once no gallery uses it.")

@@ -1,0 +1,1 @@
+"""The commands of `reid`, one module for each subject."""

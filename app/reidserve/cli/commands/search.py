@@ -1,0 +1,225 @@
+"""`reid search` and `reid verify`, and the feedback on results: `reid confirm` and `reid undo`."""
+
+import hashlib
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from reidserve.cli.display.search_results import print_answer, print_decision, print_explanations
+from reidserve.cli.display.text import percent, print_json, print_result, say
+from reidserve.cli.options import AsJson, GalleryName, Overwrite, Yes, ask, connected
+from reidserve.client import Client
+from reidserve.client.saving import new_file
+from reidserve.errors import ReidError
+from reidserve.imaging.boxes import Box, BoxFormat, Numbers, parse_box
+
+Boxes = Annotated[
+    list[str] | None,
+    Option("--box", metavar="L,T,R,B", help="Where the person is in a frame."),
+]
+FormatOfBoxes = Annotated[
+    BoxFormat,
+    Option(help="Corners, corner and size, or centre and size. With n, in shares of the frame."),
+]
+StoredProbe = Annotated[str | None, Option(help="A stored image as the probe, in place of a file.")]
+FalseMatchRate = Annotated[
+    float | None,
+    Option(help="The share of strangers that may be called a match.", show_default="0.05"),
+]
+
+_SHEET_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+
+
+@connected
+def search(
+    client: Client,
+    gallery: GalleryName,
+    files: Annotated[list[Path] | None, Argument(help="One or more shots of one person.")] = None,
+    image_id: StoredProbe = None,
+    box: Boxes = None,
+    box_format: FormatOfBoxes = "xyxy",
+    top_k: Annotated[int, Option("--top-k", "-k", min=1, help="The most results.")] = 10,
+    camera: Annotated[
+        list[str] | None, Option(help="Keep this camera. Repeat for several.")
+    ] = None,
+    exclude_camera: Annotated[
+        list[str] | None, Option(help="Leave this camera out. Repeat for several.")
+    ] = None,
+    captured_from: Annotated[
+        str | None, Option(metavar="TIME", help="Keep images from this time on.")
+    ] = None,
+    captured_before: Annotated[
+        str | None, Option(metavar="TIME", help="Keep images before this time.")
+    ] = None,
+    metadata: Annotated[
+        str | None, Option(metavar="JSON", help="Keep images with all of these entries.")
+    ] = None,
+    group_by: Annotated[
+        Literal["identity", "track"] | None, Option(help="Only each group's best image.")
+    ] = None,
+    false_match_rate: FalseMatchRate = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Say why each result stands where it does.")
+    ] = False,
+    sheet: Annotated[
+        Path | None, Option(help="Also draw the probe and the results in this PNG or JPEG.")
+    ] = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Rank a gallery for a probe, and say whether the first result is a match."""
+    _check_one_probe(files, image_id)
+    if sheet and sheet.suffix.lower() not in _SHEET_FORMATS:
+        raise ReidError(f"The sheet {sheet} is a picture. End its name in .png or .jpg.")
+    boxes = _parse_boxes(box)
+    answer = client.search(
+        gallery,
+        files,
+        image_id=image_id,
+        boxes=boxes,
+        box_format=box_format,
+        top_k=top_k,
+        camera=camera,
+        exclude_camera=exclude_camera,
+        captured_from=captured_from,
+        captured_before=captured_before,
+        metadata=_parse_metadata(metadata),
+        group_by=group_by,
+        false_match_rate=false_match_rate,
+        explain=explain,
+    )
+    if sheet:
+        from reidserve.cli.display.contact_sheet import contact_sheet, probe_thumbnails
+
+        if image_id:
+            probes = [client.thumbnail(gallery, image_id)]
+        else:
+            probes = probe_thumbnails(files or [], [Box(each, box_format) for each in boxes])
+        with new_file(sheet, overwrite) as file:
+            picture = contact_sheet(client, gallery, probes, answer)
+            picture.save(file, _SHEET_FORMATS[sheet.suffix.lower()])
+    if as_json:
+        print_json(answer)
+    else:
+        print_answer(answer)
+        print_explanations(answer)
+
+
+@connected
+def verify(
+    client: Client,
+    files: Annotated[list[Path], Argument(help="Two crops, or one frame with two boxes.")],
+    box: Boxes = None,
+    box_format: FormatOfBoxes = "xyxy",
+    gallery: Annotated[str | None, Option(help="Use this gallery's model.")] = None,
+    model: Annotated[
+        str | None, Option(help="Or this model.", show_default="the built-in one")
+    ] = None,
+    false_match_rate: FalseMatchRate = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say whether two images show one person."""
+    verdict = client.verify(
+        *files,
+        boxes=_parse_boxes(box),
+        box_format=box_format,
+        gallery=gallery,
+        model_id=model,
+        false_match_rate=false_match_rate,
+    )
+    if as_json:
+        print_json(verdict)
+        return
+    print_decision(verdict)
+    say(f"Score {verdict.score:.3f}, probability {percent(verdict.probability) or 'unknown'}.")
+
+
+@connected
+def confirm(
+    client: Client,
+    gallery: GalleryName,
+    result_id: Annotated[str, Argument(help="The result's image, as search shows it.")],
+    file: Annotated[Path | None, Argument(help="The probe.")] = None,
+    image_id: StoredProbe = None,
+    box: Annotated[
+        str | None, Option(metavar="L,T,R,B", help="Where the probe is in a frame.")
+    ] = None,
+    box_format: FormatOfBoxes = "xyxy",
+    identity: Annotated[
+        str | None, Option(help="The name to give, if neither image has one.")
+    ] = None,
+    camera: Annotated[str | None, Option(help="The probe's camera.")] = None,
+    track_id: Annotated[str | None, Option(help="The probe's track.")] = None,
+    captured_at: Annotated[
+        str | None, Option(metavar="TIME", help="The probe's time, as ISO 8601.")
+    ] = None,
+    external_id: Annotated[str | None, Option(help="Your own id for the probe.")] = None,
+    metadata: Annotated[str | None, Option(metavar="JSON", help="The probe's metadata.")] = None,
+    move: Annotated[
+        bool, Option("--move", help="Let a stored probe leave another identity.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Store a probe as the same person as a result, so that training has the pair."""
+    _check_one_probe(file, image_id)
+    [edges] = _parse_boxes([box]) if box else [None]
+    # A key made from the crop lets the command be repeated without storing the probe twice.
+    key = hashlib.sha256(f"{edges}".encode() + file.read_bytes()).hexdigest() if file else None
+    done = client.confirm(
+        gallery,
+        result_id,
+        file,
+        image_id=image_id,
+        box=edges,
+        box_format=box_format,
+        move=move,
+        upload_key=key,
+        identity=identity,
+        camera=camera,
+        track_id=track_id,
+        captured_at=captured_at,
+        external_id=external_id,
+        metadata=_parse_metadata(metadata),
+    )
+    text = f"Confirmation {done.id}: images {done.probe_id} and {done.result_id} are"
+    print_result(done, as_json, f"{text} {done.identity}.")
+
+
+@connected
+def undo(
+    client: Client,
+    gallery: GalleryName,
+    confirmation_id: Annotated[str, Argument(help="As confirm printed it.")],
+    yes: Yes = False,
+) -> None:
+    """Take a confirmation back."""
+    ask(f"Undo confirmation {confirmation_id}, and delete the probe if it stored one?", yes)
+    client.undo(gallery, confirmation_id)
+    say(f"Undid confirmation {confirmation_id}.")
+
+
+def _check_one_probe(file: object, image_id: str | None) -> None:
+    if bool(file) == bool(image_id):
+        raise ReidError("Give the probe either as a file or with --image-id.")
+
+
+def _parse_boxes(texts: list[str] | None) -> list[Numbers]:
+    boxes = []
+    for text in texts or ():
+        try:
+            boxes.append(parse_box(text))
+        except ValueError as error:
+            raise ReidError(f"{text!r} is no box: {error}.") from None
+    return boxes
+
+
+def _parse_metadata(text: str | None) -> dict[str, Any] | None:
+    if text is None:
+        return None
+    with suppress(ValueError):
+        if isinstance(metadata := json.loads(text), dict):
+            return metadata
+    raise ReidError(f"""{text!r} is no JSON object. Write --metadata as '{{"floor": 2}}'.""")

@@ -91,9 +91,9 @@ class Router(APIRouter):
             options["responses"][status] = {"content": {media_type: {}}}
 
         def add(function: Callable[..., Any]) -> None:
-            summary, _, details = (inspect.getdoc(function) or "").partition("\n\n")
-            text = {"summary": summary.removesuffix("."), "description": details or " "}
-            self.add_api_route(path, function, methods=[method], **options | text)
+            # FastAPI takes what is left of the docstring as the description.
+            summary, _, function.__doc__ = (inspect.getdoc(function) or "").partition("\n\n")
+            self.api_route(path, methods=[method], summary=summary.rstrip("."), **options)(function)
 
         return add
 

@@ -12,6 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from reidserve.datasets.synthetic import draw_person, png_bytes
 from reidserve.storage.galleries import galleries, identities
 from reidserve.storage.jobs import jobs
+from reidserve.storage.jobs.arguments import TrainArguments
 from reidserve.storage.models import models
 from reidserve.storage.paging import PageRequest
 
@@ -92,17 +93,19 @@ def record_training(database, *names, serve=False):
     with database.writing() as connection:
         sources = [galleries.by_name(connection, name) for name in names]
         ids = [gallery.id for gallery in sources]
-        job = jobs.add(connection, "train", {"galleries": ids}, None, ids)
-        model_id = f"trained-{job.id}"
+        flags = dict.fromkeys(("shared_identities", "force", "fine_tune"), False)
+        arguments = TrainArguments(galleries=ids, preset="default", activate_on=[], **flags)
+        job_id = jobs.add(connection, arguments, None, ids)
+        model_id = f"trained-{job_id}"
         models.add(connection, model_id, {}, preset="default")
         for gallery in sources:
             if people := identities.page(connection, gallery.id, PageRequest()).items:
                 models.add_people(connection, model_id, [person.id for person in people])
             if serve:
                 galleries.set_model(connection, gallery, model_id)
-        jobs.advance(connection, job.id, model_id=model_id)
-        jobs.finish(connection, job.id, "succeeded")
-    return str(job.id), model_id
+        jobs.advance(connection, job_id, model_id=model_id)
+        jobs.finish(connection, job_id, "succeeded")
+    return str(job_id), model_id
 
 
 _FIND = """

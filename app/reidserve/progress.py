@@ -1,4 +1,4 @@
-"""How long work reports on itself."""
+"""Progress callbacks for long-running work."""
 
 from collections.abc import Callable
 
@@ -7,9 +7,9 @@ Progress = Callable[[str, float], None]
 
 
 def silent(stage: str, done: float) -> None:
-    """Report to nobody."""
+    """A progress callback that does nothing."""
 
 
 def within(progress: Progress, start: float, end: float) -> Progress:
-    """The reporter for a part of the work that spans `start` to `end` of the whole."""
+    """The callback for a part of the work that spans `start` to `end` of the whole."""
     return lambda stage, done: progress(stage, start + done * (end - start))

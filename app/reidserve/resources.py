@@ -1,4 +1,4 @@
-"""Where the files lie that ship with the code."""
+"""The paths of the migrations and weights that ship with the code."""
 
 from pathlib import Path
 

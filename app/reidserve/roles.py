@@ -5,4 +5,4 @@ from typing import Literal, get_args
 Role = Literal["monitor", "search", "write", "admin"]
 
 ROLES: tuple[Role, ...] = get_args(Role)
-"""Each may do all that those before it may."""
+"""In ascending order: each role includes the rights of those before it."""

@@ -103,7 +103,7 @@ def record_training(database, *names, serve=False):
                 models.add_people(connection, model_id, [person.id for person in people])
             if serve:
                 galleries.set_model(connection, gallery, model_id)
-        jobs.advance(connection, job_id, model_id=model_id)
+        jobs.update(connection, job_id, model_id=model_id)
         jobs.finish(connection, job_id, "succeeded")
     return str(job_id), model_id
 

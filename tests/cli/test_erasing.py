@@ -33,7 +33,7 @@ def test_a_model_is_deleted_only_with_consent(reid, database, site):
 def test_a_model_in_use_or_built_in_is_not_deleted(reid, user, database, site):
     builtin = user.gallery(site).model_id
     _, model_id = record_training(database, site, serve=True)
-    assert site in reid("models", "delete", model_id, "--yes", status=1).err
+    assert "still serves" in reid("models", "delete", model_id, "--yes", status=1).err
     assert "built in" in reid("models", "delete", builtin, "--yes", status=1).err
     reid("models", "switch", site, builtin)
     assert f"{site} can roll back" in reid("models", "delete", model_id, status=1).err

@@ -13,12 +13,13 @@ UNKNOWN = -1
 
 @dataclass(frozen=True)
 class Labels:
-    """One entry an image. Numbers are opaque; `UNKNOWN` or NaN stands for a missing value."""
+    """Label arrays, each (images,). Ids are arbitrary, and `UNKNOWN` or NaN is a missing value."""
 
     person: Ints
     camera: Ints
     track: Ints
     seconds: Doubles
+    """The capture time, in seconds."""
 
     @classmethod
     def of(cls, person: ArrayLike, camera: ArrayLike = UNKNOWN) -> Self:

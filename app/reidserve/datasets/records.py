@@ -13,7 +13,7 @@ from reidserve.datasets.times import parse_time
 from reidserve.imaging.boxes import Box
 
 _LONGEST_NAME = 256
-"""At four bytes a character, it fits an entry of PostgreSQL's indexes."""
+"""In characters. At four bytes each, a name still fits an entry of a PostgreSQL index."""
 
 _INVISIBLE = re.compile(r"[\xad\u061c\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
 """Soft hyphens, spaces of no width, marks of direction and byte order marks, which pasting adds."""
@@ -38,7 +38,7 @@ def _plain_text(text: str) -> str:
 
 
 def tidy(name: str) -> str:
-    """The name as it looks: in NFC, with single plain spaces, and with nothing unseen around it."""
+    """Normalise a name: NFC, single plain spaces, and no invisible characters."""
     words = _INVISIBLE.sub("", name).split()
     return unicodedata.normalize("NFC", " ".join(filter(None, (w.strip(_JOINERS) for w in words))))
 
@@ -71,13 +71,13 @@ def storable(value: Any, depth: int = _DEEPEST_JSON) -> Any:
 Name = Annotated[
     str, StringConstraints(min_length=1, max_length=_LONGEST_NAME), AfterValidator(_plain_text)
 ]
-"""A key, or the name of something stored, with its spaces. It is never a number or a path."""
+"""A key, or the name of something stored. Its spaces are kept."""
 
 Label = Annotated[Name, AfterValidator(_as_label)]
 """A name to be stored. It is tidied, so that "Ada " is no second Ada."""
 
 PersonName = Annotated[Name, AfterValidator(_fit_for_label)]
-"""It means the person who is stored under exactly this name, or else under its tidy form."""
+"""A reference to the person stored under exactly this name, or else under its tidy form."""
 
 Moment = Annotated[datetime, BeforeValidator(parse_time)]
 Metadata = Annotated[dict[str, Any], AfterValidator(lambda entries: storable(entries))]
@@ -129,4 +129,4 @@ class Listing:
     ignored_columns: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     fields: tuple[str, ...] = ("identity",)
-    """The labels that the source speaks of, which a second import may correct."""
+    """The names of the labels that the source gives, which a second import may correct."""

@@ -1,4 +1,7 @@
-"""Random changes that stand in for another camera and another detector."""
+"""Data augmentation: random changes that imitate another camera and another detector.
+
+Each function takes and returns one RGB crop of uint8, (height, width, 3).
+"""
 
 from collections.abc import Sequence
 
@@ -44,7 +47,7 @@ def erase(crop: Pixels, rng: np.random.Generator) -> Pixels:
 def augment(
     crop: Pixels, height: int, width: int, erasures: Sequence[float], rng: np.random.Generator
 ) -> Pixels:
-    """One random view of a crop at the given size. `erasures` are the chances of 0, 1, 2…"""
+    """One random view of a crop at this size. `erasures[n]` is the chance of n erased patches."""
     if rng.random() < 0.7:
         crop = recolour(crop, rng)
     if rng.random() < 0.1:

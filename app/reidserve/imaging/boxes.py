@@ -14,11 +14,11 @@ pixels of the upright frame, or with `n` shares of its width and height. YOLO wr
 Numbers = tuple[float, float, float, float]
 
 _LARGEST_SHARE = 2
-"""A box may stick out of its frame, but a number past this counts pixels."""
+"""The largest normalised coordinate, as a box may overhang its frame. Larger ones are pixels."""
 
 
 def parse_box(text: str) -> Numbers:
-    """Four numbers, parted by commas or spaces, with or without brackets around them."""
+    """Parse four numbers, separated by commas or spaces, with or without brackets."""
     try:
         a, b, c, d = map(float, re.split(r"\s*[,;]\s*|\s+", text.strip().strip("[]()").strip()))
         if math.isfinite(a + b + c + d):

@@ -1,4 +1,4 @@
-"""The one path from a file's bytes to RGB, for uploads, probes and training alike."""
+"""Decoding a file's bytes to RGB, for uploads, probes and training alike."""
 
 import io
 import math

@@ -45,12 +45,12 @@ class ImageTooLargeError(BadImageError):
 
 
 class OutOfMemoryError(ReidError):
-    """The machine's fault and not the file's, so the same file may be decoded later."""
+    """Decoding ran out of memory. The file is not at fault, and may decode later."""
 
 
 class _Jpeg(JpegImagePlugin.JpegImageFile):
     def _read_dpi_from_exif(self) -> None:
-        """Nothing needs the resolution, and an odd tag for it makes Pillow disown the file."""
+        """Skip the resolution, which is unused. An odd tag makes Pillow refuse the file."""
 
 
 @contextmanager
@@ -72,7 +72,7 @@ def opened(data: bytes, max_pixels: int) -> Iterator[ImageFile.ImageFile]:
 
 
 def decoding_slot(pixels: int) -> AbstractContextManager[object]:
-    """Hold it while the pixels are decoded, so that any number of callers take bounded memory."""
+    """A semaphore to hold while decoding this many pixels, which bounds the process's memory."""
     return next((slots for least, slots in _DECODING_SLOTS if pixels > least), nullcontext())
 
 

@@ -60,9 +60,10 @@ def to_eight_bits(planes: Sequence[Floats], widened: bool) -> Image.Image:
 
 
 def _black_and_white(samples: Floats) -> tuple[float, float]:
-    """Sensors put 10 to 14 bits in a 16-bit file and floats run to 1, so white is taken to be the
-    first usual full scale that holds the brightest sample. A thermal camera uses a sliver of its
-    scale, which is stretched from end to end.
+    """The sample values to show as black and as white.
+
+    Sensors put 10 to 14 bits in a 16-bit file and floats run to 1, so white is the first usual full
+    scale that holds the brightest sample. A thermal camera's narrow range is stretched to fill it.
     """
     brightest = float(samples.max())
     scales = (2**bits - 1 for bits in (1, 8, 10, 12, 14, 16))
@@ -77,7 +78,7 @@ def _black_and_white(samples: Floats) -> tuple[float, float]:
 
 @lru_cache(maxsize=8)
 def _transform(profile: bytes) -> ImageCms.ImageCmsTransform | None:
-    """None for a profile that cannot be read, and for sRGB, whose many profiles round unalike."""
+    """The transform from an ICC profile to sRGB. None if it is unreadable, or nearly sRGB."""
     try:
         source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
         mode = {"GRAY": "L", "RGB": "RGB", "CMYK": "CMYK"}[source.profile.xcolor_space.strip()]
@@ -90,5 +91,5 @@ def _transform(profile: bytes) -> ImageCms.ImageCmsTransform | None:
 
 
 def _converted(image: Image.Image, mode: str) -> Image.Image:
-    """Pillow would copy a picture that is in the mode already."""
+    """Convert to a mode, without the copy that Pillow makes when it is the same."""
     return image if image.mode == mode else image.convert(mode)

@@ -21,7 +21,7 @@ _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?")
 
 
 def read_labels(given: Mapping[str, str], time_format: str | None, where: str) -> ImageLabels:
-    """`where` begins the message of a refusal, as in "Line 3"."""
+    """Parse and validate labels given as text. `where` starts an error, as in "Line 3"."""
     labels: dict[str, Any] = {name: given[name] for name in LABELS if name in given}
 
     def refusal(label: object, fault: str) -> BadDatasetError:

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
-from reidserve.datasets.importing.layouts import list_images
 from reidserve.datasets.importing.options import ImportOptions
+from reidserve.datasets.importing.path_labels import list_images
 from reidserve.datasets.importing.sheet_files import find_sheet, folded, list_sheet
 from reidserve.datasets.importing.sources import Files
 from reidserve.datasets.records import ImageLabels, Listing, Record, Skipped
@@ -35,16 +35,16 @@ class Summary:
 
     layout: str
     images: int
-    """Those of the source that are now in the gallery."""
+    """How many of the source's images are now in the gallery."""
     already_stored: int
-    """Those among them that an earlier run had stored."""
+    """How many of `images` an earlier run had stored."""
     people: int
     """This and `cameras` count the labels that those images have in the gallery."""
     cameras: int
     skipped: list[Skipped]
     ignored_columns: list[str]
     names: list[str] = field(default_factory=list)
-    """A few of the people, by which to check the reading."""
+    """A few of the names, so that the user can check how the labels were read."""
     unlabelled: int = 0
     labels_differ: int = 0
     """Images that were stored with other labels than the source gives, and keep them."""
@@ -56,7 +56,7 @@ class Summary:
 
 @dataclass
 class Tally:
-    """Follows an import, and sums it up."""
+    """Counts an import's stored and skipped images, for its progress and its summary."""
 
     listing: Listing
     relabel: bool = False
@@ -71,7 +71,7 @@ class Tally:
         return (len(self._stored) + len(self._skipped)) / len(self.listing.records)
 
     def store(self, record: Record, existing: bool, other: ImageLabels | None = None) -> None:
-        """`other` is what the gallery said of an existing image, if that differs."""
+        """Count a stored image. `other` is an existing image's labels, if they differ."""
         self._stored.append(record.labels if other is None or self.relabel else other)
         self._already_stored += existing
         self._differing += other is not None

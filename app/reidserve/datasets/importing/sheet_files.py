@@ -8,7 +8,7 @@ from dataclasses import replace
 from posixpath import basename, dirname, join, normpath, splitext
 from urllib.parse import unquote
 
-from reidserve.datasets.importing.files import is_clutter, is_utf8, suffix
+from reidserve.datasets.importing.file_kinds import is_clutter, is_utf8, suffix
 from reidserve.datasets.importing.options import ImportOptions
 from reidserve.datasets.importing.sheets import SHEET_NAME, Row, read_sheet
 from reidserve.datasets.importing.sources import Files
@@ -54,12 +54,12 @@ def list_sheet(files: Files, sheet_path: str, options: ImportOptions) -> Listing
         raise BadDatasetError(f"It has over {_LARGEST_SHEET:,} bytes. Split the import.")
     is_workbook = suffix(sheet_path) in _WORKBOOKS
     sheet = read_sheet(files[sheet_path].read(), options, len(files) + _SPARE_ROWS, is_workbook)
-    endings = _Endings(path for path in files if not is_clutter(path))
+    by_suffix = _SuffixIndex(path for path in files if not is_clutter(path))
     records: dict[tuple[str, Box | None], Record] = {}
     skipped = []
     for row in sheet.rows:
         beside = normpath(join(dirname(sheet_path), row.record.path))
-        path = beside if beside in files else _locate(row, endings)
+        path = beside if beside in files else _locate(row, by_suffix)
         if path is None:
             absent = f"named on line {row.line} of the sheet, but not there"
             skipped.append(Skipped(row.record.path, absent))
@@ -95,10 +95,12 @@ def list_sheet(files: Files, sheet_path: str, options: ImportOptions) -> Listing
     return Listing(layout, found, skipped, sheet.ignored_columns, sheet.notes, sheet.fields)
 
 
-def _locate(row: Row, endings: "_Endings") -> str | None:
+def _locate(row: Row, by_suffix: "_SuffixIndex") -> str | None:
     """The file that a bare name, another machine's path or a web address means."""
     given = row.record.path
-    found = endings.alike(given) or endings.alike(unquote(_LABEL_STUDIO.sub("", given, count=1)))
+    found = by_suffix.matches(given) or by_suffix.matches(
+        unquote(_LABEL_STUDIO.sub("", given, count=1))
+    )
     if len(found) > 1:
         raise BadDatasetError(
             f"{given!r} on line {row.line} may be {found[0]!r} or {found[1]!r}. "
@@ -123,14 +125,14 @@ def folded(path: str) -> str:
     return unicodedata.normalize("NFC", path).casefold()
 
 
-class _Endings:
+class _SuffixIndex:
     """Finds paths by how they end. They are kept backwards and sorted, so a search bisects."""
 
     def __init__(self, paths: Iterable[str]) -> None:
         self._sorted = sorted((self._backwards(path), path) for path in paths)
         self._longest = max((len(key) for key, _ in self._sorted), default=0)
 
-    def alike(self, given: str) -> list[str]:
+    def matches(self, given: str) -> list[str]:
         """Up to two paths that end in `given`, else the longest path that `given` ends in."""
         wanted = self._backwards(normpath(given))[: self._longest + 1]
         if found := [path for key, path in self._from(wanted) if key.startswith(wanted)]:

@@ -9,24 +9,31 @@ from datetime import datetime
 from posixpath import basename
 from typing import Any, TextIO
 
-from reidserve.datasets.importing import tables, words
+from reidserve.datasets.importing import non_names
 from reidserve.datasets.importing.cells import LABELS, NAMES, read_labels
-from reidserve.datasets.importing.columns import COLUMNS, find_box, find_columns, is_header, plain
 from reidserve.datasets.importing.options import ImportOptions
+from reidserve.datasets.importing.sheet_columns import (
+    COLUMNS,
+    find_box,
+    find_columns,
+    is_header,
+    normalise,
+)
+from reidserve.datasets.importing.sheet_formats import Rows, csv_rows, workbook_rows
 from reidserve.datasets.records import Record, tidy
 from reidserve.errors import BadDatasetError
 from reidserve.imaging.boxes import Box, BoxFormat, parse_box
 
 SHEET_NAME = "labels.csv"
 
-_SPARE_LINES = 2**20
+_MOST_EMPTY_LINES = 2**20
 """A spreadsheet may save all of its rows, however empty."""
 
-_MOST_VALUES = 2**22
+_MOST_METADATA_VALUES = 2**22
 """Keys and values in all rows' metadata. Parsed, each takes many times the room of its text."""
 
 _DECIMAL_COMMA = re.compile(r"(?<=\b0),|,(?!\d{3}\b)")
-"""In one of a box's four cells. 1,158 may be over a thousand, and is refused."""
+"""A decimal comma in a box's coordinate. It skips 1,158, which is ambiguous and so refused."""
 
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 
@@ -67,12 +74,12 @@ def read_sheet(
     max_rows: int = 2**20,
     is_workbook: bool = False,
 ) -> Sheet:
-    options, max_lines = options or ImportOptions(), max_rows + _SPARE_LINES
+    options, max_lines = options or ImportOptions(), max_rows + _MOST_EMPTY_LINES
     if is_workbook:
-        lines = tables.workbook_rows(content, is_header, max_lines)
+        lines = workbook_rows(content, is_header, max_lines)
     else:
         encoding = options.sheet_encoding or options.encoding
-        lines = tables.csv_rows(content, encoding, is_header, max_lines)
+        lines = csv_rows(content, encoding, is_header, max_lines)
     _, headings = next(lines, (0, []))
     places = {column: [place] for column, place in find_columns(headings).items()}
     if "file" not in places:
@@ -82,7 +89,7 @@ def read_sheet(
         )
     box_format = _choose_box(headings, places, options)
     rows = _read_cells(lines, headings, places, max_rows)
-    _settle_classes(rows.values(), headings, places)
+    _detect_class_column(rows.values(), headings, places)
     # An export writes each label exactly, so there "NA" is somebody's name.
     placeholders = [] if "uploaded_as" in places else _drop_placeholders(rows.values())
     read = [_row(line, cells, options.time_format, box_format) for line, cells in rows.items()]
@@ -90,7 +97,7 @@ def read_sheet(
         _check_files_are_frames(read, box_format)
     used = {place for some in places.values() for place in some}
     ignored = tuple(each for at, each in enumerate(headings) if each.strip() and at not in used)
-    notes = words.note_on(placeholders)
+    notes = non_names.note_on(placeholders)
     if "identity" not in places and ignored:
         notes += ("No column gives the identity. If one should, head it 'identity'.",)
     fields = tuple(label for label in LABELS if label in places and label != "upload_key")
@@ -121,7 +128,7 @@ def _choose_box(
 
 
 def _read_cells(
-    lines: tables.Rows, headings: list[str], places: dict[str, list[int]], max_rows: int
+    lines: Rows, headings: list[str], places: dict[str, list[int]], max_rows: int
 ) -> dict[int, Cells]:
     rows, values = {}, 0
     for line, cells in lines:
@@ -137,22 +144,27 @@ def _read_cells(
             if (text := ";".join(cells[at] for at in some if at < len(cells))).strip()
         }
         values += sum(map(rows[line].get("metadata", "").count, ",:[{"))
-        if values > _MOST_VALUES:
+        if values > _MOST_METADATA_VALUES:
             raise BadDatasetError(f"By line {line} it has too much metadata. Split the import.")
         if len(rows) > max_rows:
             raise BadDatasetError("It has far more rows than there are files. Remove the others.")
     return rows
 
 
-def _settle_classes(
+def _detect_class_column(
     rows: Collection[Cells], headings: Sequence[str], places: dict[str, list[int]]
 ) -> None:
     """A column that says "person" holds a detector's classes, even if it is headed `label`."""
 
     def says_person(column: str) -> bool:
-        return any(words.PERSON_CLASS.fullmatch(cells.get(column, "").strip()) for cells in rows)
+        return any(
+            non_names.PERSON_CLASS.fullmatch(cells.get(column, "").strip()) for cells in rows
+        )
 
-    if says_person("identity") and plain(headings[places["identity"][0]]) in ("label", "choice"):
+    if says_person("identity") and normalise(headings[places["identity"][0]]) in (
+        "label",
+        "choice",
+    ):
         places["class"] = places.pop("identity")
         for cells in rows:
             cells["class"] = cells.pop("identity", "")
@@ -167,10 +179,12 @@ def _drop_placeholders(rows: Collection[Cells]) -> list[str]:
     dropped = []
     for cells in rows:
         identity = tidy(cells.get("identity", ""))
-        if words.is_placeholder(identity):
+        if non_names.is_placeholder(identity):
             dropped.append(cells.pop("identity"))
         for column in ("camera", "track_id", "captured_at"):
-            if words.is_missing(text := cells.get(column, "").strip()) or words.is_junk(text):
+            if non_names.is_missing(text := cells.get(column, "").strip()) or non_names.is_junk(
+                text
+            ):
                 del cells[column]
     for column in NAMES:  # pandas writes 7 as 7.0 throughout a column that has a gap.
         filled = [cells for cells in rows if column in cells]
@@ -188,11 +202,13 @@ def _row(line: int, cells: Cells, time_format: str | None, box_format: BoxFormat
     record = Record(path, given.get("uploaded_as", basename(path)), labels)
     skip = None
     identity = cells.get("identity", "").strip()
-    if identity == "-1" or (words.is_junk(identity) and "uploaded_as" not in cells):
-        skip = words.JUNK
-    elif given.get("class") and not words.PERSON_CLASS.fullmatch(given["class"]):
+    if identity == "-1" or (non_names.is_junk(identity) and "uploaded_as" not in cells):
+        skip = non_names.JUNK
+    elif given.get("class") and not non_names.PERSON_CLASS.fullmatch(given["class"]):
         skip = f"line {line} gives it the class {given['class'][:100]!r}, which is not person"
-    elif box_format and all(not n or words.is_missing(n) for n in given.get("box", "").split(";")):
+    elif box_format and all(
+        not n or non_names.is_missing(n) for n in given.get("box", "").split(";")
+    ):
         skip = f"line {line} gives it no box"
     elif box_format:
         try:
@@ -212,18 +228,18 @@ def _check_files_are_frames(rows: Sequence[Row], box_format: BoxFormat) -> None:
         )
 
 
-def _needs_guard(text: str) -> bool:
+def _needs_quote(text: str) -> bool:
     """Whether a spreadsheet would run the text or drop its zeros, or reading would change it."""
     return bool(re.match(r"[=+\-@']|0\d+$", text)) or text != text.strip()
 
 
 def _cell(value: str | datetime | dict[str, Any] | None) -> str:
     if isinstance(value, str):
-        return f"'{value}" if _needs_guard(value) else value
+        return f"'{value}" if _needs_quote(value) else value
     if isinstance(value, datetime):
         return value.isoformat()
     return "" if value is None else json.dumps(value, ensure_ascii=False)
 
 
 def _text(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _needs_guard(cell[1:]) else cell.strip()
+    return cell[1:] if cell.startswith("'") and _needs_quote(cell[1:]) else cell.strip()

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from reidserve.datasets.importing.layouts import list_images
 from reidserve.datasets.importing.options import ImportOptions
+from reidserve.datasets.importing.path_labels import list_images
 from reidserve.errors import BadDatasetError
 
 FOLDERS = "one folder per person"

@@ -35,19 +35,19 @@ _BOXES: dict[BoxFormat, tuple[str, ...]] = {
 """Corners come first, since beside them a width and a height are often the frame's."""
 
 
-def plain(heading: str) -> str:
+def normalise(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading).casefold()
 
 
 def is_header(headings: Sequence[str]) -> bool:
-    return any(_COLUMN_OF.get(plain(heading)) == "file" for heading in headings)
+    return any(_COLUMN_OF.get(normalise(heading)) == "file" for heading in headings)
 
 
 def find_columns(headings: Sequence[str]) -> dict[str, int]:
     """The place of each column that is known."""
     places: dict[str, int] = {}
     for place, heading in enumerate(headings):
-        column = _COLUMN_OF.get(plain(heading))
+        column = _COLUMN_OF.get(normalise(heading))
         if column and places.setdefault(column, place) != place:
             rivals = [headings[places[column]], heading]
             raise BadDatasetError(f"The columns {rivals} all give the {column}. Keep one.")
@@ -59,7 +59,7 @@ def find_box(headings: Sequence[str]) -> tuple[BoxFormat, list[int]] | None:
 
     A heading such as `bbox_width` goes before a bare `width`, which may be the frame's.
     """
-    places = {plain(heading): place for place, heading in enumerate(headings)}
+    places = {normalise(heading): place for place, heading in enumerate(headings)}
     for box_format, sides in _BOXES.items():
         spellings = [
             [prefix + name for prefix in ("bbox", "box", "bb", "") for name in side.split()]

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 from reidserve.errors import BadDatasetError
 
@@ -13,6 +14,9 @@ FIELDS = {
     "split": "split",
 }
 """A field's name in a pattern, and the label that it gives."""
+
+LabelsByPath = dict[str, dict[str, str]]
+"""For each path that fits, the text of its labels."""
 
 _TOKEN = re.compile(r"\{(\w+)(?::([1-9]\d?|#))?\}|.", re.DOTALL)
 _WILDCARDS = {"?": "[^/]", "#": r"(?<!\d)\d++"}
@@ -64,7 +68,12 @@ def _compile_name(name: str, end: str, seen: Counter[str]) -> str:
     return "".join(f"(?>{run})" for run in runs)
 
 
-def fields_of(match: re.Match[str]) -> dict[str, str]:
+def match_paths(pattern: re.Pattern[str], paths: Iterable[str]) -> LabelsByPath:
+    """Read the labels of the paths that a compiled pattern fits."""
+    return {path: _labels_of(match) for path in paths if (match := pattern.search(path))}
+
+
+def _labels_of(match: re.Match[str]) -> dict[str, str]:
     """The labels that a path gives. The parts of a repeated field are joined by hyphens."""
     found: dict[str, list[str]] = {}
     for group, text in match.groupdict().items():

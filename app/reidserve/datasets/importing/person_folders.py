@@ -4,16 +4,16 @@ import re
 from collections.abc import Collection, Sequence
 from posixpath import basename, commonpath, dirname
 
-from reidserve.datasets.importing.words import PERSON_CLASS, Kind, kind_of
+from reidserve.datasets.importing.non_names import PERSON_CLASS, Kind, kind_of
 from reidserve.errors import BadDatasetError
 
 BY_FOLDER = "{identity}/*"
 
-_SOURCES_OF_NUMBERS = ("camera", "place", "date", "track")
-"""Numbered folders in one of these are as likely a tracker's tracks as people."""
+_TRACK_PARENTS = ("camera", "place", "date", "track")
+"""Kinds of folder whose numbered subfolders are as likely tracks as people."""
 
 
-def classify(folders: Collection[str], trusted: bool) -> dict[str, Kind | None]:
+def classify_folders(folders: Collection[str], trusted: bool) -> dict[str, Kind | None]:
     """What each folder of images stands for, with None for a person.
 
     The top folder is left out if it holds the others. Where the folders can be read in two ways,
@@ -29,10 +29,10 @@ def classify(folders: Collection[str], trusted: bool) -> dict[str, Kind | None]:
         if None not in doubted.values():
             kinds = doubted
         else:
-            _check_few_are_not_people(doubted)
+            _check_mixed_kinds(doubted)
     elif None not in doubted.values() and None in kinds.values() and not trusted:
         folder = next(folder for folder in named if kinds[folder] is None)
-        raise _two_readings(
+        raise _ambiguous(
             f"The folder {folder!r} may be named for a person or for a {doubted[folder]}.",
             _pattern_for([folder]),
         )
@@ -42,14 +42,14 @@ def classify(folders: Collection[str], trusted: bool) -> dict[str, Kind | None]:
     return kinds
 
 
-def _check_few_are_not_people(kinds: dict[str, Kind | None]) -> None:
-    """Beside `door` and `hall`, `annex` is a place too. Beside `person`, `kite` is a class."""
+def _check_mixed_kinds(kinds: dict[str, Kind | None]) -> None:
+    """Refuse to take a folder for a person among non-people, as `annex` beside `door`, `hall`."""
     people = [folder for folder, kind in kinds.items() if kind is None]
     others = [folder for folder, kind in kinds.items() if kind not in (None, "placeholder")]
     classes = [folder for folder in others if PERSON_CLASS.fullmatch(basename(folder))]
     if classes or len(others) >= len(people):
         other = (classes or others)[0]
-        raise _two_readings(
+        raise _ambiguous(
             f"The folder {other!r} is named for a {kinds[other]}, so {people[0]!r} may be no "
             "person either.",
             _pattern_for([other]),
@@ -60,14 +60,14 @@ def _check_nesting(kinds: dict[str, Kind | None], top: str) -> None:
     for folder, kind in kinds.items():
         above = _between(top, folder)[:-1]
         if person := next((each for each in above if not kind_of(each, doubtful=True)), None):
-            raise _two_readings(
+            raise _ambiguous(
                 f"In {folder!r}, the person may be {basename(person)!r} or {basename(folder)!r}. "
                 "A folder's name may be a person's or a camera's, a track's or a group's.",
                 _pattern_for([*above, folder], person),
             )
         source = kind_of(dirname(folder), doubtful=True)
-        if not kind and source in _SOURCES_OF_NUMBERS and _is_number(basename(folder)):
-            raise _two_readings(
+        if not kind and source in _TRACK_PARENTS and _is_number(basename(folder)):
+            raise _ambiguous(
                 f"The folder {folder!r} may be a person, or a tracker's number for a track.",
                 "{camera}/{track}/*" if source in ("camera", "place") else "{track}/*",
             )
@@ -107,7 +107,7 @@ def _pattern_for(folders: Sequence[str], person: str | None = None) -> str | Non
     return "/".join([*parts, "*"]) if set(parts) != {"*"} else None
 
 
-def _two_readings(doubt: str, pattern: str | None) -> BadDatasetError:
+def _ambiguous(doubt: str, pattern: str | None) -> BadDatasetError:
     other = f" For the other reading, give pattern='{pattern}'." if pattern else ""
     return BadDatasetError(
         f"{doubt} If the folder that holds an image is its person, give pattern='{BY_FOLDER}'."

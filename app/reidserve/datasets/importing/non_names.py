@@ -78,7 +78,7 @@ _DOUBTFUL: dict[Kind, re.Pattern[str]] = {
         r"(jan|feb|mar|april|apr|may|june?|jul|august|aug|sep|oct|nov|dec)[\W_]*\d*"
     ),
 }
-"""These may also be a name or a staff number."""
+"""Folder names that may be of this kind, but also a person's name or a staff number."""
 
 _NUMBERED_PERSON = re.compile(
     r"(?i:person|pedestrian|human|employee|staff|visitor|customer|guest|(wo)?man|(fe)?male|child)"

@@ -6,11 +6,11 @@ python models/recipes/adapt_dinov2.py MARKET/bounding_box_train CHECKPOINTS OUT.
 from safetensors.numpy import save_file
 
 from market_training import Run
-from reidserve.cues.networks import dinov2
-from reidserve.cues.networks.adapted_dinov2 import AdaptedDinov2
-from reidserve.cues.networks.net_training import Losses, Schedule
-from reidserve.cues.networks.person_net import NetWeights
-from reidserve.cues.networks.weights import dinov2_file
+from reidserve.cues.networks.loading import Networks
+from reidserve.cues.networks.table import DINOV2
+from reidserve.cues.networks.weights import Sources
+from reidserve.nets.adapted_dinov2 import AdaptedDinov2
+from reidserve.nets.training import Losses, Schedule
 
 SCHEDULE = Schedule(10, 200, 1e-3, people_a_batch=32)
 
@@ -20,11 +20,12 @@ KEPT = 0.75
 
 def main() -> None:
     run = Run(__doc__)
-    net, classes = AdaptedDinov2(dinov2.read(dinov2_file(None))), run.classes(orders=2)
+    net = AdaptedDinov2.untrained(Networks(Sources()).weights(DINOV2))
+    classes = run.classes(orders=2)
     run.train("adapting", net, Losses(classes.max() + 1, net.heads.width), classes, SCHEDULE)
     for up in net.up.values():
         up.data *= KEPT
-    save_file(NetWeights.of(net).tensors, run.output)
+    save_file(net.stored(), run.output)
 
 
 if __name__ == "__main__":

@@ -10,8 +10,8 @@ import numpy as np
 
 from reidserve.arrays import Bools, Pixels
 from reidserve.imaging.augmentation import recolour
-from reidserve.imaging.foreground import PARTS
 from reidserve.imaging.geometry import HEIGHT, WIDTH, resize
+from reidserve.nets.ddn import PARTS
 
 LABELS_OF_PART = {
     "background": "null",

@@ -10,7 +10,8 @@ import numpy as np
 
 import market
 from reidserve.cues.extractor import Extractor
-from reidserve.cues.fingerprints import SEEN, fingerprints
+from reidserve.cues.fingerprints import fingerprints
+from reidserve.cues.networks.table import MARKET_IMAGES
 from reidserve.cues.networks.weights import Sources
 
 
@@ -19,7 +20,7 @@ def main() -> None:
     parser.add_argument("images", type=Path)
     crops = market.read_training_set(parser.parse_args().images)[0].crops
     small = Extractor(Sources()).extract(crops, len(crops), ["thumbnail"])["thumbnail"]
-    np.save(SEEN, np.unique(fingerprints(small)).astype(np.uint32))
+    np.save(MARKET_IMAGES, np.unique(fingerprints(small)).astype(np.uint32))
 
 
 if __name__ == "__main__":

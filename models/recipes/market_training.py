@@ -8,8 +8,8 @@ import torch
 
 import market
 from reidserve.arrays import Ints, Pixels
-from reidserve.cues.networks.net_training import Losses, Schedule, embed, rounds
-from reidserve.cues.networks.person_net import PersonNet
+from reidserve.nets.person_net import PersonNet
+from reidserve.nets.training import Losses, Schedule, embed, rounds
 
 _ORDERS = ([0, 1, 2], [2, 1, 0], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1])
 
@@ -45,7 +45,7 @@ class Run:
     def train(
         self, stage: str, net: PersonNet, losses: Losses, classes: Ints, schedule: Schedule
     ) -> None:
-        checkpoint = self._arguments.checkpoints / f"{net.NAME}-{stage}.pt"
+        checkpoint = self._arguments.checkpoints / f"{type(net).__name__}-{stage}.pt"
         for done, loss in rounds(
             net, losses, self.read, classes, schedule, checkpoint, loaders=self._arguments.loaders
         ):

@@ -22,7 +22,7 @@ import ccp
 from ccp import Photo, Sample
 from reidserve.arrays import Bools
 from reidserve.imaging.cell_hog import CELL
-from reidserve.imaging.foreground import DDN, Person, foreground, hog_input, load_ddn
+from reidserve.nets.ddn import DDN, foreground, hog_input, load_ddn
 
 STEPS, BATCH = 5000, 16
 LEARNING_RATE = 6e-3
@@ -102,7 +102,7 @@ def report(net: DDN, photos: Sequence[Photo], training_photos: Sequence[Photo]) 
         views = fixed_views(photos, occluded=occluded)
         truth = views.parts > 0
         learned, fixed = (
-            mean_iou(foreground(Person(net), views.seen) > 0.5, truth),
+            mean_iou(foreground(net, views.seen) > 0.5, truth),
             mean_iou(mean_mask, truth),
         )
         print(f"{name}: IoU {learned:.3f}, mean mask {fixed:.3f}", flush=True)

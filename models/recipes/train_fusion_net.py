@@ -16,11 +16,13 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from market_training import Run
-from reidserve.cues.networks.fusion_net import FusionNet
-from reidserve.cues.networks.net_training import Losses, Schedule
-from reidserve.cues.networks.networks import Networks
-from reidserve.cues.networks.person_net import Embeddings, NetWeights
+from reidserve.cues.networks.loading import Networks
+from reidserve.cues.networks.table import ADAPTED_DINOV2
 from reidserve.cues.networks.weights import Sources
+from reidserve.nets.adapted_dinov2 import AdaptedDinov2
+from reidserve.nets.fusion_net import FusionNet
+from reidserve.nets.person_net import Embeddings
+from reidserve.nets.training import Losses, Schedule
 from reidserve.progress import silent
 
 BACKBONE = "timm/resnet18.tv_in1k"
@@ -36,7 +38,8 @@ class Taught(Losses):
 
     def __init__(self, people: int, width: int) -> None:
         super().__init__(people, width)
-        self.teacher = Networks(Sources()).adapted_net().requires_grad_(False)
+        teacher = AdaptedDinov2.trained(Networks(Sources()).weights(ADAPTED_DINOV2))
+        self.teacher = teacher.requires_grad_(False)
         self.prediction = nn.Parameter(torch.zeros(3 * width, 3 * self.teacher.heads.width))
 
     def forward(self, embeddings: Embeddings, people: Tensor, images: Tensor) -> Tensor:
@@ -69,7 +72,7 @@ def main() -> None:
         losses = Taught(classes.max() + 1, net.heads.width)
         losses.start_from(net, run.read, classes, silent)
         run.train(f"taught-{number}", net, losses, classes, schedule)
-    save_file(NetWeights.of(net).tensors, run.output)
+    save_file(net.stored(), run.output)
 
 
 if __name__ == "__main__":

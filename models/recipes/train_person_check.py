@@ -12,8 +12,8 @@ from torch.nn.utils import fuse_conv_bn_eval
 import ccp
 from reidserve.arrays import Floats, Pixels
 from reidserve.imaging.cell_hog import CHANNELS
-from reidserve.imaging.foreground import hog_input
 from reidserve.imaging.person_check import INPUT_SIZE, STRIDES, shrink
+from reidserve.nets.ddn import hog_input
 from scenes import Scenes
 
 WIDTHS = (32, 48, 48, 64)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from reidserve.cues.descriptors import DESCRIPTORS
+from reidserve.cues.descriptors import descriptor, descriptor_names
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.networks.weights import Sources
 
@@ -24,7 +24,7 @@ def read():
 
 
 def key(name):
-    return f"{name} version {DESCRIPTORS[name].version}"
+    return f"{name} version {descriptor(name).version}"
 
 
 def projected(extractor, name, records):
@@ -39,6 +39,6 @@ def projected(extractor, name, records):
 
 if __name__ == "__main__":
     records, extractor = read(), Extractor(Sources())
-    new = [name for name in DESCRIPTORS if key(name) not in records]
+    new = [name for name in descriptor_names() if key(name) not in records]
     np.savez_compressed(FILE, **records, **{key(n): projected(extractor, n, records) for n in new})
     print("Recorded:", *map(key, new), sep="\n")

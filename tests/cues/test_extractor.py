@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from reidserve.cues.descriptors import DESCRIPTORS
+from reidserve.cues.descriptors import descriptor, descriptor_names
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.synthetic import draw_person
@@ -15,13 +15,13 @@ def dense(matrix):
     return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
-@pytest.mark.parametrize("name", DESCRIPTORS)
+@pytest.mark.parametrize("name", descriptor_names())
 def test_a_descriptor_is_finite_in_whole_rows_and_the_same_alone(extractor, name):
     together = dense(extractor.extract(CROPS, 3, [name])[name])
     alone = dense(extractor.extract(CROPS[:1], 1, [name])[name])
     assert together.dtype == np.float32
     assert np.isfinite(together).all()
-    assert together.shape[1] % DESCRIPTORS[name].rows == 0
+    assert together.shape[1] % descriptor(name).rows == 0
     np.testing.assert_allclose(alone[0], together[0], atol=1e-3)
 
 

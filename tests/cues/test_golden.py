@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from reidserve.cues.descriptors import DESCRIPTORS
+from reidserve.cues.descriptors import descriptor_names
 from tests.cues import golden
 
 RECORDS = golden.read()
@@ -10,7 +10,7 @@ QUANTISED = {"dinov2", "adapted_bands", "adapted_embedding"}
 """Their activations are rounded to bytes, which magnifies small differences between processors."""
 
 
-@pytest.mark.parametrize("name", DESCRIPTORS)
+@pytest.mark.parametrize("name", descriptor_names())
 def test_a_cue_gives_what_was_recorded_for_its_version(extractor, name):
     assert golden.key(name) in RECORDS, "Record it with `python -m tests.cues.golden`."
     expected, found = RECORDS[golden.key(name)], golden.projected(extractor, name, RECORDS)

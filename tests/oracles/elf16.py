@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import correlate
 
-from reidserve.cues.networks.elf16 import filter_bank
+from reidserve.cues.handcrafted.elf16 import filter_bank
 from tests.oracles.patches import pixel
 
 

@@ -1,91 +1,101 @@
 """A few crops, and the intermediate results that several descriptors share."""
 
 import threading
-from collections.abc import Callable, Collection, Sequence
-from typing import Any, Generic, TypeVar, cast
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import wraps
+from typing import TypeVar, cast
 
 import numpy as np
-import torch
 
 from reidserve.arrays import Floats, Pixels
 from reidserve.cues.handcrafted import gog, lomo, scncd
-from reidserve.cues.networks.networks import Networks
+from reidserve.cues.networks.definition import Network
+from reidserve.cues.networks.loading import Networks
 from reidserve.cues.networks.pooling import cell_weights
+from reidserve.cues.networks.table import DDN
 from reidserve.imaging import colour
-from reidserve.imaging.foreground import foreground
 from reidserve.imaging.geometry import stack
 
 _Value = TypeVar("_Value")
 
 
-class _Once(Generic[_Value]):
-    """A cached property with a lock for each batch. Python 3.11's has one for all of them."""
+def _once(method: Callable[..., _Value]) -> Callable[..., _Value]:
+    """Cache a method's results in its batch. Python 3.11's `cached_property` has a global lock."""
 
-    def __init__(self, compute: Callable[[Any], _Value]) -> None:
-        self._compute = compute
+    @wraps(method)
+    def cached(batch: "Batch", *arguments: object) -> _Value:
+        key = method, *arguments
+        with batch.locks.setdefault(key, threading.Lock()):
+            if key not in batch.values:
+                batch.values[key] = method(batch, *arguments)
+            return cast(_Value, batch.values[key])
 
-    def __get__(self, batch: "Batch", _: type) -> _Value:
-        with batch.locks.setdefault(self, threading.Lock()):
-            if self not in batch.values:
-                batch.values[self] = self._compute(batch)
-            return cast(_Value, batch.values[self])
+    return cached
 
 
 class Batch:
-    """Each property is computed once, by the first thread whose descriptor asks for it."""
+    """Each result is computed once, by the first thread whose descriptor asks for it."""
 
     def __init__(
         self, crops: Sequence[Pixels], networks: Networks, wanted: Collection[str]
     ) -> None:
-        self.crops, self.networks, self._wanted = crops, networks, wanted
+        self.crops, self._networks, self._wanted = crops, networks, wanted
         self.locks: dict[object, threading.Lock] = {}
         self.values: dict[object, object] = {}
 
-    @_Once
+    @property
+    @_once
     def images(self) -> Pixels:
         return stack(self.crops)
 
-    @_Once
+    @property
+    @_once
     def hsv(self) -> Pixels:
         return colour.hsv(self.images)
 
-    @_Once
+    @property
+    @_once
     def lab(self) -> Pixels:
         return colour.lab(self.images)
 
-    @_Once
+    @property
+    @_once
     def gog(self) -> dict[str, Floats]:
         return gog.gog(self.images)
 
-    @_Once
-    def masks(self) -> torch.Tensor:
-        return torch.from_numpy(foreground(self.networks.ddn(), self.images))
+    @_once
+    def outputs(self, network: Network) -> Mapping[str, Floats]:
+        return self._networks.loaded(network)(self)
 
-    @_Once
+    @property
+    def masks(self) -> Floats:
+        return self.outputs(DDN)["masks"]
+
+    @property
+    @_once
     def gog_weights(self) -> Floats:
-        return cell_weights(self.masks, gog.ROWS, gog.COLUMNS).numpy()
+        return cell_weights(self.masks, gog.ROWS, gog.COLUMNS)
 
-    @_Once
+    @property
+    @_once
     def gog_foreground(self) -> dict[str, Floats]:
         spaces = [space for space in gog.SPACES if f"gog_foreground_{space}" in self._wanted]
         return gog.gog(self.images, lambda image: self.gog_weights[image], spaces)
 
-    @_Once
+    @property
+    @_once
     def lomo(self) -> dict[str, Floats]:
         return lomo.lomo(self.images)
 
-    @_Once
+    @property
+    @_once
     def scncd_image(self) -> tuple[Floats, Floats]:
         """Local and global SCNCD, with pixels weighted by their distance from the middle."""
         weights = np.broadcast_to(scncd.centre_weights(), self.images.shape[:3])
         return scncd.region_descriptors(scncd.scncd(self.images, np.ascontiguousarray(weights)))
 
-    @_Once
+    @property
+    @_once
     def scncd_foreground(self) -> tuple[Floats, Floats]:
         """Local and global SCNCD, with pixels weighted by DDN's mask."""
-        return scncd.region_descriptors(scncd.scncd(self.images, self.masks.numpy()))
-
-    @_Once
-    def adapted(self) -> tuple[Floats, Floats]:
-        """The adapted DINOv2's tokens in bands, and its embedding."""
-        return self.networks.adapted()(self.crops, self.masks)
+        return scncd.region_descriptors(scncd.scncd(self.images, self.masks))

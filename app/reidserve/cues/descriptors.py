@@ -1,4 +1,4 @@
-"""The table of raw descriptors.
+"""The table of raw descriptors: the hand-crafted ones, and each output of each network.
 
 A descriptor's version must rise with any change to the numbers it gives, since stored vectors and
 models are only valid for the version that made them.
@@ -7,7 +7,6 @@ models are only valid for the version that made them.
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,15 +16,9 @@ from reidserve.cues.handcrafted import gog
 from reidserve.cues.handcrafted.colour_histograms import joint_histograms, marginal_histograms
 from reidserve.cues.handcrafted.hog import hog
 from reidserve.cues.handcrafted.siltp import siltp
-from reidserve.cues.networks.pooling import BANDS
-from reidserve.cues.networks.weights import (
-    ADAPTED_DINOV2,
-    DDN,
-    DINOV2,
-    FUSION_NET,
-    Weights,
-    file_sha256,
-)
+from reidserve.cues.networks.definition import Network, Output
+from reidserve.cues.networks.table import DDN, EMBEDDER_PREFIX, NETWORKS, operators_embedder
+from reidserve.cues.networks.weights import file_sha256
 from reidserve.imaging.geometry import stack
 
 PATCH_ROWS = 31
@@ -36,77 +29,91 @@ SCNCD_STRIPES = 16
 class Descriptor:
     """A way to describe crops as rows of numbers."""
 
+    family: str
+    """Descriptors of one family share their work, so one thread computes them all."""
     compute: Callable[[Batch], Matrix]
     rows: int = 1
     """How many equal runs of its numbers describe bands from head to feet, or a net's heads."""
-    weights: tuple[Weights, ...] = ()
+    masked: bool = False
+    """Whether it depends on `Batch.masks`."""
+    slow: bool = False
+    """Whether it is started before the quick ones."""
+    network: Network | None = None
+    """The network whose output it is."""
     version: int = 1
+
+    @property
+    def networks(self) -> tuple[Network, ...]:
+        """Every network whose weights its numbers depend on."""
+        return (self.network.lineage if self.network else ()) + (DDN,) * self.masked
 
 
 def _thumbnails(batch: Batch) -> Matrix:
     return stack(list(batch.images), 16, 6).reshape(len(batch.crops), -1).astype(np.float32)
 
 
-def _gog(space: str) -> Descriptor:
-    return Descriptor(lambda batch: batch.gog[space], gog.STRIPS)
+def _gog(space: str, masked: bool) -> Descriptor:
+    def compute(batch: Batch) -> Matrix:
+        return (batch.gog_foreground if masked else batch.gog)[space]
+
+    return Descriptor("gog", compute, gog.STRIPS, masked, slow=True)
 
 
-def _gog_foreground(space: str) -> Descriptor:
-    return Descriptor(lambda batch: batch.gog_foreground[space], gog.STRIPS, (DDN,))
-
-
-DESCRIPTORS: Mapping[str, Descriptor] = {
-    "thumbnail": Descriptor(_thumbnails),
-    "hsv_joint": Descriptor(lambda batch: joint_histograms(batch.hsv), PATCH_ROWS),
-    "lab_joint": Descriptor(lambda batch: joint_histograms(batch.lab), PATCH_ROWS),
-    "hsv_marginal": Descriptor(lambda batch: marginal_histograms(batch.hsv), PATCH_ROWS),
-    "lab_marginal": Descriptor(lambda batch: marginal_histograms(batch.lab), PATCH_ROWS),
-    "hog": Descriptor(lambda batch: hog(batch.images), PATCH_ROWS),
-    "siltp": Descriptor(lambda batch: siltp(batch.images), PATCH_ROWS),
-    "scncd_image_local": Descriptor(lambda batch: batch.scncd_image[0], SCNCD_STRIPES),
-    "scncd_image_global": Descriptor(lambda batch: batch.scncd_image[1]),
-    "scncd_foreground_local": Descriptor(lambda b: b.scncd_foreground[0], SCNCD_STRIPES, (DDN,)),
-    "scncd_foreground_global": Descriptor(lambda b: b.scncd_foreground[1], weights=(DDN,)),
-    **{f"gog_{space}": _gog(space) for space in gog.SPACES},
-    **{f"gog_foreground_{space}": _gog_foreground(space) for space in gog.SPACES},
-    "lomo_colour": Descriptor(lambda batch: batch.lomo["colour"]),
-    "lomo_siltp3": Descriptor(lambda batch: batch.lomo["siltp3"]),
-    "lomo_siltp5": Descriptor(lambda batch: batch.lomo["siltp5"]),
-    "fusion": Descriptor(lambda batch: batch.networks.fusion()(batch.crops), 3, (FUSION_NET,)),
-    "dinov2": Descriptor(
-        lambda batch: batch.networks.dinov2()(batch.crops, batch.masks).bands, BANDS, (DINOV2, DDN)
+HANDCRAFTED: Mapping[str, Descriptor] = {
+    "thumbnail": Descriptor("thumbnail", _thumbnails),
+    "hsv_joint": Descriptor("hsv", lambda b: joint_histograms(b.hsv), PATCH_ROWS),
+    "lab_joint": Descriptor("lab", lambda b: joint_histograms(b.lab), PATCH_ROWS),
+    "hsv_marginal": Descriptor("hsv", lambda b: marginal_histograms(b.hsv), PATCH_ROWS),
+    "lab_marginal": Descriptor("lab", lambda b: marginal_histograms(b.lab), PATCH_ROWS),
+    "hog": Descriptor("hog", lambda b: hog(b.images), PATCH_ROWS),
+    "siltp": Descriptor("siltp", lambda b: siltp(b.images), PATCH_ROWS),
+    "scncd_image_local": Descriptor("scncd", lambda b: b.scncd_image[0], SCNCD_STRIPES),
+    "scncd_image_global": Descriptor("scncd", lambda b: b.scncd_image[1]),
+    "scncd_foreground_local": Descriptor(
+        "scncd", lambda b: b.scncd_foreground[0], SCNCD_STRIPES, masked=True
     ),
-    "adapted_bands": Descriptor(lambda b: b.adapted[0], BANDS, (ADAPTED_DINOV2, DINOV2, DDN)),
-    "adapted_embedding": Descriptor(lambda b: b.adapted[1], 3, (ADAPTED_DINOV2, DINOV2)),
+    "scncd_foreground_global": Descriptor("scncd", lambda b: b.scncd_foreground[1], masked=True),
+    **{f"gog_{space}": _gog(space, masked=False) for space in gog.SPACES},
+    **{f"gog_foreground_{space}": _gog(space, masked=True) for space in gog.SPACES},
+    "lomo_colour": Descriptor("lomo", lambda b: b.lomo["colour"]),
+    "lomo_siltp3": Descriptor("lomo", lambda b: b.lomo["siltp3"]),
+    "lomo_siltp5": Descriptor("lomo", lambda b: b.lomo["siltp5"]),
 }
 
 
-_EMBEDDER = "embedder:"
+def _learned(networks: Iterable[Network]) -> dict[str, Descriptor]:
+    """A descriptor for each output of these networks."""
+
+    def of(network: Network, name: str, output: Output) -> Descriptor:
+        return Descriptor(
+            network.id,
+            lambda batch: batch.outputs(network)[name],
+            output.rows,
+            output.masked,
+            slow=True,
+            network=network,
+            version=output.version,
+        )
+
+    return {
+        output.descriptor or f"{network.id}/{name}": of(network, name, output)
+        for network in networks
+        for name, output in network.outputs.items()
+    }
+
+
+def descriptor_names() -> list[str]:
+    """The names of all descriptors but the operator's embedder."""
+    return [*HANDCRAFTED, *_learned(NETWORKS)]
 
 
 def embedder_name(path: Path) -> str:
     """The descriptor of an ONNX file. It holds the file's hash, so another file is another cue."""
-    return _EMBEDDER + file_sha256(path)
-
-
-def is_known(name: str) -> bool:
-    """Whether this release can compute a descriptor, given its weights."""
-    return name in DESCRIPTORS or name.startswith(_EMBEDDER)
+    return EMBEDDER_PREFIX + file_sha256(path)
 
 
 def descriptor(name: str) -> Descriptor:
-    """An entry of the table, or an operator's embedder."""
-    if name in DESCRIPTORS:
-        return DESCRIPTORS[name]
-    file = Weights("embedder", "The operator's own", pinned_sha256=name.removeprefix(_EMBEDDER))
-    return Descriptor(lambda batch: batch.networks.embedder(file)(batch.crops), weights=(file,))
-
-
-def provenance(names: Iterable[str]) -> dict[str, Any]:
-    """The versions of these descriptors, and the hashes and terms of the weights behind them."""
-    used = {name: descriptor(name) for name in sorted(names)}
-    files = [file for each in used.values() for file in each.weights]
-    return {
-        "cues": {name: each.version for name, each in used.items()},
-        "weights": {file.name: {"sha256": file.sha256, "terms": file.terms} for file in files},
-    }
+    """The descriptor of a name. Raises `KeyError` if this release has none."""
+    if name.startswith(EMBEDDER_PREFIX):
+        return _learned([operators_embedder(name.removeprefix(EMBEDDER_PREFIX))])[name]
+    return HANDCRAFTED.get(name) or _learned(NETWORKS)[name]

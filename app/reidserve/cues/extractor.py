@@ -7,34 +7,23 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from itertools import islice
 
-import torch
-from threadpoolctl import threadpool_limits
-
 from reidserve.arrays import Pixels
 from reidserve.cues.batch import Batch
 from reidserve.cues.descriptors import descriptor
 from reidserve.cues.features import Features, Matrix, concatenate
-from reidserve.cues.networks.networks import Networks
-from reidserve.cues.networks.person_net import NetWeights
+from reidserve.cues.networks.definition import NetWeights
+from reidserve.cues.networks.loading import Networks
 from reidserve.cues.networks.weights import Sources
 from reidserve.host import priority
 from reidserve.host.cores import thread_count
 from reidserve.progress import Progress, silent
 
 BATCH_SIZE = 8
-_NETWORKS = ("adapted", "dinov2", "embedder", "fusion")
-_SLOWEST = (*_NETWORKS, "gog")
 
 
-def keep_to_this_thread() -> None:
-    """Keep torch from spreading its work. OpenMP's setting holds for one thread."""
-    torch.get_num_threads()  # Its first call in a thread would undo the limit.
-    threadpool_limits(1, "openmp")
-
-
-def _start_bulk_thread() -> None:
-    keep_to_this_thread()
-    priority.mark_as_bulk()
+def _starting_order(name: str) -> tuple[bool, bool, str]:
+    """Sorts the networks first, then the slow hand-crafted cues."""
+    return not descriptor(name).network, not descriptor(name).slow, name
 
 
 def _compute(batch: Batch, names: Iterable[str]) -> Features:
@@ -42,7 +31,7 @@ def _compute(batch: Batch, names: Iterable[str]) -> Features:
     return {name: descriptor(name).compute(batch) for name in names}
 
 
-class _Coming(Features):
+class _PendingFeatures(Features):
     """Waits only for the descriptor that is asked for, so that its use overlaps slower ones."""
 
     def __init__(self, families: Mapping[str, Callable[[], Features]]) -> None:
@@ -69,8 +58,8 @@ class Extractor:
     def __init__(self, sources: Sources) -> None:
         self.networks = Networks(sources)
         self._threads = thread_count()
-        self._pool = ThreadPoolExecutor(self._threads, "cues", keep_to_this_thread)
-        self._bulk_pool = ThreadPoolExecutor(self._threads, "bulk-cues", _start_bulk_thread)
+        self._pool = ThreadPoolExecutor(self._threads, "cues")
+        self._bulk_pool = ThreadPoolExecutor(self._threads, "bulk-cues", priority.mark_as_bulk)
 
     def tuned(self, weights: NetWeights) -> "Extractor":
         """An extractor that shares the networks, but has one of them fine-tuned."""
@@ -80,10 +69,9 @@ class Extractor:
 
     def batches(self, crops: Iterable[Pixels], names: Collection[str]) -> Iterator[Features]:
         """The named descriptors, batch by batch. Crops are read only as they are needed."""
-        # Descriptors whose names begin alike share their work. The slow ones are started first.
         families: dict[str, list[str]] = {}
-        for name in sorted(names, key=lambda name: (not name.startswith(_SLOWEST), name)):
-            families.setdefault(name.partition("_")[0], []).append(name)
+        for name in sorted(names, key=_starting_order):
+            families.setdefault(descriptor(name).family, []).append(name)
         remaining = iter(crops)
         pending: deque[Features] = deque()
         while True:
@@ -99,10 +87,10 @@ class Extractor:
         results: dict[str, Callable[[], Features]] = {}
         for family in families:
             work = partial(_compute, batch, family)
-            is_quick = results and not family[0].startswith(_NETWORKS)
+            is_quick = results and not descriptor(family[0]).network
             result = cache(work) if is_quick and len(batch.crops) == 1 else pool.submit(work).result
             results |= dict.fromkeys(family, result)
-        return _Coming(results)
+        return _PendingFeatures(results)
 
     def extract(
         self,

@@ -1,1 +1,1 @@
-"""Sharing the machine: its cores and its cache folder."""
+"""Sharing the machine: its cores, its GPU and its cache folders."""

@@ -1,4 +1,4 @@
-"""Where compiled kernels and downloaded weights are kept."""
+"""Where compiled kernels, networks' graphs and downloaded weights are kept."""
 
 import os
 import stat
@@ -14,9 +14,20 @@ def cache_folder(*preferred: Path) -> Path:
             folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=folder).close()
             return folder
-    folder = Path(tempfile.gettempdir(), f"reidserve-cache-{os.getuid()}")
-    folder.mkdir(mode=0o700, exist_ok=True)
-    # Kernels are run as they are found, so nobody else may have been able to put them there.
+    return _private(Path(tempfile.gettempdir(), f"reidserve-cache-{os.getuid()}"))
+
+
+def private_cache_folder() -> Path:
+    """A folder of this user's alone: in their cache folder, or else a temporary one."""
+    with suppress(OSError, RuntimeError):  # The second is raised for a user without a home.
+        caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+        return cache_folder(_private(caches / "reidserve"))
+    return cache_folder()
+
+
+def _private(folder: Path) -> Path:
+    """Make a folder. What is cached is run as it is found, so nobody else may have put it there."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     found = folder.lstat()
     if found.st_uid != os.getuid() or not stat.S_ISDIR(found.st_mode) or found.st_mode & 0o077:
         raise PermissionError(f"{folder} is not this user's alone. Remove it, or set TMPDIR.")

@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import torch
 
 from reidserve.arrays import Doubles, Floats, Halves, Pixels
-from reidserve.cues.descriptors import provenance
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.features import Features
-from reidserve.cues.networks.person_net import NetWeights
+from reidserve.cues.networks.definition import NetWeights
+from reidserve.cues.provenance import identity_text, provenance
+from reidserve.halves import narrow, widen
 from reidserve.matching.calibration import Calibration
 from reidserve.matching.ranking.compensation import compensated
 from reidserve.matching.ranking.prefilter import Prefilter
@@ -55,7 +55,7 @@ class Matcher:
     @cached_property
     def reduction_id(self) -> str:
         """Equal for two models exactly when they describe an image as the same vector."""
-        digest = hashlib.sha256(repr(self.provenance).encode())
+        digest = hashlib.sha256(identity_text(self.reduction.descriptors).encode())
         for fitted in self.reduction.blocks:
             for array in (*fitted.projections, fitted.offset):
                 digest.update(np.ascontiguousarray(array).data)
@@ -90,12 +90,11 @@ class Matcher:
 
     def reduce(self, features: Features) -> Halves:
         """The vectors to store for images whose raw descriptors are at hand."""
-        return flat(self.reduction.transform(features)).astype(np.float16)
+        return narrow(flat(self.reduction.transform(features)))
 
     def blocks(self, vectors: Halves) -> Floats:
         """Stored vectors as (images, blocks, components)."""
-        # NumPy widens half precision several times more slowly.
-        return torch.tensor(vectors).float().numpy().reshape(len(vectors), *self.reduction.shape)
+        return widen(vectors).reshape(len(vectors), *self.reduction.shape)
 
     def probe(self, shots: Halves) -> Floats:
         """Several shots as one probe, which ranks as the mean of their scores does."""

@@ -10,9 +10,10 @@ from pydantic import BaseModel, Field
 from safetensors import numpy as safetensors
 
 from reidserve.arrays import Ints
-from reidserve.cues.descriptors import is_known, provenance
-from reidserve.cues.networks.person_net import NetWeights
+from reidserve.cues.networks.definition import NetWeights
+from reidserve.cues.provenance import is_compatible
 from reidserve.errors import IncompatibleModelError
+from reidserve.halves import narrow, widen
 from reidserve.matching.blocks import Block
 from reidserve.matching.calibration import Calibration
 from reidserve.matching.matcher import Matcher
@@ -30,7 +31,7 @@ _Tensors = dict[str, NDArray[Any]]
 
 @dataclass(frozen=True)
 class SavedModel:
-    """The three things to store."""
+    """A model as it is stored: its settings, and two safetensors files."""
 
     settings: dict[str, Any]
     reduction: bytes
@@ -70,7 +71,7 @@ def save(matcher: Matcher, fingerprints: Ints | None = None) -> SavedModel:
         reduction[f"{place}/offset"] = fitted.offset
         for part, scaling in enumerate(fitted.scalings):
             reduction |= _fields(f"{place}/{part}/scaling", scaling)
-            reduction[f"{place}/{part}/projection"] = fitted.projections[part].astype(np.float16)
+            reduction[f"{place}/{part}/projection"] = narrow(fitted.projections[part])
     if matcher.tuned:
         reduction |= {f"net/{name}": tensor for name, tensor in matcher.tuned.tensors.items()}
     ranker: _Tensors = {"prefilter": matcher.prefilter.basis}
@@ -109,8 +110,7 @@ def load(saved: SavedModel) -> Matcher:
             f"format {FORMAT}. Upgrade reidserve."
         )
     settings = _Settings.model_validate(saved.settings)
-    cues = settings.provenance["cues"]
-    if not all(map(is_known, cues)) or provenance(cues) != settings.provenance:
+    if not is_compatible(settings.provenance):
         raise IncompatibleModelError(
             "The model was made with other cue versions or network weights than this "
             "installation has. Run the release that trained it, or train a new model."
@@ -141,6 +141,6 @@ def _load_reduction(settings: _Settings, tensors: _Tensors) -> Reduction:
     for place, block in enumerate(settings.blocks):
         parts = [f"{place}/{part}" for part in range(len(block.parts))]
         scalings = tuple(PartScaling(**_under(f"{part}/scaling", tensors)) for part in parts)
-        projections = tuple(tensors[f"{part}/projection"].astype(np.float32) for part in parts)
+        projections = tuple(widen(tensors[f"{part}/projection"]) for part in parts)
         fitted.append(BlockReduction(block, scalings, projections, tensors[f"{place}/offset"]))
     return Reduction(tuple(fitted))

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from reidserve.cues.networks import net_training
-from reidserve.cues.networks.net_training import Schedule
 from reidserve.errors import TooFewLabelsError
 from reidserve.matching.cues import embedding
 from reidserve.matching.learning.fine_tuning import train_with_fine_tuning
 from reidserve.matching.presets import Group, Preset
 from reidserve.matching.saving import load, save
+from reidserve.nets import training as net_training
+from reidserve.nets.training import Schedule
 from tests.drawn import drawn_dataset
 
 SCHEDULE = Schedule(rounds=3, steps=1, learning_rate=1e-3, people_a_batch=2)

@@ -1,1 +1,1 @@
-"""Descriptors that come from neural networks."""
+"""The networks behind the learned cues, as functions from NumPy to NumPy. `table` lists them."""

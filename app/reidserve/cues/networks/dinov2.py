@@ -3,16 +3,17 @@
 The last layers describe what kind of thing is shown rather than which one, so they are never run.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-import torch
-from safetensors.torch import load_file
-from torch import Tensor
-from torch.nn import functional
+import cv2
+import numpy as np
+from safetensors import safe_open
 
-from reidserve.cues.networks.operations import Operations, Value
-from reidserve.imaging.tensors import network_input
+from reidserve.arrays import Floats, Pixels
+from reidserve.cues.networks.operations import Do, Value
+from reidserve.cues.networks.pixels import network_input
 
 PATCH = 14
 GRID = (16, 6)
@@ -20,63 +21,64 @@ SIZE = (GRID[0] * PATCH, GRID[1] * PATCH)
 LAYERS = 9
 CHANNELS = 384
 HEADS = 6
+EPSILON = 1e-6
 
-Parameters = Mapping[str, Tensor]
+_MAKERS_NAMES = {
+    "norm1": ["norm1"],
+    "qkv": [f"attention.attention.{each}" for each in ("query", "key", "value")],
+    "output": ["attention.output.dense"],
+    "norm2": ["norm2"],
+    "fc1": ["mlp.fc1"],
+    "fc2": ["mlp.fc2"],
+}
 
 
-def read(path: Path) -> dict[str, Tensor]:
+def read(path: Path) -> dict[str, Floats]:
     """The makers' file, with positions for our grid and one matrix for queries, keys and values."""
-    file = {name: tensor.float() for name, tensor in load_file(path).items()}
-    positions = file["embeddings.position_embeddings"][0]
-    square = positions[1:].T.reshape(1, CHANNELS, 37, 37)
-    grid = functional.interpolate(square, GRID, mode="bicubic").reshape(CHANNELS, -1).T
+    get = safe_open(path, "numpy").get_tensor
+    positions = get("embeddings.position_embeddings")[0]
+    squares = positions[1:].T.reshape(CHANNELS, 37, 37)
+    grid = [cv2.resize(each, GRID[::-1], interpolation=cv2.INTER_CUBIC).ravel() for each in squares]
     projection = "embeddings.patch_embeddings.projection"
-    first = file["embeddings.cls_token"][0] + positions[:1]
+    first = get("embeddings.cls_token")[0] + positions[:1]
     parameters = {
-        "patch_weight": file[f"{projection}.weight"].flatten(1),
-        "positions": torch.cat([first, grid + file[f"{projection}.bias"]]),
-    }
-    sources = {
-        "norm1": ["norm1"],
-        "qkv": [f"attention.attention.{each}" for each in ("query", "key", "value")],
-        "output": ["attention.output.dense"],
-        "norm2": ["norm2"],
-        "fc1": ["mlp.fc1"],
-        "fc2": ["mlp.fc2"],
+        "patch_weight": get(f"{projection}.weight").reshape(CHANNELS, -1),
+        "positions": np.vstack([first, np.transpose(grid) + get(f"{projection}.bias")]),
     }
     for layer in range(LAYERS):
         prefix = f"encoder.layer.{layer}"
-        for name, parts in sources.items():
+        for name, parts in _MAKERS_NAMES.items():
             for kind in ("weight", "bias"):
-                joined = torch.cat([file[f"{prefix}.{part}.{kind}"] for part in parts])
+                joined = np.concatenate([get(f"{prefix}.{part}.{kind}") for part in parts])
                 parameters[f"{layer}_{name}_{kind}"] = joined
-        parameters[f"{layer}_output_scale"] = file[f"{prefix}.layer_scale1.lambda1"]
-        parameters[f"{layer}_fc2_scale"] = file[f"{prefix}.layer_scale2.lambda1"]
+        parameters[f"{layer}_output_scale"] = get(f"{prefix}.layer_scale1.lambda1")
+        parameters[f"{layer}_fc2_scale"] = get(f"{prefix}.layer_scale2.lambda1")
     return parameters
 
 
-def patches(images: Tensor) -> Tensor:
-    """Cut (images, height, width, 3) bytes into patches, after a blank for the class token."""
-    cut = network_input(images).unfold(2, PATCH, PATCH).unfold(3, PATCH, PATCH)
-    return functional.pad(cut.permute(0, 2, 3, 1, 4, 5).flatten(3).flatten(1, 2), (0, 0, 1, 0))
+def patches(crops: Sequence[Pixels]) -> Floats:
+    """Cut crops into (crops, 1 + 96, 3 × 14 × 14): a blank for the class token, then patches."""
+    cells = network_input(crops, *SIZE).reshape(-1, 3, GRID[0], PATCH, GRID[1], PATCH)
+    cut = cells.transpose(0, 2, 4, 1, 3, 5).reshape(len(crops), -1, 3 * PATCH**2)
+    return np.concatenate([np.zeros_like(cut[:, :1]), cut], axis=1)
 
 
-def layers(do: Operations[Value], cut: Value, parameters: Parameters) -> Iterator[Value]:
-    """The tokens after each layer."""
+def layers(do: Do, cut: Value, parameters: Mapping[str, Any]) -> Iterator[Value]:
+    """The tokens after each layer, (images, 1 + 96, 384). Parameters are arrays or tensors."""
 
-    def pair(name: str) -> tuple[Tensor, Tensor]:
+    def pair(name: str) -> tuple[Any, Any]:
         return parameters[f"{name}_weight"], parameters[f"{name}_bias"]
 
-    def scaled(name: str) -> tuple[Tensor, Tensor]:
+    def scaled(name: str) -> tuple[Any, Any]:
         (weight, bias), scale = pair(name), parameters[f"{name}_scale"]
         return weight * scale[:, None], bias * scale
 
-    tokens = do.plus(do.product(cut, parameters["patch_weight"].T), parameters["positions"])
+    tokens = do("Add", do("MatMul", cut, parameters["patch_weight"].T), parameters["positions"])
     for layer in range(LAYERS):
-        normal = do.normal(tokens, *pair(f"{layer}_norm1"))
-        attended = do.attention(do.linear(normal, *pair(f"{layer}_qkv")), HEADS)
-        tokens = do.plus(tokens, do.linear(attended, *scaled(f"{layer}_output")))
-        normal = do.normal(tokens, *pair(f"{layer}_norm2"))
-        hidden = do.gelu(do.linear(normal, *pair(f"{layer}_fc1")))
-        tokens = do.plus(tokens, do.linear(hidden, *scaled(f"{layer}_fc2")))
+        normal = do("LayerNormalization", tokens, *pair(f"{layer}_norm1"), epsilon=EPSILON)
+        attended = do("SelfAttention", do("Linear", normal, *pair(f"{layer}_qkv")), heads=HEADS)
+        tokens = do("Add", tokens, do("Linear", attended, *scaled(f"{layer}_output")))
+        normal = do("LayerNormalization", tokens, *pair(f"{layer}_norm2"), epsilon=EPSILON)
+        hidden = do("Gelu", do("Linear", normal, *pair(f"{layer}_fc1")))
+        tokens = do("Add", tokens, do("Linear", hidden, *scaled(f"{layer}_fc2")))
         yield tokens

@@ -1,4 +1,4 @@
-"""An operator's own re-identification network, in ONNX, as one more cue."""
+"""A re-identification network in an ONNX file, such as the operator's own, as a cue."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,10 +7,10 @@ import numpy as np
 import onnxruntime
 
 from reidserve.arrays import Floats, Pixels
-from reidserve.cues.networks.onnx_graphs import one_thread
+from reidserve.cues.networks.definition import Run, Weights
+from reidserve.cues.networks.pixels import network_input
+from reidserve.cues.networks.runtime import one_thread
 from reidserve.errors import WeightsUnavailableError
-from reidserve.imaging.geometry import stack
-from reidserve.imaging.tensors import network_input
 
 SIZE = (256, 128)
 """Height and width, where the file leaves them open."""
@@ -41,11 +41,17 @@ class Embedder:
             ) from error
 
     def __call__(self, crops: Sequence[Pixels]) -> Floats:
-        """The first output for each crop, flattened."""
-        images = network_input(stack(crops, *self._size)).contiguous().numpy()
+        """The first output for each crop, flattened to (crops, numbers)."""
+        images = network_input(crops, *self._size)
         step = self._batch or len(images)
         # A file with a fixed batch size is filled up with repeats.
         filled = np.resize(images, (-(-len(images) // step), step, *images.shape[1:]))
         outputs = [self._session.run(None, {self._input.name: batch})[0] for batch in filled]
         vectors = np.concatenate(outputs)[: len(images)].reshape(len(images), -1)
         return np.nan_to_num(vectors.astype(np.float32), posinf=0, neginf=0)
+
+
+def load(weights: Weights) -> Run:
+    """A network whose `embedding` is the file's first output."""
+    embed = Embedder(weights.file)
+    return lambda inputs: {"embedding": embed(inputs.crops)}

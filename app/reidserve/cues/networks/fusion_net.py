@@ -1,122 +1,58 @@
-"""The Feature Fusion Net (paper 3.3.4): a convolutional branch and ELF16, joined by a dense layer.
+"""The Feature Fusion Net (paper 3.3.4) as a cue. `nets.fusion_net` describes it."""
 
-The convolutional branch is a ResNet-18 whose last stage keeps its resolution. Its early layers
-normalise each image by itself, which removes much of a camera's colour cast and contrast.
-"""
+import numpy as np
 
-from collections.abc import Sequence
+from reidserve.arrays import Floats
+from reidserve.cues.handcrafted.elf16 import elf16
+from reidserve.cues.networks import heads
+from reidserve.cues.networks.definition import Inputs, Run, Tensors, Weights
+from reidserve.cues.networks.operations import Do, Value, convolution, norm_parameters
+from reidserve.cues.networks.pixels import network_input
+from reidserve.cues.networks.runtime import compiled
+from reidserve.imaging.geometry import resize
 
-import torch
-from torch import Tensor, nn
-
-from reidserve.arrays import Floats, Pixels
-from reidserve.cues.networks import elf16
-from reidserve.cues.networks.onnx_graphs import compiled
-from reidserve.cues.networks.person_net import STRIPES, Embeddings, Heads, PersonNet, dense
-from reidserve.cues.networks.weights import FUSION_NET
-from reidserve.imaging.geometry import stack
-from reidserve.imaging.tensors import network_input
-
-TRUNK_SIZE = 512
-ELF_SIZE = 32
+SIZE = (192, 96)
 MIRROR_SIZE = (256, 128)
 
 
-class _InstanceNorm(nn.InstanceNorm2d):
-    """Instance normalisation that keeps the channels-last layout of the convolutions around it."""
+def _trunk(do: Do, x: Value, tensors: Tensors) -> Value:
+    """ResNet-18's last feature map, (images, 512, height / 16, width / 16)."""
 
-    def forward(self, x: Tensor) -> Tensor:
-        return super().forward(x).contiguous(memory_format=torch.channels_last)
+    def layer(x: Value, name: str, norm: str, stride: int = 1) -> Value:
+        x = convolution(do, x, tensors[f"{name}.weight"], stride)
+        if f"{norm}.running_mean" in tensors:
+            return do("BatchNormalization", x, *norm_parameters(tensors, norm))
+        return do("InstanceNormalization", x, tensors[f"{norm}.weight"], tensors[f"{norm}.bias"])
 
-
-def _norm(channels: int, per_image: bool) -> nn.Module:
-    return _InstanceNorm(channels, affine=True) if per_image else nn.BatchNorm2d(channels)
-
-
-class _Residual(nn.Module):
-    """A ResNet basic block, with the parameter names of the ImageNet checkpoints."""
-
-    def __init__(self, inputs: int, outputs: int, stride: int, per_image: bool) -> None:
-        super().__init__()
-        self.conv1 = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False)
-        self.bn1 = _norm(outputs, per_image)
-        self.conv2 = nn.Conv2d(outputs, outputs, 3, 1, 1, bias=False)
-        self.bn2 = nn.BatchNorm2d(outputs)
-        self.downsample = nn.Sequential()
-        if inputs != outputs:
-            self.downsample.append(nn.Conv2d(inputs, outputs, 1, stride, bias=False))
-            self.downsample.append(nn.BatchNorm2d(outputs))
-
-    def forward(self, x: Tensor) -> Tensor:
-        branch: Tensor = self.bn2(self.conv2(self.bn1(self.conv1(x)).relu_()))
-        return branch.add_(self.downsample(x)).relu_()
+    x = layer(x, "trunk.conv1", "trunk.bn1", 2)
+    x = do("Relu", do("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4))
+    for number, stride in enumerate((1, 1, 2, 1, 2, 1, 1, 1)):
+        block = f"trunk.layer{number // 2 + 1}.{number % 2}"
+        branch = do("Relu", layer(x, f"{block}.conv1", f"{block}.bn1", stride))
+        branch = layer(branch, f"{block}.conv2", f"{block}.bn2")
+        if f"{block}.downsample.0.weight" in tensors:
+            x = layer(x, f"{block}.downsample.0", f"{block}.downsample.1", stride)
+        x = do("Relu", do("Add", branch, x))
+    return x
 
 
-def _stage(inputs: int, outputs: int, stride: int, per_image: bool) -> nn.Sequential:
-    return nn.Sequential(
-        _Residual(inputs, outputs, stride, per_image), _Residual(outputs, outputs, 1, per_image)
+def load(weights: Weights) -> Run:
+    """A network whose `embedding` is the mean of a crop's and of a larger mirror image's."""
+    trunk = compiled(
+        weights, lambda do, x: _trunk(do, x, weights.tensors()), (3, "rows", "columns")
     )
+    tensors = weights.tensors(("elf.", "heads."))
 
+    def embed(images: Floats, branch: Floats) -> Floats:
+        # Generalised-mean pooling with exponent 3, by stripe and then over the stripes.
+        maps = trunk(images)
+        cubes = (maps * maps * maps).reshape(*maps.shape[:2], heads.STRIPES, -1).mean(axis=3) + 1e-6
+        return heads.embedding(tensors, np.cbrt(cubes.mean(axis=2)), np.cbrt(cubes).mT, branch)
 
-class Trunk(nn.Module):
-    """ResNet-18 without its classifier."""
+    def run(inputs: Inputs) -> dict[str, Floats]:
+        crops = [resize(crop, *SIZE) for crop in inputs.crops]
+        branch = np.maximum(heads.dense(np.sqrt(elf16(crops)), tensors, "elf.0"), 0)
+        views = network_input(crops, *SIZE), network_input(inputs.crops, *MIRROR_SIZE)[..., ::-1]
+        return {"embedding": heads.unit(embed(views[0], branch) + embed(views[1], branch))}
 
-    def __init__(self) -> None:
-        super().__init__()
-        self.conv1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False)
-        self.bn1 = _norm(64, per_image=True)
-        self.layer1 = _stage(64, 64, 1, per_image=True)
-        self.layer2 = _stage(64, 128, 2, per_image=True)
-        self.layer3 = _stage(128, 256, 2, per_image=False)
-        self.layer4 = _stage(256, TRUNK_SIZE, 1, per_image=False)
-
-    def forward(self, images: Tensor) -> Tensor:
-        """The last feature map, (images, channels, rows, columns)."""
-        x = torch.max_pool2d(self.bn1(self.conv1(images)), 3, 2, 1).relu()
-        feature_map: Tensor = self.layer4(self.layer3(self.layer2(self.layer1(x))))
-        return feature_map
-
-
-class FusionNet(PersonNet):
-    """Both branches and the fusion layer."""
-
-    NAME = FUSION_NET.name
-    SIZE = (192, 96)
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.trunk = Trunk().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.elf = nn.Sequential(dense(elf16.SIZE, ELF_SIZE), nn.ReLU(), nn.Dropout(0.5))
-        self.heads = Heads(TRUNK_SIZE, ELF_SIZE)
-
-    @staticmethod
-    def inputs(images: Pixels) -> list[Tensor]:
-        return [torch.from_numpy(images), torch.from_numpy(elf16.elf16(list(images)))]
-
-    def forward(self, images: Tensor, elf: Tensor) -> Embeddings:
-        return self.embed(self.trunk(network_input(images)), elf)
-
-    def embed(self, feature_map: Tensor, elf: Tensor) -> Embeddings:
-        """From the trunk's last feature map, and ELF16."""
-        with torch.autocast(elf.device.type, enabled=False):
-            # Generalised-mean pooling with exponent 3, by stripe and then over the stripes.
-            cubes = feature_map.float().pow(3).unflatten(2, (STRIPES, -1)).mean(dim=(3, 4)) + 1e-6
-            whole, stripes = cubes.mean(dim=2).pow(1 / 3), cubes.pow(1 / 3).mT
-            embeddings: Embeddings = self.heads(whole, stripes, self.elf(elf.sqrt()))
-        return embeddings
-
-
-class FusionCue:
-    """A trained net's feature, averaged over the crop and a larger mirror image of it."""
-
-    def __init__(self, net: FusionNet) -> None:
-        self._net = net
-        self._trunks = {size: compiled(net.trunk, (3, *size)) for size in (net.SIZE, MIRROR_SIZE)}
-
-    @torch.no_grad()
-    def __call__(self, crops: Sequence[Pixels]) -> Floats:
-        images, elf = self._net.inputs(stack(crops, *self._net.SIZE))
-        views = images, torch.from_numpy(stack(crops, *MIRROR_SIZE)).flip(2)
-        each = zip(self._trunks.values(), views, strict=True)
-        features = [self._net.embed(run(network_input(view)), elf).feature() for run, view in each]
-        return nn.functional.normalize(features[0] + features[1]).numpy()
+    return run

@@ -1,60 +1,57 @@
-"""The operations of a transformer, so that one definition is run by torch or laid out for ONNX."""
+"""How a network's layers are written, so that one definition serves ONNX Runtime and torch.
 
-from collections.abc import Sequence
-from typing import Protocol, TypeVar
+A definition calls `do(operator, *inputs, **attributes)`. The operators are ONNX's, and these:
 
-import torch
-from torch import Tensor
-from torch.nn import functional
+- `Linear(x, weight, bias)`: x·weightᵀ + bias, which a CPU computes in bytes.
+- `SelfAttention(x, heads=)`, where x's channels hold queries, keys and values in turn.
+- `Upsample(x)`: a feature map with each cell repeated 2×2 times.
 
-Value = TypeVar("Value")
+To run on CUDA, an operator also needs a line in `nets.eager`.
+"""
 
-EPSILON = 1e-6
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
+from numpy.typing import NDArray
 
-class Operations(Protocol[Value]):
-    """Values are (images, tokens, channels)."""
+Value = Any
+"""A batch between two layers. Only `do` knows what it is."""
 
-    def linear(self, x: Value, weight: Tensor, bias: Tensor) -> Value:
-        """x·weightᵀ + bias, perhaps in low precision."""
+Do = Callable[..., Value]
 
-    def product(self, x: Value, y: Value | Tensor) -> Value: ...
+Definition = Callable[..., Value]
+"""Takes `do` and a value for each of the network's inputs, and gives its one output."""
 
-    def plus(self, x: Value, y: Value | Tensor) -> Value: ...
-
-    def normal(self, x: Value, weight: Tensor, bias: Tensor) -> Value:
-        """Layer normalisation."""
-
-    def attention(self, x: Value, heads: int) -> Value:
-        """Self-attention, where the channels hold queries, keys and values in turn."""
-
-    def gelu(self, x: Value) -> Value: ...
-
-    def join(self, parts: Sequence[Value]) -> Value:
-        """Concatenate along the channels."""
+Shape = tuple[int | str, ...]
+"""The shape of one image's input. A name stands for a size that varies."""
 
 
-class Eager:
-    """The operations on tensors, for training and for CUDA."""
+class Step(NamedTuple):
+    """One call of `do`."""
 
-    def linear(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        return functional.linear(x, weight, bias)
+    operator: str
+    inputs: tuple[int | NDArray[Any], ...]
+    """Weights, or the numbers of values: first the network's inputs, then each step's result."""
+    attributes: dict[str, Any]
 
-    def product(self, x: Tensor, y: Tensor) -> Tensor:
-        return x @ y
 
-    def plus(self, x: Tensor, y: Tensor) -> Tensor:
-        return x + y
+def trace(definition: Definition, input_count: int) -> list[Step]:
+    """A network's steps in order. The last one gives its output."""
+    steps: list[Step] = []
 
-    def normal(self, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        return functional.layer_norm(x, weight.shape, weight, bias, EPSILON)
+    def do(operator: str, *inputs: int | NDArray[Any], **attributes: Any) -> int:
+        steps.append(Step(operator, inputs, attributes))
+        return input_count + len(steps) - 1
 
-    def attention(self, x: Tensor, heads: int) -> Tensor:
-        query, key, value = x.unflatten(2, (3, heads, -1)).permute(2, 0, 3, 1, 4)
-        return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+    definition(do, *range(input_count))
+    return steps
 
-    def gelu(self, x: Tensor) -> Tensor:
-        return functional.gelu(x)
 
-    def join(self, parts: Sequence[Tensor]) -> Tensor:
-        return torch.cat(list(parts), dim=2)
+def convolution(do: Do, x: Value, weight: NDArray[Any], stride: int = 1) -> Value:
+    """A convolution without bias, padded so that only its stride shrinks the map."""
+    return do("Conv", x, weight, strides=[stride] * 2, pads=[weight.shape[-1] // 2] * 4)
+
+
+def norm_parameters(tensors: Mapping[str, NDArray[Any]], name: str) -> list[NDArray[Any]]:
+    """The scale, bias, mean and variance of the batch normalisation that torch stored as `name`."""
+    return [tensors[f"{name}.{part}"] for part in ("weight", "bias", "running_mean", "running_var")]

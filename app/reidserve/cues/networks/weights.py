@@ -1,6 +1,7 @@
-"""The weight files behind the learned cues: where they lie, their hashes and their terms."""
+"""Finding weight files, and checking them against their hashes."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -12,6 +13,20 @@ from reidserve.resources import MODELS
 DINOV2_REPOSITORY = "facebook/dinov2-small"
 DINOV2_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 _DINOV2_FILE = "model.safetensors"
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Which networks an installation has and may use."""
+
+    dinov2_dir: Path | None = None
+    research_weights: bool = True
+    embedder: Path | None = None
+    """The operator's own ONNX model."""
+
+
+Locate = Callable[[Sources, str], Path]
+"""Gives the file that has a SHA-256, or raises `WeightsUnavailableError` with the remedy."""
 
 
 def file_sha256(path: Path) -> str:
@@ -26,59 +41,40 @@ def _sha256(path: Path, version: object) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-@dataclass(frozen=True)
-class Weights:
-    """One weight file."""
+def shipped(name: str) -> Locate:
+    """Locates a file of the package's `models` folder."""
 
-    name: str
-    terms: str
-    research_only: bool = False
-    pinned_sha256: str | None = None
-    """Given for a file that is downloaded; a shipped file is hashed where it lies."""
+    def locate(_: Sources, sha256: str) -> Path:
+        path = MODELS / name
+        if not path.is_file() or file_sha256(path) != sha256:
+            raise WeightsUnavailableError(f"{path} is missing or changed. Install reidserve again.")
+        return path
 
-    @property
-    def shipped_path(self) -> Path:
-        return MODELS / f"{self.name}.safetensors"
-
-    @property
-    def sha256(self) -> str:
-        return self.pinned_sha256 or file_sha256(self.shipped_path)
+    return locate
 
 
-DINOV2 = Weights(
-    "dinov2-small",
-    "Apache-2.0",
-    pinned_sha256="ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
-)
-DDN = Weights("ddn", "Apache-2.0")
-FUSION_NET, ADAPTED_DINOV2 = (
-    Weights(name, "Research only: trained on Market-1501", research_only=True)
-    for name in ("fusion_net", "adapted_dinov2")
-)
+def embedder_file(sources: Sources, sha256: str) -> Path:
+    """The operator's ONNX file, if it is the one with this hash."""
+    if sources.embedder is None or file_sha256(sources.embedder) != sha256:
+        raise WeightsUnavailableError(
+            f"This model uses the ONNX embedder with SHA-256 {sha256}. Set "
+            "REID_EMBEDDER to that file, or switch the gallery to another model."
+        )
+    return sources.embedder
 
 
-@dataclass(frozen=True)
-class Sources:
-    """Which networks an installation has and may use."""
-
-    dinov2_dir: Path | None = None
-    research_weights: bool = True
-    embedder: Path | None = None
-    """The operator's own ONNX model."""
-
-
-def dinov2_file(folder: Path | None) -> Path:
-    """DINOv2's weights, from `folder` if one is named, else from the Hugging Face cache or hub."""
+def dinov2_file(sources: Sources, sha256: str) -> Path:
+    """DINOv2's weights, from the operator's folder or else from the Hugging Face cache or hub."""
     url = f"https://huggingface.co/{DINOV2_REPOSITORY}/resolve/{DINOV2_REVISION}/{_DINOV2_FILE}"
     remedy = f"Download {url} into a folder and set REID_DINOV2_DIR to that folder."
     try:
-        path = _downloaded_dinov2() if folder is None else folder / _DINOV2_FILE
+        path = sources.dinov2_dir / _DINOV2_FILE if sources.dinov2_dir else _downloaded_dinov2()
         found = file_sha256(path)
     except Exception as error:  # The hub client raises from several unrelated families.
         raise WeightsUnavailableError(
             f"The weights of {DINOV2_REPOSITORY} cannot be had ({error}). {remedy}"
         ) from error
-    if found != DINOV2.sha256:
+    if found != sha256:
         raise WeightsUnavailableError(
             f"{path} is incomplete, or not the pinned revision of {DINOV2_REPOSITORY}. {remedy}"
         )

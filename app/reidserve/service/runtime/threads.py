@@ -13,7 +13,6 @@ import cv2
 import faiss
 from threadpoolctl import threadpool_limits
 
-from reidserve.cues.extractor import keep_to_this_thread
 from reidserve.host.priority import mark_as_bulk
 from reidserve.storage.engine.postgresql import is_passing
 
@@ -39,8 +38,7 @@ def single_threaded_libraries() -> Iterator[None]:
 
 
 def limit_this_thread() -> None:
-    """OpenMP's setting holds for one thread."""
-    keep_to_this_thread()
+    """Keep faiss on the calling thread. OpenMP's setting holds for one thread only."""
     faiss.omp_set_num_threads(1)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.testing import assert_allclose
 
-from reidserve.cues.networks.elf16 import elf16, filter_bank
+from reidserve.cues.handcrafted.elf16 import elf16, filter_bank
 from tests import crops
 from tests.oracles import elf16 as oracle
 

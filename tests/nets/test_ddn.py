@@ -6,7 +6,7 @@ import pytest
 import torch
 from numpy.testing import assert_allclose
 
-from reidserve.imaging.foreground import PARTS, Person, foreground, hog_input, load_ddn
+from reidserve.nets.ddn import PARTS, foreground, hog_input, load_ddn
 from reidserve.resources import MODELS
 from tests import crops
 
@@ -17,26 +17,26 @@ def net():
 
 
 def test_masks_are_probabilities_even_on_extreme_crops(net):
-    masks = foreground(Person(net), crops.extreme())
+    masks = foreground(net, crops.extreme())
     assert (masks.shape, masks.dtype) == ((8, 128, 48), np.float32)
     assert ((masks >= 0) & (masks <= 1)).all()
 
 
 def test_a_mask_does_not_depend_on_its_batch(net):
     images = np.concatenate([crops.varied(), crops.extreme()])
-    alone = np.concatenate([foreground(Person(net), image[None]) for image in images])
-    assert_allclose(foreground(Person(net), images), alone, atol=1e-4)
+    alone = np.concatenate([foreground(net, image[None]) for image in images])
+    assert_allclose(foreground(net, images), alone, atol=1e-4)
 
 
 def test_a_drawn_figure_is_told_from_its_background(net):
-    masks = foreground(Person(net), crops.figures(8))
+    masks = foreground(net, crops.figures(8))
     assert masks[:, 35:60, 20:28].mean() > 0.9
     assert masks[:, :15, :6].mean() < 0.1
 
 
 def test_the_mask_follows_the_figure(net):
     images = crops.figures(8)
-    left, right = (foreground(Person(net), np.roll(images, x, axis=2)).sum(axis=1) for x in (-4, 4))
+    left, right = (foreground(net, np.roll(images, x, axis=2)).sum(axis=1) for x in (-4, 4))
     moved = (right @ np.arange(48)) / right.sum(axis=1) - (left @ np.arange(48)) / left.sum(axis=1)
     assert np.median(moved) == pytest.approx(8, abs=2)
 

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import cv2
 import numba
 import numpy as np
-import torch
+from numpy.lib.stride_tricks import sliding_window_view
 
 from reidserve.arrays import Floats, Pixels
 from reidserve.imaging.geometry import HEIGHT, WIDTH, stack
@@ -18,6 +18,7 @@ from reidserve.imaging.geometry import HEIGHT, WIDTH, stack
 STRIPES = 16
 BINS = 16
 RADIUS = 10
+_SIDE = 2 * RADIUS + 1
 
 SCHMID = (
     (2, 1),
@@ -54,7 +55,7 @@ def filter_bank() -> Floats:
     return np.asarray(bank / np.abs(bank).sum(axis=(1, 2), keepdims=True), np.float32)
 
 
-_BANK = torch.from_numpy(filter_bank())[:, None]
+_BANK = filter_bank().reshape(-1, _SIDE**2).T
 
 
 @numba.njit(cache=True, nogil=True)
@@ -85,10 +86,11 @@ def _lbp(padded: Pixels) -> Pixels:
 def _responses(grey: Pixels) -> Pixels:
     """Filter responses on every second pixel, compressed to bytes: (images, 64, 24, 21)."""
     padded = np.pad(grey, ((0, 0), (RADIUS, RADIUS), (RADIUS, RADIUS)), mode="edge")
-    response = torch.conv2d(torch.from_numpy(padded)[:, None].float(), _BANK, stride=2)
+    windows = sliding_window_view(padded.astype(np.float32), (_SIDE, _SIDE), axis=(1, 2))
+    response = np.stack([each[::2, ::2].reshape(-1, _SIDE**2) @ _BANK for each in windows])
     # The half-bin offset keeps a flat region, whose response is rounding noise, inside one bin.
-    compressed = 136 + 32 * response.sign() * response.abs().log1p()
-    return compressed.clamp(0, 255).to(torch.uint8).permute(0, 2, 3, 1).contiguous().numpy()
+    compressed: Floats = 136 + 32 * np.sign(response) * np.log1p(np.abs(response))
+    return compressed.clip(0, 255).astype(np.uint8).reshape(len(grey), HEIGHT // 2, WIDTH // 2, -1)
 
 
 def elf16(crops: Sequence[Pixels]) -> Floats:

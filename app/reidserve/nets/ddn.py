@@ -7,7 +7,6 @@ The authors' layers are dense. These are convolutional, with a learned bias for 
 because there are only 800 photos to learn from and 2 MB to hold the result.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -93,27 +92,15 @@ def hog_input(images: Pixels) -> Tensor:
 
 
 def load_ddn() -> DDN:
-    """The shipped net, ready for `Person`. Its model card is models/ddn.md."""
+    """The shipped net, ready for `foreground`. Its model card is models/ddn.md."""
     net = DDN()
     net.load_state_dict(load_file(resources.MODELS / "ddn.safetensors"))
     return net.eval()
 
 
-class Person(nn.Module):
-    """From the net's input to the probability that each pixel lies in any part of the person."""
-
-    def __init__(self, net: DDN) -> None:
-        super().__init__()
-        self.net = net
-        self.train(net.training)
-
-    def forward(self, hog: Tensor) -> Tensor:
-        person = 1 - self.net(hog).parts.softmax(dim=1)[:, :1]
-        masks: Tensor = functional.interpolate(person, (HEIGHT, WIDTH), mode="bilinear")[:, 0]
-        return masks
-
-
 @torch.inference_mode()
-def foreground(person: Callable[[Tensor], Tensor], images: Pixels) -> Floats:
-    """The masks, (images, 128, 48), that a `Person` gives, compiled or not."""
-    return person(hog_input(images)).numpy()
+def foreground(net: DDN, images: Pixels) -> Floats:
+    """The probability that each pixel lies in any part of the person, (images, 128, 48)."""
+    person = 1 - net(hog_input(images)).parts.softmax(dim=1)[:, :1]
+    masks: Floats = functional.interpolate(person, (HEIGHT, WIDTH), mode="bilinear")[:, 0].numpy()
+    return masks

@@ -1,15 +1,20 @@
-"""What our re-identification networks share: three heads on a backbone, and a stored form."""
+"""What our re-identification networks share: three heads on a backbone."""
 
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import ClassVar, NamedTuple, Self
 
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from reidserve.arrays import Pixels
+from reidserve.cues.networks.definition import Tensors, Weights
+from reidserve.cues.networks.heads import STRIPES
+from reidserve.cues.networks.pixels import DEVIATION, MEAN
 
-STRIPES = 4
+
+def standardised(images: Tensor) -> Tensor:
+    """Turn (images, height, width, 3) bytes into standardised (images, 3, height, width)."""
+    mean, deviation = (torch.as_tensor(each, device=images.device) for each in (MEAN, DEVIATION))
+    return images.sub(mean).div_(deviation).permute(0, 3, 1, 2)
 
 
 class Embeddings(NamedTuple):
@@ -55,7 +60,6 @@ class Heads(nn.Module):
 class PersonNet(nn.Module):
     """Takes what `inputs` gives, and returns `Embeddings`."""
 
-    NAME: ClassVar[str]
     SIZE: ClassVar[tuple[int, int]]
     heads: Heads
 
@@ -64,23 +68,19 @@ class PersonNet(nn.Module):
         """The work that is done on the CPU, for images of the net's `SIZE`."""
         return [torch.from_numpy(images)]
 
-
-_Net = TypeVar("_Net", bound=PersonNet)
-
-
-@dataclass(frozen=True, eq=False)
-class NetWeights:
-    """A trained net as it is stored, with its matrices in half precision."""
-
-    name: str
-    """That of the shipped file which these weights are, or replace."""
-    tensors: dict[str, NDArray[Any]]
+    @classmethod
+    def untrained(cls, base: Weights | None) -> Self:
+        """A net that is yet to learn, on the weights of the network that it adapts, if any."""
+        return cls()
 
     @classmethod
-    def of(cls, net: PersonNet) -> Self:
-        state = {name: w.half() if w.ndim > 1 else w for name, w in net.state_dict().items()}
-        return cls(net.NAME, {n: state[n].cpu().contiguous().numpy().copy() for n in sorted(state)})
-
-    def put_into(self, net: _Net) -> _Net:
-        net.load_state_dict({name: torch.tensor(w) for name, w in self.tensors.items()})
+    def trained(cls, weights: Weights) -> Self:
+        """A net with these weights, in evaluation mode."""
+        net = cls.untrained(weights.base)
+        net.load_state_dict({name: torch.tensor(w) for name, w in weights.tensors().items()})
         return net.eval()
+
+    def stored(self) -> Tensors:
+        """The net's tensors as they are stored: by name, with the matrices in half precision."""
+        state = {name: w.half() if w.ndim > 1 else w for name, w in self.state_dict().items()}
+        return {name: state[name].cpu().contiguous().numpy().copy() for name in sorted(state)}

@@ -1,0 +1,1 @@
+"""All that needs torch: the networks as they are trained, their training, and CUDA."""

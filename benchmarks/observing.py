@@ -15,7 +15,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from reidserve.api.metrics import Metrics
-from reidserve.api.observing import Observe
+from reidserve.api.request_log import LogRequests
 from reidserve.service.runtime.logs import configure_logging
 from reidserve.service.runtime.timing import stage
 
@@ -46,7 +46,7 @@ async def microseconds(app: ASGIApp) -> tuple[float, float]:
 
 
 async def main() -> None:
-    bare, observed = Response(), Observe(staged, Metrics(), [])
+    bare, observed = Response(), LogRequests(staged, Metrics(), [])
     rounds = [(await microseconds(bare), await microseconds(observed)) for _ in range(5000)]
     for place, name in enumerate(("Before the answer is sent", "In all")):
         added = median(after[place] - before[place] for before, after in rounds)

@@ -25,9 +25,9 @@ from reidserve.evaluation.metrics import match_places
 from reidserve.matching import presets
 from reidserve.matching.learning.training import train
 from reidserve.matching.matcher import SMALL_GALLERY, Matcher
-from reidserve.storage.index.codes import Codes
+from reidserve.storage.index.pq_index import TRAINING_QUERIES, PqIndex, subquantizers_for
+from reidserve.storage.index.quantization import quantize
 from reidserve.storage.index.selection import Entry, Selection
-from reidserve.storage.index.sketch import Sketch, parts_for
 from reidserve.storage.index.vector_index import VectorIndex
 
 RANKED_WHOLE = 25_000
@@ -109,10 +109,10 @@ def _indexed(matcher: Matcher, gallery: Halves) -> VectorIndex:
     index = VectorIndex(matcher.index_dimension)
     for start in range(0, len(gallery), _BATCH):
         vectors = matcher.index_vectors(gallery[start : start + _BATCH])
-        index.add([Entry(start + row) for row in range(len(vectors))], Codes.of(vectors))
-    if parts_for(len(gallery)):
-        sample = gallery[np.random.default_rng(0).integers(len(gallery), size=Sketch.QUERIES)]
-        index.sketch = Sketch.fit(index.codes, matcher, sample).covering(index.codes)
+        index.add([Entry(start + row) for row in range(len(vectors))], quantize(vectors))
+    if subquantizers_for(len(gallery)):
+        sample = gallery[np.random.default_rng(0).integers(len(gallery), size=TRAINING_QUERIES)]
+        index.pq = PqIndex.fit(index.rows, matcher, sample)
     return index
 
 

@@ -4,14 +4,13 @@ A crop is measured at the size that the cues work at, since a flaw that resizing
 harm. Levels run from 0 to 255.
 """
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
 from reidserve.arrays import Floats, Pixels
 from reidserve.imaging.geometry import resize
 from reidserve.imaging.person_check import person_score
+from reidserve.records.search import Notice
 
 MESSAGES = {
     "not_a_person": (
@@ -51,21 +50,13 @@ _LEAST_SHARPNESS = 1.24
 _MOST_NOISE = 7.5
 
 
-@dataclass(frozen=True)
-class Notice:
-    """A warning: its code for programs, and what an operator can do about it."""
-
-    code: str
-    message: str
-
-
 def assess(crop: Pixels) -> list[Notice]:
     """The warnings about an RGB crop of any size, gravest first. Most crops have none."""
     height, width, _ = crop.shape
     pixels = resize(crop)
     grey = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
     if _featureless(grey) or not _shows_one_person(pixels, height, width):
-        return [Notice("not_a_person", MESSAGES["not_a_person"])]
+        return [Notice(code="not_a_person", message=MESSAGES["not_a_person"])]
     tiny = height < _LEAST_HEIGHT or width < _LEAST_WIDTH
     exposure = _exposure_flaw(grey)
     codes = (
@@ -74,7 +65,7 @@ def assess(crop: Pixels) -> list[Notice]:
         _colour_flaw(pixels, grey, well_exposed=not exposure),
         None if tiny else _detail_flaw(grey.astype(np.float32)),
     )
-    return [Notice(code, MESSAGES[code]) for code in codes if code]
+    return [Notice(code=code, message=MESSAGES[code]) for code in codes if code]
 
 
 def _featureless(grey: Pixels) -> bool:

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit, ndtr, ndtri
 
 from reidserve.arrays import Bools, Doubles, Floats, Ints
@@ -180,6 +179,8 @@ def _odds(
     matches: Doubles, strangers: Doubles, people: int, comparisons_each: float
 ) -> tuple[float, float]:
     """The slope and offset that best tell these deviates apart, as often as searches meet each."""
+    from scipy.optimize import minimize  # It is slow to import, and only training needs it.
+
     against = _log_odds_against(people, comparisons_each)
 
     def loss(line: Doubles) -> float:

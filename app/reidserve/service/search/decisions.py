@@ -2,23 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
 from reidserve.arrays import Doubles
-from reidserve.imaging.quality import Notice
 from reidserve.matching.calibration import Calibration
-
-Decision = Literal["match", "no_match", "uncalibrated"]
-
-
-@dataclass(frozen=True)
-class AppliedThreshold:
-    """The score that a match had to reach, and what it was worked out for."""
-
-    score: float
-    false_match_rate: float
-    people: int
-    extrapolated: bool
+from reidserve.records.search import Decision, Notice, Threshold
 
 
 @dataclass(frozen=True)
@@ -26,7 +13,7 @@ class Verdict:
     """What is made of the results' scores. The decision is the first result's."""
 
     decision: Decision
-    threshold: AppliedThreshold | None
+    threshold: Threshold | None
     probabilities: list[float | None]
     matches: list[bool | None]
 
@@ -57,7 +44,7 @@ def decide(
     matches = (scores >= threshold.score) & is_person
     return Verdict(
         "match" if matches[:1].any() else "no_match",
-        AppliedThreshold(threshold.score, false_match_rate, people, threshold.extrapolated),
+        Threshold(**vars(threshold), false_match_rate=false_match_rate, people=people),
         probabilities.tolist(),
         matches.tolist(),
     )

@@ -11,17 +11,18 @@ import sqlalchemy as sa
 
 from reidserve.arrays import Halves, Ints, Pixels
 from reidserve.errors import BadImageError
-from reidserve.imaging.quality import Notice, assess
+from reidserve.imaging.quality import assess
 from reidserve.matching.calibration import FALSE_MATCH_RATE, Rivals
 from reidserve.matching.matcher import SMALL_GALLERY, Matcher
 from reidserve.matching.ranking.explanation import Explanation, explain
 from reidserve.matching.ranking.ranker import Ranking
+from reidserve.records.search import Decision, Notice, Threshold
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.service.ingest.intake import Crop, Intake, decode_accepted
 from reidserve.service.limits import IncomingFile
 from reidserve.service.runtime.timing import note, stage
-from reidserve.service.search.decisions import AppliedThreshold, Decision, decide, shows_person
+from reidserve.service.search.decisions import decide, shows_person
 from reidserve.storage.galleries import descriptors, images
 from reidserve.storage.galleries.images import Image
 from reidserve.storage.index.gallery_index import GalleryIndex, StaleIndexError
@@ -42,7 +43,7 @@ class Result:
 class Answer:
     model_id: str
     decision: Decision
-    threshold: AppliedThreshold | None
+    threshold: Threshold | None
     results: list[Result]
     warnings: list[Notice]
 
@@ -245,6 +246,6 @@ def _excess(matcher: Matcher, shots: Halves, hits: Hits, ranking: Ranking, sampl
 
 def _unknown_camera(camera: str) -> Notice:
     return Notice(
-        "unknown_camera",
-        f"The gallery has no image from a camera named {camera!r}. Check the filter's spelling.",
+        code="unknown_camera",
+        message=f"The gallery has no image from the camera {camera!r}. Check its spelling.",
     )

@@ -1,26 +1,16 @@
 """Whether two images show one person."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from reidserve.imaging.quality import Notice, assess
+from reidserve.imaging.quality import assess
 from reidserve.matching.builtin import day_one_model
+from reidserve.records.search import Verification
 from reidserve.service import lookup
 from reidserve.service.context import Context
 from reidserve.service.limits import IncomingFile
 from reidserve.service.runtime.timing import stage
-from reidserve.service.search.decisions import AppliedThreshold, Decision, decide, shows_person
+from reidserve.service.search.decisions import decide, shows_person
 from reidserve.service.search.search import read_shots
-
-
-@dataclass(frozen=True)
-class Verification:
-    model_id: str
-    decision: Decision
-    score: float
-    probability: float | None
-    threshold: AppliedThreshold | None
-    warnings: list[Notice]
 
 
 def verify(
@@ -47,5 +37,11 @@ def verify(
     verdict = decide(
         matcher.calibration, scores, false_match_rate, is_person=shows_person(warnings)
     )
-    score, probability = float(scores[0]), verdict.probabilities[0]
-    return Verification(model.id, verdict.decision, score, probability, verdict.threshold, warnings)
+    return Verification(
+        model_id=model.id,
+        decision=verdict.decision,
+        threshold=verdict.threshold,
+        warnings=warnings,
+        score=scores[0],
+        probability=verdict.probabilities[0],
+    )

@@ -132,7 +132,7 @@ def make_key_file(settings: Settings) -> None:
     """Make the API key, unless there is one or one is set."""
     if settings.api_key is not None or settings.key_file.exists():
         return
-    # A temporary file is born private, and linking it means that no crash leaves half a key.
+    # A temporary file is created private, and linking it means that no crash leaves half a key.
     with tempfile.NamedTemporaryFile("w", dir=settings.data_dir) as draft:
         print(new_api_key(), file=draft, flush=True)
         os.fsync(draft.fileno())

@@ -54,6 +54,47 @@ def test_a_probe_leaves_another_identity_only_when_told_to(http, path, url, add,
     assert people(http, path) == before
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_undoing_every_move_of_a_person_restores_all_their_images(http, path, url, add, order):
+    result, *probes = map(add, ["Zoë", "007", "007", "007"])
+    moves = [post(http, url, result_id=result, image_id=each, move=True).json() for each in probes]
+    assert people(http, path) == ["Zoë"] * 4
+    for move in moves[::order]:
+        assert http.delete(f"{url}/{move['id']}").status_code == 204
+    assert people(http, path) == ["Zoë", "007", "007", "007"]
+
+
+@pytest.mark.parametrize(
+    ("steps", "restored"),
+    [
+        ("relabel", "007"),
+        ("rename", "Ada"),
+        ("merge", "Bo"),
+        ("relabel enrol rename", "Ada"),
+        ("relabel enrol merge", "Bo"),
+        ("delete", None),
+        ("erase", None),
+        ("relabel erase", None),
+    ],
+)
+def test_undoing_a_move_follows_what_became_of_the_person(http, path, url, add, steps, restored):
+    result, probe, last, _ = map(add, ["Zoë", "007", "007", "Bo"])
+    move = post(http, url, result_id=result, image_id=probe, move=True).json()
+    image, person = f"{path}/images/{last}", f"{path}/identities/007"
+    actions = {
+        "relabel": lambda: http.patch(image, json={"identity": None}),
+        "enrol": lambda: http.patch(image, json={"identity": "007"}),
+        "rename": lambda: http.patch(person, json={"name": "Ada"}),
+        "merge": lambda: http.patch(person, json={"name": "Bo"}),
+        "delete": lambda: http.delete(image),
+        "erase": lambda: http.delete(person),
+    }
+    for step in steps.split():
+        assert actions[step]().is_success
+    assert http.delete(f"{url}/{move['id']}").status_code == 204
+    assert people(http, path)[1] == restored
+
+
 def test_undoing_never_loses_later_work(http, path, url, add):
     result = add("")
     first, second = (

@@ -1,14 +1,18 @@
 """Why the service refuses a request."""
 
-from reidserve.errors import ReidError
+from reidserve.errors import IncompatibleModelError, ReidError
 
 
 class NotFoundError(ReidError):
     """The request names something that does not exist."""
 
 
+class ModelGoneError(NotFoundError, IncompatibleModelError):
+    """The model has been deleted since its id was read."""
+
+
 class ForbiddenError(ReidError):
-    """The request's key has too little right."""
+    """The request's key does not allow it."""
 
 
 class ConflictError(ReidError):

@@ -44,7 +44,7 @@ def read_image(settings: Settings, file: IncomingFile) -> tuple[bytes, str]:
 
 
 def check_cut(settings: Settings, crop_bytes: int, total_bytes: int) -> None:
-    """Crops are kept without loss, so they can outgrow the frames that they were cut from."""
+    """Check the size of crops cut from frames, which as PNG files can outgrow the frames."""
     if crop_bytes > settings.max_image_bytes or total_bytes > settings.max_request_bytes:
         raise TooLargeError(
             "As PNG files, a box is over REID_MAX_IMAGE_BYTES, or all are over "

@@ -14,7 +14,12 @@ from reidserve.storage.paging import PageRequest
 from reidserve.storage.scope import GalleryScope
 
 NUMBER = "[1-9][0-9]{0,17}"
-"""How an id that the database counted is written. Users treat it as opaque text."""
+"""How an id that the database generated is written. Users treat it as opaque text."""
+
+
+def row_id(text: str) -> int:
+    """The id that a user's text stands for, or else 0, which no row has."""
+    return int(text) if re.fullmatch(NUMBER, text) else 0
 
 
 def gallery(connection: sa.Connection, name: str) -> galleries.Gallery:
@@ -31,7 +36,7 @@ def gallery_to_change(connection: sa.Connection, name: str) -> galleries.Gallery
 
 
 def galleries_locked(
-    connection: sa.Connection, names: Iterable[str], against: galleries.Against = "deletion"
+    connection: sa.Connection, names: Iterable[str], against: galleries.LockMode = "deletion"
 ) -> list[galleries.Gallery]:
     """The galleries, by rising id, locked until the commit."""
     named = {gallery(connection, name).id: name for name in names}
@@ -42,9 +47,8 @@ def galleries_locked(
 
 
 def image(connection: sa.Connection, owner: galleries.Gallery, image_id: str) -> images.Image:
-    if re.fullmatch(NUMBER, image_id):
-        found = images.by_ids(connection, [int(image_id)]).get(int(image_id))
-        if found and found.gallery_id == owner.id:
+    for found in images.by_ids(connection, [row_id(image_id)]).values():
+        if found.gallery_id == owner.id:
             return found
     raise NotFoundError(
         f"Gallery {owner.name!r} has no image {image_id!r}. List its images to see their ids."
@@ -76,9 +80,7 @@ def camera(connection: sa.Connection, owner: galleries.Gallery, name: str) -> st
 def confirmation(
     connection: sa.Connection, owner: galleries.Gallery, confirmation_id: str
 ) -> confirmations.Confirmation:
-    if re.fullmatch(NUMBER, confirmation_id) and (
-        found := confirmations.latest(connection, id=int(confirmation_id), gallery_id=owner.id)
-    ):
+    if found := confirmations.latest(connection, id=row_id(confirmation_id), gallery_id=owner.id):
         return found
     raise NotFoundError(
         f"Gallery {owner.name!r} has no confirmation {confirmation_id!r}. It may have been undone."
@@ -92,7 +94,7 @@ def model(connection: sa.Connection, model_id: str, within: GalleryScope = None)
 
 
 def job(connection: sa.Connection, job_id: str, within: GalleryScope = None) -> jobs.Job:
-    if re.fullmatch(NUMBER, job_id) and (found := jobs.by_id(connection, int(job_id), within)):
+    if found := jobs.by_id(connection, row_id(job_id), within):
         return found
     raise NotFoundError(f"There is no job {job_id!r}. List the jobs to see their ids.")
 

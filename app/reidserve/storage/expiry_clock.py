@@ -1,4 +1,4 @@
-"""The last time at which the clock was trusted. Take the lock "clock" before writing."""
+"""The last time at which the clock was trusted. Writers hold the lock named "clock"."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -28,7 +28,8 @@ def write(connection: sa.Connection, clock: Clock) -> None:
     connection.execute(expiry_clock.insert().values(vars(clock)))
 
 
-def trusting(connection: sa.Connection, moment: datetime) -> Clock:
+def trusted(connection: sa.Connection, moment: datetime) -> Clock:
+    """The state that trusts this moment, with the highest ids stored so far."""
     highest = (sa.select(sa.func.max(table.c.id)) for table in (images, audit_entries))
     last_image_id, last_entry_id = (connection.scalar(query) or 0 for query in highest)
     return Clock(moment, last_image_id, last_entry_id)

@@ -1,4 +1,7 @@
-"""Paging by key, which costs the same on every page and skips nothing when rows come and go."""
+"""Keyset paging, which costs the same on every page and skips nothing when rows come and go.
+
+The cursor is simply the last id, so a library such as sqlakeyset would add only its own bookmarks.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -13,12 +13,12 @@ GalleryScope = Sequence[str] | None
 
 
 def gallery(names: GalleryScope) -> sa.ColumnElement[bool]:
-    """A deleted gallery, which has no name, is within nobody's."""
+    """The galleries in scope. A deleted gallery has no name, and is in no scope."""
     return galleries.c.name.is_not(None) if names is None else galleries.c.name.in_(names)
 
 
 def job(names: GalleryScope) -> sa.ColumnElement[bool]:
-    """A job about no other gallery."""
+    """The jobs all of whose galleries are in scope."""
     if names is None:
         return sa.true()
     own = sa.select(galleries.c.id).where(gallery(names))
@@ -28,7 +28,7 @@ def job(names: GalleryScope) -> sa.ColumnElement[bool]:
 
 
 def own_model(names: GalleryScope) -> sa.ColumnElement[bool]:
-    """A model that is built in, or was trained by a job in scope."""
+    """The models that are built in, or were trained by a job in scope."""
     if names is None:
         return sa.true()
     trained = sa.select(jobs.c.model_id).where(jobs.c.kind == "train", job(names))
@@ -36,6 +36,6 @@ def own_model(names: GalleryScope) -> sa.ColumnElement[bool]:
 
 
 def model(names: GalleryScope) -> sa.ColumnElement[bool]:
-    """An own model, or one that a gallery in scope is on or can roll back to."""
+    """Those of `own_model`, and those that a gallery in scope is on or can roll back to."""
     serves = (galleries.c.model_id == models.c.id) | (galleries.c.previous_model_id == models.c.id)
     return own_model(names) | sa.exists().where(gallery(names), serves)

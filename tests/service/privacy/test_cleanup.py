@@ -1,5 +1,7 @@
 """Deleting models and galleries, and the rows that go by themselves."""
 
+import gc
+import weakref
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -133,6 +135,19 @@ def test_a_deleted_model_is_in_no_file_and_no_process(context, gallery, retrain,
     entries = audit.page(context, PageRequest(), AuditFilters("delete_model")).items
     assert entries[-1].details == {"model_id": model_id}
     assert jobs.get(context, model_id.removeprefix("trained-")).model_id == model_id
+
+
+def test_a_deleted_models_weights_leave_the_memory_of_every_process(context, gallery, retrain, run):
+    model_id = retrain()
+    run(switching.start(context, gallery.name, gallery.model_id))
+    with open_context(context.settings) as other:
+        loaded = [weakref.ref(each.matcher(model_id)) for each in (context, other)]
+        erasure.sweep(other)
+        assert other.matcher(model_id) is loaded[1]()
+        erasure.erase_model(context, model_id)
+        erasure.sweep(other)
+        gc.collect()
+        assert [each() for each in loaded] == [None, None]
 
 
 def test_a_built_in_model_and_another_gallerys_rollback_are_kept(context, gallery):

@@ -34,7 +34,7 @@ def test_a_training_does_not_hold_the_erasure_up_and_is_named(context, gallery, 
     jobs.reporter(context, job)("training", 0)
     with labelled_images(context, [gallery.id]):
         assert holders(context, name)
-        assert erasure.erase_person(context, gallery.name, name).jobs == [job.id]
+        assert erasure.erase_person(context, gallery.name, name).jobs == [str(job.id)]
         assert holders(context, name) == []
 
 
@@ -61,7 +61,8 @@ def test_a_gallery_leaves_no_name_in_its_jobs(context, gallery, add, run, name):
     add(gallery, range(4), shot=1)
     job = run(training.start(context, [gallery.name], "fast", [gallery.name]))
     assert job.activations[0]["gallery"] == gallery.name
-    assert erasure.erase_gallery(context, gallery.name) == erasure.Erasure(9, [job.model_id], [])
+    erased = erasure.erase_gallery(context, gallery.name)
+    assert (erased.image_count, erased.models, erased.jobs) == (9, [job.model_id], [])
     assert holders(context, name) == []
     assert gallery.name not in repr(jobs.get(context, str(job.id)))
 

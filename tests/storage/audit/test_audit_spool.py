@@ -46,6 +46,16 @@ def test_what_a_killed_process_noted_is_stored_by_another(database, spool, tmp_p
     assert list((tmp_path / "audit").iterdir()) == []
 
 
+def test_a_file_that_the_first_release_left_is_stored(database, spool, tmp_path):
+    (tmp_path / "audit").mkdir()
+    (tmp_path / "audit" / "20260101120000000000-0a.jsonl").write_text(
+        '\n{"action":"search","actor":"1","gallery":"lobby","request_id":"old","details":{},'
+        '"created_at":"2026-01-01T12:00:00Z"}'
+    )
+    spool.flush()
+    assert stored(database) == ["old"]
+
+
 def test_a_flush_that_is_cut_short_stores_nothing_twice(database, spool, monkeypatch):
     monkeypatch.setattr(audit_spool, "_BATCH", 2)
     note(spool, "abc")
@@ -74,7 +84,7 @@ def test_on_a_full_disk_events_wait_in_memory_and_the_excess_is_counted(
             return super().write(line if b'"a"' in line or b'"f"' in line else line[:20])
 
     monkeypatch.setattr(audit_spool, "FileIO", Filling)
-    monkeypatch.setattr(audit_spool, "_MOST_HELD", 2)
+    monkeypatch.setattr(audit_spool, "_MAX_IN_MEMORY", 2)
     note(spool, "abcdef")
     spool.flush()
     spool.flush()

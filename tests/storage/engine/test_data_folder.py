@@ -62,9 +62,15 @@ def test_existing_files_become_private_and_other_peoples_are_left(tmp_path):
 
 def test_an_old_sqlite_is_refused_before_anything_is_made(tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 34, 1))
+    monkeypatch.setattr(sqlite3, "sqlite_version", "3.34.1")
     with pytest.raises(ReidError, match=r"SQLite 3\.34\.1.* needs 3\.35 .*PostgreSQL"):
         migrate(tmp_path)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_database_in_a_missing_folder_is_refused_with_the_setting_to_check(tmp_path):
+    with pytest.raises(ReidError, match=r"folder is missing.*REID_DATABASE_URL"):
+        migrate(tmp_path / "absent")
 
 
 def test_sqlite_on_nfs_is_refused(tmp_path, monkeypatch):

@@ -17,6 +17,8 @@ from reidserve.storage.scope import GalleryScope
 
 @dataclass(frozen=True)
 class Grant:
+    """A key's role and galleries. Each check raises if the key does not allow the request."""
+
     role: Role
     galleries: GalleryScope = None
     key_id: int | None = None
@@ -49,6 +51,7 @@ class Grant:
     def check_records(
         self, context: Context, *, job_id: str | None = None, model_id: str | None = None
     ) -> None:
+        """Check that a job and a model are within the key's galleries."""
         if self.galleries is None or not (job_id or model_id):
             return
         with context.database.reading() as connection:

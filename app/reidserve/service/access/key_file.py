@@ -1,8 +1,12 @@
-"""Making the key in one replica's file hold on all replicas."""
+"""Making the key in one replica's file valid on all replicas.
+
+Replicas share only the database, so each lists its key there, and `api-key.shared` remembers the
+listed digest so that the key can be revoked once its file has been replaced.
+"""
 
 import socket
 
-from reidserve.service.access.keys import add, digest_of, withdraw
+from reidserve.service.access.keys import add_audited, digest_of, revoke_audited
 from reidserve.settings import Settings, find_api_key, make_key_file
 from reidserve.storage import keys
 from reidserve.storage.engine.database import Database, lock
@@ -13,7 +17,7 @@ def share(settings: Settings, database: Database) -> None:
 
     A file whose key has been revoked gets a new one.
     """
-    note = settings.data_dir / "api-key.shared"
+    digest_file = settings.data_dir / "api-key.shared"
     with database.writing() as connection:
         lock(connection, "keys")
         digest = None
@@ -23,18 +27,18 @@ def share(settings: Settings, database: Database) -> None:
                 settings.key_file.unlink()
                 make_key_file(settings)
             digest = _digest(settings)
-        earlier = note.read_bytes() if note.exists() else None
+        earlier = digest_file.read_bytes() if digest_file.exists() else None
         if earlier and earlier != digest and (replaced := keys.by_digest(connection, earlier)):
-            withdraw(connection, replaced.id)
+            revoke_audited(connection, int(replaced.id))
     if digest is None:
         return
-    if digest != earlier:
-        note.touch(0o600)
-        note.write_bytes(digest)  # First, so that no key is ever listed without its note.
+    if digest != earlier:  # Before listing it, so that no listed key is ever forgotten.
+        digest_file.touch(0o600)
+        digest_file.write_bytes(digest)
     with database.writing() as connection:
         lock(connection, "keys")
         if keys.by_digest(connection, digest) is None:
-            add(connection, digest, f"api-key on {socket.gethostname()}", "admin", None)
+            add_audited(connection, digest, f"api-key on {socket.gethostname()}", "admin", None)
 
 
 def _digest(settings: Settings) -> bytes:

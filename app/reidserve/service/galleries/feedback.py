@@ -22,6 +22,8 @@ from reidserve.storage.paging import Page, PageRequest
 
 @dataclass(frozen=True)
 class Claim:
+    """What a user says of a probe: that it shows the same person as this result."""
+
     result_id: str
     identity: str | None = None
     """The name to give, where neither image has one."""
@@ -34,13 +36,15 @@ def confirm_file(
 ) -> Confirmation:
     """Store the probe and link the two, or do neither."""
     new = uploads.accept(context, Intake(context.settings), file, replace(labels, identity=None))
-    with uploads.storing(context, gallery_name, [new]) as stored:
+
+    def link(stored: uploads.Stored) -> Confirmation:
         [receipt] = stored.receipts
         if receipt.error:
             raise ConflictError(f"The probe cannot be stored. {receipt.error}")
-        return _link(
-            stored.connection, stored.gallery, str(receipt.id), claim, not receipt.existing
-        )
+        is_new = not receipt.existing
+        return _link(stored.connection, stored.gallery, str(receipt.id), claim, is_new)
+
+    return uploads.store(context, gallery_name, [new], link)
 
 
 def confirm_stored(
@@ -79,6 +83,7 @@ def undo(context: Context, gallery_name: str, confirmation_id: str) -> None:
 def _check_unchanged(
     connection: sa.Connection, done: Confirmation, probe: Image, result: Image, changed: list[int]
 ) -> None:
+    """Refuse to undo a confirmation if the images that it labelled have been used since."""
     if (later := confirmations.latest_about(connection, changed)) != done.id:
         raise ConflictError(f"Confirmation {later} builds on this one. Undo that one first.")
     if probe.identity_id != result.identity_id:
@@ -91,6 +96,7 @@ def _check_unchanged(
 def _link(
     connection: sa.Connection, gallery: Gallery, probe_id: str, claim: Claim, stored_probe: bool
 ) -> Confirmation:
+    """Give the probe and the result one identity. A repeat returns the first confirmation."""
     probe = lookup.image(connection, gallery, probe_id)
     result = lookup.image(connection, gallery, claim.result_id)
     if probe.id == result.id:
@@ -100,11 +106,10 @@ def _link(
         earlier := confirmations.latest(connection, probe_id=probe.id, result_id=result.id)
     ):
         return earlier
-    for image in (result, probe):
-        if image.identity != name:
-            images.relabel(connection, gallery, image, {"identity": name})
-    former_lasts = identities.name_of(connection, probe.identity_id) is not None
-    return confirmations.add(
+    if result.identity != name:
+        images.relabel(connection, gallery, result, {"identity": name})
+    # It is stored first, so that it keeps the name of an identity that the probe leaves empty.
+    confirmation = confirmations.add(
         connection,
         gallery_id=gallery.id,
         probe_id=probe.id,
@@ -112,12 +117,15 @@ def _link(
         stored_probe=stored_probe,
         labelled_probe=probe.identity != name,
         labelled_result=result.identity != name,
-        former_identity_id=probe.identity_id if former_lasts else None,
-        former_name=None if former_lasts else probe.identity,
+        former_identity_id=probe.identity_id if probe.identity != name else None,
     )
+    if confirmation.labelled_probe:
+        images.relabel(connection, gallery, probe, {"identity": name})
+    return confirmation
 
 
 def _shared_name(probe: Image, result: Image, claim: Claim) -> str:
+    """The name that both images will have, unless the claim conflicts with their labels."""
     known = result.identity or probe.identity
     if probe.identity not in (None, known) and not claim.move:
         raise ConflictError(

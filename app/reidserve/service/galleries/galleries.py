@@ -2,12 +2,13 @@
 
 from reidserve.datasets.records import tidy
 from reidserve.matching.builtin import day_one_model
+from reidserve.records.galleries import Census
 from reidserve.service import lookup
 from reidserve.service.context import Context
 from reidserve.service.errors import InvalidRequestError
 from reidserve.storage.engine.database import lock
 from reidserve.storage.galleries import galleries
-from reidserve.storage.galleries.galleries import Census, Gallery
+from reidserve.storage.galleries.galleries import Gallery
 from reidserve.storage.paging import Page, PageRequest
 from reidserve.storage.scope import GalleryScope
 

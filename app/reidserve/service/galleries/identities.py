@@ -2,7 +2,7 @@
 
 from reidserve.service import lookup
 from reidserve.service.context import Context
-from reidserve.storage.galleries import identities, images
+from reidserve.storage.galleries import confirmations, identities, images
 from reidserve.storage.galleries.identities import Identity
 from reidserve.storage.models import lineage
 from reidserve.storage.paging import Page, PageRequest
@@ -29,6 +29,7 @@ def rename(context: Context, gallery_name: str, name: str, new_name: str) -> Ide
         namesake_id = identities.id_of(connection, gallery.id, new_name)
         if new_name != person.name:
             lineage.note_renaming(connection, gallery.id, person.name, new_name)
+            confirmations.replace_former_name(connection, gallery.id, person.name, new_name)
         if namesake_id is None:
             identities.rename(connection, person.id, new_name)
         elif namesake_id != person.id:

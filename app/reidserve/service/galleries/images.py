@@ -11,7 +11,7 @@ from reidserve.service.context import Context
 from reidserve.service.errors import NotFoundError
 from reidserve.storage.galleries import images
 from reidserve.storage.galleries.images import Image
-from reidserve.storage.paging import PageRequest
+from reidserve.storage.paging import Page, PageRequest
 
 
 def get(context: Context, gallery_name: str, image_id: str) -> Image:
@@ -27,14 +27,12 @@ def content(context: Context, gallery_name: str, image_id: str) -> tuple[bytes, 
 
 
 def thumbnail(context: Context, gallery_name: str, image_id: str) -> bytes:
-    """Made on request, so that there is no second copy to erase."""
+    """A thumbnail is made on each request, so that there is no second copy to erase."""
     return decode.thumbnail(content(context, gallery_name, image_id)[0], max_pixels=sys.maxsize)
 
 
 @dataclass(frozen=True)
-class Listed:
-    items: list[Image]
-    next_cursor: int | None
+class PageWithWarnings(Page[Image]):
     warnings: list[str]
 
 
@@ -46,7 +44,7 @@ def page(
     external_id: str | None = None,
     camera: str | None = None,
     unlabelled: bool = False,
-) -> Listed:
+) -> PageWithWarnings:
     """A person or a camera that the gallery does not have gives no images, and a warning."""
     equal_to: dict[str, int | str | None] = {"external_id": external_id} if external_id else {}
     with context.database.reading() as connection:
@@ -57,11 +55,13 @@ def page(
             if identity:
                 equal_to["identity_id"] = lookup.identity(connection, gallery, identity).id
         except NotFoundError as error:
-            return Listed([], None, [str(error)])
+            return PageWithWarnings([], None, [str(error)])
         if unlabelled and equal_to.setdefault("identity_id", None):
-            return Listed([], None, ["An image that has an identity is never unlabelled."])
+            return PageWithWarnings(
+                [], None, ["An image that has an identity is never unlabelled."]
+            )
         found = images.page(connection, gallery.id, request, **equal_to)
-        return Listed(found.items, found.next_cursor, [])
+        return PageWithWarnings(found.items, found.next_cursor, [])
 
 
 def relabel(

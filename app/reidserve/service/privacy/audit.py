@@ -5,16 +5,17 @@ from typing import Any
 import sqlalchemy as sa
 
 from reidserve.actions import Action
+from reidserve.records.privacy import AuditEntry
 from reidserve.service.context import Context
 from reidserve.service.runtime import timing
 from reidserve.storage.audit import audit
-from reidserve.storage.audit.audit import AuditFilters, Entry, Event
+from reidserve.storage.audit.audit import AuditFilters, Event
 from reidserve.storage.paging import Page, PageRequest
 from reidserve.storage.scope import GalleryScope
 from reidserve.storage.tables import now
 
 FLUSH_SECONDS = 5
-"""Each commit costs SQLite's readers their caches, so searches' entries are stored sparingly."""
+"""How often the spool is stored. Each commit empties the caches of SQLite's readers."""
 
 
 def record(
@@ -25,13 +26,13 @@ def record(
 
 
 def note(context: Context, action: Action, gallery: str | None = None, **details: Any) -> None:
-    """Record a reading, before it is answered. This neither fails nor waits for the database."""
+    """Record a request that only reads. This neither fails nor waits for the database."""
     context.audit_spool.note(_event(action, gallery, details))
 
 
 def page(
     context: Context, request: PageRequest, filters: AuditFilters, within: GalleryScope = None
-) -> Page[Entry]:
+) -> Page[AuditEntry]:
     context.audit_spool.flush()
     with context.database.reading() as connection:
         return audit.page(connection, request, filters, within)

@@ -17,10 +17,10 @@ _REQUEST_SECONDS = 45
 
 _WIPE_SECONDS = 0.05
 _REST_PER_WORK = 2
-"""SQLite's writers poll for its lock at growing intervals, and must mostly find it free."""
+"""Seconds of rest for each second of work, since writers poll for SQLite's lock."""
 
 _cleaning_requests: set[int] = set()
-"""Their threads. Housekeeping stands back meanwhile, or it would fill their rests."""
+"""The threads of requests that are cleaning up. Housekeeping leaves their rests to writers."""
 
 
 def clean_batch(context: Context) -> bool:
@@ -29,10 +29,9 @@ def clean_batch(context: Context) -> bool:
         return False
     with context.database.reading() as connection:
         deleted, switched = purging.waiting(connection), descriptor_cleanups.due(connection)
-        changed = [
-            each for each in galleries.every(connection) if changes.surplus(connection, each)
-        ]
-        unlinked = lineage.unwanted(connection)
+        every = galleries.every(connection)
+        changed = [each for each in every if changes.droppable_through(connection, each)]
+        unlinked = lineage.orphaned_models(connection)
     if unlinked:
         with context.database.writing() as connection:
             lineage.forget_models(connection, unlinked)
@@ -42,7 +41,7 @@ def clean_batch(context: Context) -> bool:
         *(partial(_descriptor_batch, context, each) for each in switched),
         *(partial(_drop_changes, context, each.id) for each in changed),
     ]
-    return sum(_gently(context, batch) for batch in batches) > 0
+    return sum(_run_throttled(context, batch) for batch in batches) > 0
 
 
 def purge_gallery(context: Context, gallery_id: int) -> None:
@@ -58,17 +57,18 @@ def clean_descriptors(context: Context) -> None:
 
 
 def _repeat(context: Context, batches: list[Callable[[], bool]]) -> None:
+    """Run each kind of batch until it is done, or the request is out of time."""
     deadline = time.monotonic() + _REQUEST_SECONDS
     _cleaning_requests.add(threading.get_ident())
     try:
         for batch in batches:
-            while time.monotonic() < deadline and _gently(context, batch):
+            while time.monotonic() < deadline and _run_throttled(context, batch):
                 pass
     finally:
         _cleaning_requests.remove(threading.get_ident())
 
 
-def _gently(context: Context, batch: Callable[[], bool]) -> bool:
+def _run_throttled(context: Context, batch: Callable[[], bool]) -> bool:
     """Run a batch, and say whether more are to come.
 
     If so, wipe it at once, since writers wait for a wipe as long as the log is. Rest after each.
@@ -89,7 +89,7 @@ def _purge_batch(context: Context, gallery_id: int) -> bool:
 
 
 def _descriptor_batch(context: Context, gallery_id: int) -> bool:
-    """Descriptors are kept for the gallery's model, and for a rollback to its previous one.
+    """Delete a batch of descriptors that neither the gallery's model nor its previous one uses.
 
     A switch that starts meanwhile is safe: it looks for missing descriptors once more after it has
     taken the gallery's lock, and from then on no cleanup is due.
@@ -115,7 +115,7 @@ def _model_ids(gallery: Gallery) -> set[str]:
 
 
 def _reduction_id(context: Context, model_id: str) -> str | None:
-    """None for a model that this release lacks."""
+    """The id of a model's reduction, or None for a model that this release lacks."""
     if model_id in BUILTIN:
         return context.matcher(model_id).reduction_id
     with context.database.reading() as connection:
@@ -125,7 +125,7 @@ def _reduction_id(context: Context, model_id: str) -> str | None:
 def _drop_changes(context: Context, gallery_id: int) -> bool:
     with context.database.writing() as connection:
         for gallery in galleries.lock(connection, [gallery_id]):
-            if through := changes.surplus(connection, gallery):
+            if through := changes.droppable_through(connection, gallery):
                 changes.drop(connection, gallery_id, through)
                 return True
     return False

@@ -6,11 +6,12 @@ for an hour for each day of the gap. All state is in the database, so a restart 
 """
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
+from reidserve.records.privacy import Expiry
 from reidserve.service.context import Context
 from reidserve.service.privacy import audit
 from reidserve.storage import expiry_clock
@@ -27,14 +28,7 @@ _TOLERANCE = timedelta(hours=2)
 _WAIT_PER_GAP = 1 / 24
 _RECORD_EVERY = timedelta(minutes=1)
 _LONGEST_ROUND = timedelta(minutes=10)
-"""More time between two readings is no time in which a server ran."""
-
-
-@dataclass(frozen=True)
-class Expiry:
-    paused: bool
-    trusted_at: datetime
-    resumes_at: datetime | None
+"""A longer gap between two readings of the clock does not count as time in which a server ran."""
 
 
 def trusted_now(context: Context) -> datetime | None:
@@ -50,7 +44,7 @@ def trusted_now(context: Context) -> datetime | None:
             _pause(connection, clock, moment)
             return None
         if not clock.doubted_at:
-            expiry_clock.write(connection, expiry_clock.trusting(connection, moment))
+            expiry_clock.write(connection, expiry_clock.trusted(connection, moment))
             return moment
     return _resume(context, moment)
 
@@ -59,19 +53,20 @@ def state(context: Context) -> Expiry:
     with context.database.reading() as connection:
         clock, moment = _clock(connection), now()
     paused = (wait := _wait(clock, moment)) > timedelta(0)
-    return Expiry(paused, clock.trusted_at, moment + wait if paused else None)
+    resumes_at = moment + wait if paused else None
+    return Expiry(paused=paused, trusted_at=clock.trusted_at, resumes_at=resumes_at)
 
 
 def confirm_clock(context: Context) -> Expiry:
-    """Take an admin's word that the clock is right."""
+    """Resume a paused expiry, because an admin says that the clock is right."""
     if state(context).paused:
         _resume(context, now())
     return state(context)
 
 
 def _clock(connection: sa.Connection) -> Clock:
-    """Before the first reading, the time of the last thing stored stands in for it."""
-    return expiry_clock.read(connection) or expiry_clock.trusting(
+    """The stored clock state. If there is none yet, the time of the last activity is trusted."""
+    return expiry_clock.read(connection) or expiry_clock.trusted(
         connection, expiry_clock.last_activity(connection) or now()
     )
 
@@ -84,20 +79,19 @@ def _wait(clock: Clock, moment: datetime) -> timedelta:
 
 
 def _pause(connection: sa.Connection, clock: Clock, moment: datetime) -> None:
+    """Start or continue a pause, counting the time that servers have run during it."""
     ran = moment - (clock.doubted_at or moment)
     seconds = ran.total_seconds() if timedelta(0) < ran <= _LONGEST_ROUND else 0
     paused = replace(clock, doubted_at=moment, paused_seconds=clock.paused_seconds + seconds)
     expiry_clock.write(connection, paused)
     if not clock.doubted_at:
         audit.record(connection, "pause_expiry", trusted_at=clock.trusted_at.isoformat())
+    times = clock.trusted_at, moment, moment + _wait(paused, moment)
     logger.warning(
         "Expiry of images and audit entries is paused: the clock jumped, or no server ran, from %s "
         "to %s. Set the clock right, or if it is right run `reid expiry resume`. Otherwise expiry "
         "resumes at %s",
-        *(
-            each.isoformat(timespec="seconds")
-            for each in (clock.trusted_at, moment, moment + _wait(paused, moment))
-        ),
+        *(each.isoformat(timespec="seconds") for each in times),
     )
 
 
@@ -111,6 +105,6 @@ def _resume(context: Context, moment: datetime) -> datetime:
             earliest, latest = min(clock.trusted_at, moment) - _TOLERANCE, moment + _TOLERANCE
             expiry_clock.redate(connection, clock, earliest, latest, to=moment)
             audit.record(connection, "resume_expiry", trusted_at=clock.trusted_at.isoformat())
-            expiry_clock.write(connection, expiry_clock.trusting(connection, moment))
+            expiry_clock.write(connection, expiry_clock.trusted(connection, moment))
             logger.warning("The clock is trusted again, and expiry resumes")
     return moment

@@ -48,7 +48,7 @@ def expire_batch(context: Context) -> bool:
 
 
 def expire_audit_batch(context: Context) -> bool:
-    """Delete some of the audit entries that have had their time. False if there are none."""
+    """Delete some of the audit entries that are past their retention. False if none is."""
     if (moment := expiry.trusted_now(context)) is None:
         return False
     oldest_kept = moment - timedelta(days=context.settings.audit_days)

@@ -16,7 +16,7 @@ from reidserve.storage.engine import data_folder
 from reidserve.storage.engine.database import Database
 
 _LEASE_SECONDS = 3600
-"""A restore holds up nobody, and may wait for a slow disk."""
+"""How long the transaction may be idle. A restore blocks nobody, and may wait for a slow disk."""
 
 
 def back_up(settings: Settings, sink: IO[bytes]) -> Manifest:

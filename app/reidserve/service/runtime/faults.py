@@ -14,7 +14,7 @@ _NO_ROOM = (
 )
 _NO_CONNECTION = "08006"
 _UNAVAILABLE = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "08", "25P03", "53300", "57P")
-"""How the codes begin. PostgreSQL's: a failed connection, an idle one, too many, a shutdown."""
+"""Prefixes of error codes. PostgreSQL's mean a failed or idle connection, too many, a shutdown."""
 
 
 class DiskFullError(ReidError):
@@ -36,9 +36,8 @@ def explained(error: BaseException) -> ReidError | None:
     for cause in chain(error):
         code = _code(cause) or ""
         if code in _NO_ROOM:
-            disk = "data folder or temporary folder (TMPDIR)"
-            if not isinstance(cause, OSError):
-                disk = "database"
+            is_file = isinstance(cause, OSError)
+            disk = "data folder or temporary folder (TMPDIR)" if is_file else "database"
             return DiskFullError(
                 f"The disk of the server's {disk} is full, or refuses to be written to. What was "
                 "stored before is safe. Make room there, and try again."
@@ -72,6 +71,6 @@ def _code(error: BaseException) -> str | None:
 
 
 def _is_connection_failure(error: BaseException) -> bool:
-    """Only an error that PostgreSQL has sent has a SQLSTATE. The driver is slow to import."""
+    """Whether it is a psycopg error with no SQLSTATE, tested by name to avoid a slow import."""
     families = {(family.__module__, family.__name__) for family in type(error).__mro__}
     return ("psycopg", "OperationalError") in families and not getattr(error, "sqlstate", None)

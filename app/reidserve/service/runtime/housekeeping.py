@@ -1,4 +1,4 @@
-"""What a server does beside its requests so that nothing is kept too long, or recorded too late."""
+"""A server's background threads for wiping, expiry, cleanup and storing the audit spool."""
 
 import threading
 import time
@@ -23,7 +23,7 @@ def housekeeping(context: Context) -> Iterator[None]:
         erasure.sweep(context)
 
     def expire() -> None:
-        """Leaves the database to other writers for at least half the time."""
+        """Expire in batches, leaving the database to other writers at least half the time."""
         start = time.monotonic()
         while retention.expire_batch(context) | retention.expire_audit_batch(context):
             if stopped.wait(max(_LEAST_PAUSE_SECONDS, time.monotonic() - start)):

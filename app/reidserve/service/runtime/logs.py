@@ -33,7 +33,7 @@ class JsonLines(logging.Formatter):
 
 
 def _described(error: BaseException) -> dict[str, Any]:
-    """Without its text, which quotes whatever it stumbled over: a name, a path or a row."""
+    """An error's type and stack. Its message is left out, since it may quote a name or a row."""
     frames = traceback.extract_tb(error.__traceback__)
     return {
         "type": f"{type(error).__module__}.{type(error).__qualname__}".removeprefix("builtins."),

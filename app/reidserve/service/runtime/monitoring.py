@@ -1,4 +1,4 @@
-"""What a monitor asks of the database."""
+"""The database queries behind the metrics and the readiness check."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,8 @@ from reidserve.storage.scope import GalleryScope
 
 @dataclass(frozen=True)
 class Holdings:
+    """How many images and jobs the database holds."""
+
     images_by_gallery: dict[str, int]
     jobs_by_state: dict[str, int]
 
@@ -22,4 +24,4 @@ def holdings(context: Context, within: GalleryScope) -> Holdings:
 
 def check_database(context: Context) -> None:
     with context.database.reading() as connection:
-        counts.touch(connection)
+        counts.ping(connection)

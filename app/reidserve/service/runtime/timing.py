@@ -13,9 +13,9 @@ from reidserve.host.priority import give_way
 class Trace:
     request_id: str
     actor: str = "unknown"
-    """Whose key it has, as the audit log names them."""
+    """The owner of the request's key, as the audit log names them."""
     seconds: dict[str, float] = field(default_factory=dict)
-    """By stage. They are only noted here, and counted once the answer is on its way."""
+    """The time spent in each stage. It is added to the metrics after the answer is sent."""
 
 
 current: ContextVar[Trace | None] = ContextVar("trace", default=None)

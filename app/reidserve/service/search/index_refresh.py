@@ -4,7 +4,8 @@ import logging
 from contextlib import suppress
 
 from reidserve.errors import IncompatibleModelError
-from reidserve.service.context import Context, ModelGoneError
+from reidserve.service.context import Context
+from reidserve.service.errors import ModelGoneError
 from reidserve.storage.galleries import galleries
 from reidserve.storage.index.gallery_index import StaleIndexError
 from reidserve.storage.index.indexes import Key

@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from reidserve.actions import Action
+from reidserve.records.privacy import AuditEntry
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.scope import GalleryScope
 from reidserve.storage.tables import audit_entries as entries
@@ -15,17 +16,14 @@ from reidserve.storage.tables import audit_entries as entries
 
 @dataclass(frozen=True)
 class Event:
+    """An entry that has no id yet. Spool files hold these as JSON, so keep the fields' names."""
+
     action: Action
     actor: str
     gallery: str | None
     request_id: str | None
     details: dict[str, Any]
     created_at: datetime
-
-
-@dataclass(frozen=True)
-class Entry(Event):
-    id: int
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,8 @@ def add(connection: sa.Connection, events: Sequence[Event]) -> None:
     connection.execute(entries.insert(), [vars(event) for event in events])
 
 
-def holds(connection: sa.Connection, event: Event) -> bool:
+def is_stored(connection: sa.Connection, event: Event) -> bool:
+    """Whether an entry has the event's time, request and action."""
     same_moment = sa.select(entries.c.request_id, entries.c.action)
     found = connection.execute(same_moment.filter_by(created_at=event.created_at))
     return (event.request_id, event.action) in found.all()
@@ -52,7 +51,7 @@ def page(
     request: PageRequest,
     filters: AuditFilters,
     within: GalleryScope = None,
-) -> Page[Entry]:
+) -> Page[AuditEntry]:
     query = entries.select()
     for name in ("action", "actor", "gallery"):
         if value := getattr(filters, name):
@@ -63,7 +62,7 @@ def page(
         query = query.where(entries.c.created_at < filters.before)
     if within is not None:
         query = query.where(entries.c.gallery.in_(within) | (entries.c.action == "entries_lost"))
-    return read_page(connection, query, entries.c.id, Entry, request)
+    return read_page(connection, query, entries.c.id, AuditEntry, request)
 
 
 def older_than(connection: sa.Connection, moment: datetime, most: int) -> list[int]:

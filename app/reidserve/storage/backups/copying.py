@@ -13,8 +13,8 @@ from alembic.migration import MigrationContext
 
 from reidserve.errors import ReidError
 from reidserve.storage.backups import file, schema
-from reidserve.storage.backups.file import Contents, Manifest
-from reidserve.storage.engine.database import Database, upgrade
+from reidserve.storage.backups.file import Manifest, TableContents
+from reidserve.storage.engine.database import Database, own_tables, upgrade
 from reidserve.storage.jobs.jobs import UNFINISHED
 from reidserve.storage.tables import chunks, jobs, now
 
@@ -34,14 +34,14 @@ def back_up(database: Database, sink: IO[bytes]) -> Manifest:
         revision = MigrationContext.configure(connection).get_current_revision()
         if revision is None:
             raise ReidError("The database holds nothing to back up. Check REID_DATABASE_URL.")
-        found = schema.reflect(connection, revision)
+        autoincrements = own_tables(revision)
         tables = {
-            table.name: Contents(
+            table.name: TableContents(
                 columns=table.c.keys(),
                 rows=file.write_rows(archive, table.name, _rows(connection, table)),
-                last_id=schema.last_id(connection, table) if table.name in found.counting else None,
+                last_id=schema.last_id(connection, table) if autoincrements[table.name] else None,
             )
-            for table in found.tables
+            for table in schema.reflect(connection, revision)
         }
         manifest = Manifest(revision=revision, made_at=made_at, tables=tables)
         file.write_manifest(archive, manifest)
@@ -57,7 +57,7 @@ def restore(database: Database, path: Path) -> Manifest:
                 "folder, or in REID_DATABASE_URL a new database, on which no server has started."
             )
         upgrade(connection, manifest.revision)
-        tables = schema.reflect(connection, manifest.revision).tables
+        tables = schema.reflect(connection, manifest.revision)
         columns = {name: set(each.columns) for name, each in manifest.tables.items()}
         if columns != {table.name: set(table.c.keys()) for table in tables}:
             raise ReidError(f"{path} has other tables than its revision. Use another backup.")

@@ -20,28 +20,28 @@ from reidserve.errors import ReidError
 _MANIFEST = "manifest.json"
 
 
-class Contents(BaseModel):
-    """Of one table."""
+class TableContents(BaseModel):
+    """What a backup holds of one table."""
 
     columns: list[str]
     rows: int
     last_id: int | None
-    """The highest that it has given out, if it counts its ids."""
+    """The highest id that the table has given out, if it generates its ids."""
 
 
 class Manifest(BaseModel):
     format: Literal["reidserve backup 1"] = "reidserve backup 1"
     revision: str
     made_at: AwareDatetime
-    tables: dict[str, Contents]
+    tables: dict[str, TableContents]
 
 
 def write_rows(archive: ZipFile, table: str, rows: Iterable[Sequence[Any]]) -> int:
-    """Returns how many there were."""
+    """Write a table's rows, and return their number."""
     count = 0
     with archive.open(_member(table), "w", force_zip64=True) as stream:
         for row in rows:
-            line = json.dumps(list(row), default=_spelt).encode()
+            line = json.dumps(list(row), default=_encode).encode()
             stream.writelines([line, b"\n", *(each for each in row if isinstance(each, bytes))])
             count += 1
     return count
@@ -53,7 +53,7 @@ def write_manifest(archive: ZipFile, manifest: Manifest) -> None:
 
 @contextmanager
 def checked(path: Path) -> Iterator[tuple[ZipFile, Manifest]]:
-    """Read the whole file against its checksums, before any of it is believed."""
+    """Open a backup, after verifying all its checksums."""
     with path.open("rb") as file:
         try:
             archive = ZipFile(file)
@@ -70,10 +70,10 @@ def checked(path: Path) -> Iterator[tuple[ZipFile, Manifest]]:
 
 
 def read_rows(archive: ZipFile, table: str) -> Iterator[tuple[list[Any], int]]:
-    """Each with the bytes that it takes up."""
+    """A table's rows, each with its size in bytes."""
     with BufferedReader(archive.open(_member(table))) as stream:  # type: ignore[type-var]
         for line in stream:
-            row = json.loads(line, object_hook=lambda spelt: _value(spelt, stream))
+            row = json.loads(line, object_hook=lambda encoded: _decode(encoded, stream))
             yield row, len(line) + sum(len(each) for each in row if isinstance(each, bytes))
 
 
@@ -81,11 +81,11 @@ def _member(table: str) -> str:
     return f"tables/{table}"
 
 
-def _spelt(value: bytes | datetime) -> dict[str, Any]:
+def _encode(value: bytes | datetime) -> dict[str, Any]:
     return {"bytes": len(value)} if isinstance(value, bytes) else {"time": value.isoformat()}
 
 
-def _value(spelt: dict[str, Any], stream: IO[bytes]) -> bytes | datetime:
-    if "bytes" in spelt:
-        return stream.read(spelt["bytes"])
-    return datetime.fromisoformat(spelt["time"])
+def _decode(encoded: dict[str, Any], stream: IO[bytes]) -> bytes | datetime:
+    if "bytes" in encoded:
+        return stream.read(encoded["bytes"])
+    return datetime.fromisoformat(encoded["time"])

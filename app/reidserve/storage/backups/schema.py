@@ -1,6 +1,4 @@
-"""The tables of any revision, which `tables` knows only for the latest, and their ids' counters."""
-
-from dataclasses import dataclass
+"""Reading a database's tables and id counters at any revision. `tables` has only the latest."""
 
 import sqlalchemy as sa
 
@@ -8,20 +6,11 @@ from reidserve.storage.engine.database import own_tables
 from reidserve.storage.engine.upgrade_checks import COUNTERS, set_counter
 
 
-@dataclass(frozen=True)
-class Schema:
-    tables: list[sa.Table]
-    """Each comes after those that it refers to."""
-    counting: set[str]
-    """The names of those that count their ids."""
-
-
-def reflect(connection: sa.Connection, revision: str) -> Schema:
-    """Of a database at that revision. The migrations say which tables are the service's own."""
-    own = own_tables(revision)
+def reflect(connection: sa.Connection, revision: str) -> list[sa.Table]:
+    """The service's tables in a database at that revision, each after those that it refers to."""
     metadata = sa.MetaData()
-    metadata.reflect(connection, only=list(own))
-    return Schema(metadata.sorted_tables, {name for name, counts in own.items() if counts})
+    metadata.reflect(connection, only=list(own_tables(revision)))
+    return metadata.sorted_tables
 
 
 def is_empty(connection: sa.Connection) -> bool:
@@ -30,7 +19,7 @@ def is_empty(connection: sa.Connection) -> bool:
 
 
 def last_id(connection: sa.Connection, table: sa.Table) -> int:
-    """The highest that has been given out, whether or not its row is still there."""
+    """The highest id that the table has given out, whether or not its row is still there."""
     if connection.dialect.name == "sqlite":
         return connection.scalar(sa.select(COUNTERS.c.seq).filter_by(name=table.name)) or 0
     return connection.scalar(sa.select(sa.func.pg_sequence_last_value(_sequence(table)))) or 0

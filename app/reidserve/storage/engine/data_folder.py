@@ -41,7 +41,7 @@ def make_private(folder: Path) -> None:
     own = {entry for pattern in _OWN_ENTRIES for entry in folder.glob(pattern)}
     for entry in own:
         _restrict(entry)
-        for parent, folders, files in os.walk(entry):
+        for parent, folders, files in os.walk(entry):  # Unlike `rglob`, it lets folders vanish.
             for name in (*folders, *files):
                 _restrict(Path(parent, name))
     if own.issuperset(folder.iterdir()):
@@ -50,6 +50,11 @@ def make_private(folder: Path) -> None:
 
 def prepare_database_file(path: Path) -> None:
     """Make SQLite's file, for its owner only. SQLite gives its log the same mode."""
+    if not os.access(path.parent, os.W_OK):
+        raise ReidError(
+            f"The database {path} cannot be opened: its folder is missing, or cannot be "
+            "written to. Check the data folder and REID_DATABASE_URL."
+        )
     if (kind := _file_system(path.parent)) in _NETWORK_FILE_SYSTEMS:
         raise ReidError(
             f"{path} is on a network file system ({kind}), where SQLite's write-ahead log is not "
@@ -68,6 +73,7 @@ def open_private(path: str | Path, flags: int) -> int:
 
 
 def _restrict(path: Path) -> None:
+    """Remove the permissions of the group and of others."""
     try:
         if (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077:
             path.chmod(mode & ~0o077)
@@ -78,7 +84,7 @@ def _restrict(path: Path) -> None:
 
 
 def _file_system(folder: Path) -> str | None:
-    """Its type, on Linux."""
+    """The type of the folder's file system, or None where that is unknown, as outside Linux."""
     if not _MOUNTS.exists():
         return None
     device = folder.stat().st_dev

@@ -17,12 +17,8 @@ from reidserve.errors import ReidError
 from reidserve.resources import MIGRATIONS
 from reidserve.storage.engine import data_folder, postgresql, upgrade_checks
 
-_OLDEST_SQLITE = (3, 35)
-"""The first with RETURNING."""
-
-_PATIENT = "busy_timeout = 120000"
 _PRAGMAS = (
-    _PATIENT,  # Writers wait for their turn.
+    "busy_timeout = 120000",  # Writers wait for their turn.
     "journal_mode = WAL",  # Readers and the writer never wait for each other.
     "synchronous = FULL",  # A commit is on the disk before it returns.
     "journal_size_limit = 67108864",  # The log shrinks again after a model has passed through.
@@ -36,8 +32,10 @@ class Database:
     def __init__(
         self, url: str, lease_seconds: float = 30, wait_for_database: bool = False
     ) -> None:
-        """On PostgreSQL, a writer that is silent for `lease_seconds` loses its transaction, and a
-        `patient` process waits for a server that is away.
+        """The last two arguments apply to PostgreSQL only.
+
+        A writer that is silent for `lease_seconds` loses its transaction. With `wait_for_database`,
+        connecting waits while the server is away.
         """
         try:
             self.url = sa.make_url(url)
@@ -125,12 +123,12 @@ def upgrade(connection: sa.Connection, revision: str = "head") -> None:
 
 
 def own_tables(revision: str) -> dict[str, bool]:
-    """The service's tables at a revision, and whether each counts its ids."""
+    """The service's tables at a revision, and whether each generates its ids."""
     with sa.create_engine("sqlite://", poolclass=sa.NullPool).begin() as trial:
         _run_migrations(trial, revision)
         names = set(sa.inspect(trial).get_table_names()) - {"alembic_version"}
-        counting = upgrade_checks.counting_tables(trial)
-    return {name: name in counting for name in names}
+        autoincrement = upgrade_checks.autoincrement_tables(trial)
+    return {name: name in autoincrement for name in names}
 
 
 def _run_migrations(connection: sa.Connection, revision: str) -> None:
@@ -145,21 +143,18 @@ def lock(
     connection: sa.Connection,
     name: Literal["schema", "galleries", "models", "jobs", "keys", "clock"],
 ) -> None:
-    """Take turns with the other writers that ask for this name, until the commit."""
+    """Hold a named PostgreSQL advisory lock until the commit. SQLite has one writer anyway."""
     if connection.dialect.name != "sqlite":
         key = zlib.crc32(f"reidserve {name}".encode())
         connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
 
 
 def _check_sqlite_version() -> None:
-    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
-        found, oldest = (
-            ".".join(map(str, each)) for each in (sqlite3.sqlite_version_info, _OLDEST_SQLITE)
-        )
+    if sqlite3.sqlite_version_info < (3, 35):  # The first version with RETURNING.
         raise ReidError(
-            f"This Python uses SQLite {found}, and the service needs {oldest} or later. Use a "
-            "Python with a newer SQLite or the Docker image, or set REID_DATABASE_URL to "
-            "PostgreSQL."
+            f"This Python uses SQLite {sqlite3.sqlite_version}, and the service needs 3.35 or "
+            "later. Use a Python with a newer SQLite or the Docker image, or set "
+            "REID_DATABASE_URL to PostgreSQL."
         )
 
 
@@ -171,7 +166,7 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 @sa.event.listens_for(sa.Pool, "connect")
 def _leave_log_to_scrubbing(connection: object, _: object) -> None:
-    """On DBOS's engine too. SQLite steps in only at 512 MiB, as when no server is running."""
+    """Leave checkpoints to `scrubbing` until the log has 512 MiB, on DBOS's connections too."""
     if isinstance(connection, sqlite3.Connection):
         connection.execute("PRAGMA wal_autocheckpoint = 131072")
 

@@ -17,17 +17,17 @@ from numpy.typing import NDArray
 from reidserve.arrays import Ints
 
 Pages = NDArray[np.uint8]
-"""A page in each row."""
+"""Database pages, (pages, bytes a page)."""
 
 _INTERIOR, _LEAF = (2, 5), (10, 13)
 
 _DESCRIPTORS: dict[tuple[int, int], int] = {}
-"""By device and inode. Closing one would drop the locks that SQLite holds in this process."""
+"""Open files by device and inode. Closing one would drop SQLite's locks in this process."""
 
 
 @dataclass(frozen=True)
 class DatabaseFile:
-    """It must not be checkpointed while this is in use."""
+    """Raw access to SQLite's main file. No checkpoint may run while it is in use."""
 
     descriptor: int
     page_bytes: int
@@ -47,15 +47,15 @@ class DatabaseFile:
         return cls(_DESCRIPTORS[key], size, status.st_size // size, period)
 
     def read(self, first: int, count: int) -> Pages:
-        """Pages count from 1. There are fewer at the file's end."""
+        """Up to `count` pages, starting at number `first`. Pages count from 1."""
         content = os.pread(self.descriptor, count * self.page_bytes, (first - 1) * self.page_bytes)
         return np.frombuffer(content, np.uint8).reshape(-1, self.page_bytes)
 
-    def soiled(self, pages: Pages) -> Ints:
-        """For each b-tree page with anything in its gap: its row, and the gap's start and end."""
+    def dirty_gaps(self, pages: Pages) -> Ints:
+        """The gaps that are not all zeros, (gaps, 3): the page's row, start byte and end byte."""
         head = pages[:, :7].astype(np.int64)
         leaf = np.isin(head[:, 0], _LEAF)
-        # An overflow page or a list of free ones starts with a page's number. A tree's cannot.
+        # Overflow and free-list pages start with a valid page number. A b-tree page never does.
         linked = head[:, :4] @ [2**24, 2**16, 2**8, 1] <= self.page_count
         starts = np.where(leaf, 8, 12) + 2 * (head[:, 3:5] @ [2**8, 1])
         ends = (head[:, 5:7] @ [2**8, 1] - 1) % 2**16 + 1
@@ -69,7 +69,7 @@ class DatabaseFile:
         for number in numbers:
             if self.map_period and (number - 2) % self.map_period == 0:
                 continue
-            for _, start, end in self.soiled(self.read(number, 1)).tolist():
+            for _, start, end in self.dirty_gaps(self.read(number, 1)).tolist():
                 offset = (number - 1) * self.page_bytes + start
                 os.pwrite(self.descriptor, bytes(end - start), offset)
         os.fsync(self.descriptor)

@@ -5,7 +5,6 @@ import time
 from datetime import timedelta
 from typing import Any
 
-import psycopg
 import sqlalchemy as sa
 
 logger = logging.getLogger(__name__)
@@ -21,14 +20,14 @@ _CONNECTION = {
     "keepalives_count": "4",
     "tcp_user_timeout": "30000",
 }
-_PASSING = ("08", "25P03", "40", "53300", "57P")
-"""States of a lost connection, an idle or rolled back transaction, a full server and a shutdown."""
+_TRANSIENT = ("08", "25P03", "40", "53300", "57P")
+"""SQLSTATEs of a lost connection, an idle or rolled back transaction, a full server, a shutdown."""
 
 _END_STALLED = sa.text(
     "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
     " WHERE datname = current_database() AND usename = current_user"
     " AND application_name = :application AND backend_xid IS NOT NULL"
-    " AND wait_event = 'ClientRead' AND state_change < now() - :patience"
+    " AND wait_event = 'ClientRead' AND state_change < now() - :timeout"
 )
 
 
@@ -48,9 +47,9 @@ def limit_idle_writers(engine: sa.Engine, seconds: float) -> None:
 
 
 def end_stalled_writers(connection: sa.Connection, seconds: float) -> None:
-    """The server's own limit misses a process that stops halfway through sending statements."""
-    patience = timedelta(seconds=seconds)
-    connection.execute(_END_STALLED, {"application": _APPLICATION, "patience": patience})
+    """End writers that stalled halfway through a statement, which the idle timeout misses."""
+    timeout = timedelta(seconds=seconds)
+    connection.execute(_END_STALLED, {"application": _APPLICATION, "timeout": timeout})
 
 
 def wait_for_server(engine: sa.Engine) -> None:
@@ -62,7 +61,7 @@ def wait_for_server(engine: sa.Engine) -> None:
         while True:
             try:
                 return dialect.connect(*arguments, **options)
-            except psycopg.OperationalError as error:
+            except dialect.loaded_dbapi.OperationalError as error:
                 if cause != (cause := str(error).partition("\n")[0]):
                     logger.warning("Waiting for the database: %s", cause)
                 time.sleep(_RECONNECT_SECONDS)
@@ -70,10 +69,11 @@ def wait_for_server(engine: sa.Engine) -> None:
 
 def is_passing(error: BaseException) -> bool:
     """Whether a transaction was cut off for a reason that says nothing against trying again."""
-    if not (isinstance(error, sa.exc.DBAPIError) and isinstance(error.orig, psycopg.Error)):
+    # Only psycopg's errors have a `sqlstate`. Importing it would slow a start on SQLite.
+    if not (isinstance(error, sa.exc.DBAPIError) and hasattr(error.orig, "sqlstate")):
         return False
     if error.connection_invalidated:
         return True
-    if state := error.orig.sqlstate:
-        return state.startswith(_PASSING)
-    return isinstance(error.orig, psycopg.OperationalError) and error.statement is None
+    if state := getattr(error.orig, "sqlstate", None):
+        return str(state).startswith(_TRANSIENT)
+    return isinstance(error, sa.exc.OperationalError) and error.statement is None

@@ -17,12 +17,12 @@ COUNTERS = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
 """The highest id that each of SQLite's AUTOINCREMENT tables has given out."""
 
 _COPY_PREFIX = "_alembic_tmp_"
-_COUNTING = sa.text("SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'")
+_AUTOINCREMENT = sa.text("SELECT name FROM sqlite_master WHERE sql LIKE '%AUTOINCREMENT%'")
 
 
-def counting_tables(connection: sa.Connection) -> set[str]:
+def autoincrement_tables(connection: sa.Connection) -> set[str]:
     """The names of SQLite's AUTOINCREMENT tables."""
-    return set(connection.scalars(_COUNTING))
+    return set(connection.scalars(_AUTOINCREMENT))
 
 
 def set_counter(connection: sa.Connection, table: str, last_id: int) -> None:
@@ -64,40 +64,37 @@ def keeping_counters(connection: sa.Connection) -> Iterator[None]:
 
     def keep_autoincrement(_: sa.Connection, statement: object, *rest: Any) -> None:
         if isinstance(statement, sa.schema.CreateTable):
-            name = statement.element.name
-            if name.startswith(_COPY_PREFIX) and name.removeprefix(_COPY_PREFIX) in (
-                counting_tables(connection)
-            ):
+            copies = {_COPY_PREFIX + name for name in autoincrement_tables(connection)}
+            if statement.element.name in copies:
                 statement.element.dialect_options["sqlite"]["autoincrement"] = True
 
-    counting, before = counting_tables(connection), _counters(connection)
+    autoincrement, before = autoincrement_tables(connection), _counters(connection)
     sa.event.listen(connection, "before_execute", keep_autoincrement)
     try:
         yield
     finally:
         sa.event.remove(connection, "before_execute", keep_autoincrement)
-    kept = counting.intersection(sa.inspect(connection).get_table_names())
-    if stopped := kept - counting_tables(connection):
+    kept = autoincrement.intersection(sa.inspect(connection).get_table_names())
+    if stopped := kept - autoincrement_tables(connection):
         raise _refusal(f"let ids be used twice (in {', '.join(sorted(stopped))})")
     for name in kept.intersection(before - _counters(connection)):
         set_counter(connection, name, before[name])
 
 
 def _counters(connection: sa.Connection) -> Counter[str]:
-    if not counting_tables(connection):  # SQLite makes its table of counters with the first.
+    if not autoincrement_tables(connection):  # SQLite makes its table of counters with the first.
         return Counter()
     return Counter({row.name: row.seq for row in connection.execute(COUNTERS.select())})
 
 
 def _row_counts(connection: sa.Connection, tables: Collection[str]) -> Counter[str]:
     count = sa.select(sa.func.count())
-    return Counter(
-        {name: connection.scalar(count.select_from(sa.table(name))) or 0 for name in tables}
-    )
+    rows = {name: connection.scalar(count.select_from(sa.table(name))) or 0 for name in tables}
+    return Counter(rows)
 
 
 def _orphans(connection: sa.Connection, tables: Collection[str]) -> Counter[str]:
-    """How many rows of each table break a foreign key. PostgreSQL never lets any."""
+    """How many rows of each table break a foreign key. On PostgreSQL none can."""
     if connection.dialect.name != "sqlite":
         return Counter()
     checks = (connection.exec_driver_sql(f'PRAGMA foreign_key_check("{name}")') for name in tables)

@@ -21,6 +21,7 @@ _PURGING = sa.select(sa.exists().where(galleries.c.name.is_(None)))
 
 
 def request(connection: sa.Connection) -> None:
+    """Record that this transaction deletes something whose bytes must be wiped."""
     if connection.dialect.name == "sqlite":
         connection.execute(pending_wipes.insert())
 

@@ -11,7 +11,7 @@ from reidserve.storage.tables import image_changes, images
 _ALWAYS_KEPT = 1000
 _BATCH = 5000
 _DROPPED = 0
-"""In place of an image's id: the changes up to this revision are no longer all there."""
+"""Stored in place of an image's id, to mark that the changes up to a revision have been dropped."""
 
 _ANY_DROPPED = sa.select(image_changes.c.revision).where(
     image_changes.c.gallery_id == sa.bindparam("gallery"),
@@ -21,6 +21,7 @@ _ANY_DROPPED = sa.select(image_changes.c.revision).where(
 
 
 def log(connection: sa.Connection, gallery: Gallery, which: sa.ColumnElement[bool]) -> None:
+    """Record that the images matching `which` change in the gallery's present revision."""
     changed = sa.select(images.c.gallery_id, sa.literal(gallery.revision), images.c.id).where(which)
     connection.execute(image_changes.insert().from_select(list(image_changes.c), changed))
 
@@ -30,7 +31,7 @@ def are_complete(connection: sa.Connection, gallery_id: int, since: int) -> bool
     return connection.execute(_ANY_DROPPED, {"gallery": gallery_id, "since": since}).first() is None
 
 
-def surplus(connection: sa.Connection, gallery: Gallery) -> int | None:
+def droppable_through(connection: sa.Connection, gallery: Gallery) -> int | None:
     """The revision up to which to drop the next batch of changes, if there are too many.
 
     A tenth of the gallery's size is kept, since reading more is little quicker than reading all.
@@ -44,7 +45,7 @@ def surplus(connection: sa.Connection, gallery: Gallery) -> int | None:
 
 
 def drop(connection: sa.Connection, gallery_id: int, through: int) -> None:
-    """Drop the changes up to a revision. Lock the gallery."""
+    """Drop the changes up to a revision. The caller holds the gallery's lock."""
     own = image_changes.delete().filter_by(gallery_id=gallery_id)
     connection.execute(own.where(image_changes.c.revision <= through))
     connection.execute(

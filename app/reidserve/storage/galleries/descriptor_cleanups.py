@@ -1,7 +1,7 @@
 """Deleting the descriptors that none of a gallery's models can use, a batch at a time.
 
-Whatever may leave such descriptors asks for a cleanup in its own transaction, so no crash can make
-it be forgotten. Lock the gallery before writing.
+A transaction that may leave such descriptors also requests the cleanup, so a crash cannot lose the
+request. Callers hold the gallery's lock while they write.
 """
 
 from collections.abc import Collection, Iterable
@@ -34,7 +34,7 @@ def due(connection: sa.Connection) -> list[int]:
 
 
 def clean_batch(connection: sa.Connection, gallery_id: int, kept: Collection[str]) -> bool:
-    """Delete some images' descriptors but those of the `kept` reductions. False after the last."""
+    """Delete the next batch's descriptors, except the `kept` reductions'. True if more remain."""
     after = connection.scalar(sa.select(cleanups.c.after_id).filter_by(gallery_id=gallery_id))
     batch = sa.select(images.c.id).where(images.c.gallery_id == gallery_id, images.c.id > after)
     ids = connection.scalars(batch.order_by(images.c.id).limit(_BATCH)).all()

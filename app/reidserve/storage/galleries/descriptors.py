@@ -16,7 +16,7 @@ _VECTORS = sa.select(descriptors.c.image_id, descriptors.c.vector).where(
 # Binding a shortlist's ids one by one takes as long as reading its vectors. This binds one list.
 _LISTED = sa.func.json_each(sa.bindparam("ids", type_=sa.JSON)).table_valued("value")
 _ARRAY = sa.bindparam("ids", type_=sa.ARRAY(sa.BigInteger))
-_READ_ON = {
+_READ_BY_DIALECT = {
     "sqlite": _VECTORS.where(descriptors.c.image_id.in_(sa.select(_LISTED.c.value))),
     "postgresql": _VECTORS.where(descriptors.c.image_id == sa.any_(_ARRAY)),
 }
@@ -25,7 +25,7 @@ _READ_ON = {
 def add(
     connection: sa.Connection, reduction_id: str, image_ids: Sequence[int], vectors: Halves
 ) -> None:
-    """Store a vector for each of at least one image that has none."""
+    """Store (images, dimension) vectors for one or more images that have none yet."""
     rows = [
         {"image_id": image_id, "reduction_id": reduction_id, "vector": vector.tobytes()}
         for image_id, vector in zip(image_ids, vectors.astype(_STORED), strict=True)
@@ -36,7 +36,7 @@ def add(
 def add_missing(
     connection: sa.Connection, reduction_id: str, image_ids: Sequence[int], vectors: Halves
 ) -> None:
-    """`add`, except for images that have a vector by now, or are gone. Lock their galleries."""
+    """Like `add`, but skip images that have a vector or are gone. Hold their galleries' locks."""
     query = sa.select(images.c.id).where(images.c.id.in_(image_ids), _lacks(reduction_id))
     wanted = np.isin(image_ids, connection.scalars(query).all())
     if wanted.any():
@@ -44,8 +44,8 @@ def add_missing(
 
 
 def read(connection: sa.Connection, reduction_id: str, image_ids: Sequence[int]) -> Halves:
-    """The vectors of at least one image, a row each, in the order asked for."""
-    query = _READ_ON[connection.dialect.name]
+    """The (images, dimension) vectors of one or more images, in the order asked for."""
+    query = _READ_BY_DIALECT[connection.dialect.name]
     rows = connection.execute(query, {"reduction": reduction_id, "ids": image_ids}).all()
     stored = {row[0]: row[1] for row in rows}
     joined = bytearray().join([stored[image_id] for image_id in image_ids])

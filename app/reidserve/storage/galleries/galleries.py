@@ -7,14 +7,15 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from reidserve.records.galleries import Census
 from reidserve.storage import scope
 from reidserve.storage.engine import wipes
 from reidserve.storage.galleries import descriptor_cleanups, name_copies
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import galleries, images
 
-Against = Literal["deletion", "changes", "everything"]
-"""What a lock keeps away. The last also waits for those who have locked against deletion."""
+LockMode = Literal["deletion", "changes", "everything"]
+"""What a gallery's lock prevents: SQL's FOR KEY SHARE, FOR NO KEY UPDATE and FOR UPDATE."""
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,9 @@ class Gallery:
     created_at: datetime
 
 
-@dataclass(frozen=True)
-class Census:
-    identity_count: int
-    labelled_count: int
-    cameras: dict[str, int]
-
-
 _LIVE = galleries.c.name.is_not(None)
 
-# What every search or upload runs is built once: building costs more than running.
+# Statements that every search or upload runs are built once, which costs more than running them.
 _BY_NAME = galleries.select().where(galleries.c.name == sa.bindparam("name"))
 _BY_ID = galleries.select().where(galleries.c.id == sa.bindparam("id"), _LIVE)
 _REVISE = (
@@ -80,7 +74,8 @@ def census(connection: sa.Connection, gallery: Gallery) -> Census:
     counts = sa.select(sa.func.count(person.distinct()), sa.func.count(person)).where(held)
     people, labelled = connection.execute(counts).one()
     seen = sa.select(camera, sa.func.count()).where(held, camera.is_not(None)).group_by(camera)
-    return Census(people, labelled, {row[0]: row[1] for row in connection.execute(seen)})
+    cameras = {row[0]: row[1] for row in connection.execute(seen)}
+    return Census(identity_count=people, labelled_count=labelled, cameras=cameras)
 
 
 def revise(connection: sa.Connection, gallery_id: int) -> Gallery | None:
@@ -94,9 +89,7 @@ def revise(connection: sa.Connection, gallery_id: int) -> Gallery | None:
 
 
 def lock(
-    connection: sa.Connection,
-    gallery_ids: Iterable[int],
-    against: Against = "changes",
+    connection: sa.Connection, gallery_ids: Iterable[int], against: LockMode = "changes"
 ) -> list[Gallery]:
     """Lock those of the galleries that still exist until the commit, and open no revision."""
     query = galleries.select().where(galleries.c.id.in_(gallery_ids)).order_by(galleries.c.id)
@@ -126,6 +119,7 @@ def with_model(connection: sa.Connection, model_id: str) -> list[Gallery]:
 
 
 def forget_previous_model(connection: sa.Connection, gallery: Gallery) -> None:
+    """Remove the gallery's rollback, and have the descriptors that it needed deleted."""
     connection.execute(galleries.update().filter_by(id=gallery.id).values(previous_model_id=None))
     descriptor_cleanups.request(connection, [gallery.id])
 

@@ -22,15 +22,10 @@ class Identity:
     cover_image_id: int
 
 
-_SHOWS_THEM = images.c.identity_id == identities.c.id
-_RECORDS = sa.select(
-    identities,
-    sa.select(sa.func.count()).where(_SHOWS_THEM).scalar_subquery().label("image_count"),
-    sa.select(sa.func.min(images.c.id))
-    .where(_SHOWS_THEM)
-    .scalar_subquery()
-    .label("cover_image_id"),
-)
+_OWN_IMAGES = images.c.identity_id == identities.c.id
+_IMAGE_COUNT = sa.select(sa.func.count()).where(_OWN_IMAGES).label("image_count")
+_COVER = sa.select(sa.func.min(images.c.id)).where(_OWN_IMAGES).label("cover_image_id")
+_RECORDS = sa.select(identities, _IMAGE_COUNT, _COVER)
 _NAMED = sa.select(identities.c.name, identities.c.id).where(
     identities.c.gallery_id == sa.bindparam("gallery"),
     identities.c.name.in_(sa.bindparam("names", expanding=True)),
@@ -60,17 +55,15 @@ def page(
 
 def id_of(connection: sa.Connection, gallery_id: int, name: str) -> int | None:
     query = sa.select(identities.c.id).filter_by(gallery_id=gallery_id, name=name)
-    found: int | None = connection.scalar(query)
-    return found
+    return connection.execute(query).scalar()
 
 
 def name_of(connection: sa.Connection, identity_id: int | None) -> str | None:
-    name: str | None = connection.scalar(sa.select(identities.c.name).filter_by(id=identity_id))
-    return name
+    return connection.execute(sa.select(identities.c.name).filter_by(id=identity_id)).scalar()
 
 
 def enrol(connection: sa.Connection, gallery_id: int, names: Iterable[str]) -> dict[str, int]:
-    """The id of the person who has each name, or else its tidy form, which is enrolled if new."""
+    """Map each name to a person's id. An unknown name is tidied, and enrolled if still unknown."""
     if not (wanted := {name: tidy(name) for name in names}):
         return {}
     spellings = list({*wanted, *wanted.values()})
@@ -86,7 +79,11 @@ def rename(connection: sa.Connection, identity_id: int, name: str) -> None:
     connection.execute(identities.update().filter_by(id=identity_id).values(name=name))
 
 
-def forget_if_unseen(connection: sa.Connection, identity_id: int | None) -> None:
-    """Delete a person of whom no image is left."""
-    unseen = ~sa.exists().where(_SHOWS_THEM)
-    connection.execute(identities.delete().where(identities.c.id == identity_id, unseen))
+def is_empty(connection: sa.Connection, identity_id: int) -> bool:
+    return not connection.scalar(sa.select(sa.exists().where(images.c.identity_id == identity_id)))
+
+
+def delete_empty(connection: sa.Connection, *identity_ids: int | None) -> None:
+    """Delete those of the people of whom no image is left."""
+    empty = ~sa.exists().where(_OWN_IMAGES)
+    connection.execute(identities.delete().where(identities.c.id.in_(identity_ids), empty))

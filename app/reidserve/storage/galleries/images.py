@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from reidserve.datasets.records import ImageLabels
 from reidserve.storage.engine import wipes
 from reidserve.storage.galleries import changes as image_changes
-from reidserve.storage.galleries import identities, name_copies, tags
+from reidserve.storage.galleries import confirmations, identities, name_copies, tags
 from reidserve.storage.galleries.galleries import Gallery
 from reidserve.storage.models import lineage, models
 from reidserve.storage.paging import Page, PageRequest, read_page
@@ -74,7 +74,7 @@ def add(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage]) ->
     ]
     connection.execute(_ADD_FILE, files)
     tags.add(connection, zip(ids, (image.labels.metadata for image in new), strict=True))
-    _count(connection, gallery, len(ids))
+    _add_to_count(connection, gallery, len(ids))
     return ids
 
 
@@ -106,7 +106,7 @@ def labelled(connection: sa.Connection, gallery_ids: Sequence[int]) -> list[Imag
 
 
 def existing(connection: sa.Connection, ids: Sequence[int]) -> list[int]:
-    """Those of any number of images that have not been deleted."""
+    """The ids, of any number given, whose images have not been deleted."""
     query = sa.select(images.c.id).where(images.c.id.in_(sa.bindparam("ids", expanding=True)))
     parts = (ids[at : at + 10_000] for at in range(0, len(ids), 10_000))
     return [found for part in parts for found in connection.scalars(query, {"ids": part})]
@@ -115,6 +115,7 @@ def existing(connection: sa.Connection, ids: Sequence[int]) -> list[int]:
 def stored_before(
     connection: sa.Connection, gallery_id: int, moment: datetime, most: int
 ) -> list[Image]:
+    """Up to `most` of the images that were stored before a moment, oldest first."""
     query = _RECORDS.where(images.c.gallery_id == gallery_id, images.c.created_at < moment)
     oldest = query.order_by(images.c.created_at).limit(most)
     return [Image(**row) for row in connection.execute(oldest).mappings()]
@@ -143,28 +144,30 @@ def relabel(
     _update(connection, gallery, images.c.id == image.id, _columns(changes, enrolled))
     if "metadata" in changes:
         tags.replace(connection, image.id, changes["metadata"])
-    identities.forget_if_unseen(connection, image.identity_id)
+    if image.identity_id and image.identity and identities.is_empty(connection, image.identity_id):
+        confirmations.replace_former_identity(connection, image.identity_id, image.identity)
+        identities.delete_empty(connection, image.identity_id)
 
 
 def reassign(connection: sa.Connection, gallery: Gallery, source_id: int, target_id: int) -> None:
     """Give all of one person's images to another."""
     models.merge_people(connection, source_id, target_id)
     _update(connection, gallery, images.c.identity_id == source_id, {"identity_id": target_id})
-    identities.forget_if_unseen(connection, source_id)
+    confirmations.merge_people(connection, source_id, target_id)
+    identities.delete_empty(connection, source_id)
 
 
 def delete(connection: sa.Connection, gallery: Gallery, *some: Image) -> None:
     for name in {image.identity for image in some if image.identity is not None}:
         lineage.note_deletion(connection, gallery.id, name)
     _delete(connection, gallery, images.c.id.in_([image.id for image in some]))
-    for identity_id in {image.identity_id for image in some}:
-        identities.forget_if_unseen(connection, identity_id)
+    identities.delete_empty(connection, *{image.identity_id for image in some})
 
 
 def delete_person(connection: sa.Connection, gallery: Gallery, identity_id: int) -> list[int]:
-    """Return the ids of their images."""
+    """Delete a person and their images, and return the images' ids."""
     ids = _delete(connection, gallery, images.c.identity_id == identity_id)
-    identities.forget_if_unseen(connection, identity_id)
+    identities.delete_empty(connection, identity_id)
     return ids
 
 
@@ -191,11 +194,11 @@ def _delete(
 ) -> list[int]:
     image_changes.log(connection, gallery, which)
     ids = list(connection.scalars(images.delete().where(which).returning(images.c.id)))
-    _count(connection, gallery, -len(ids))
+    _add_to_count(connection, gallery, -len(ids))
     name_copies.forget_skipped_files(connection, gallery.id)
     wipes.request(connection)
     return ids
 
 
-def _count(connection: sa.Connection, gallery: Gallery, added: int) -> None:
+def _add_to_count(connection: sa.Connection, gallery: Gallery, added: int) -> None:
     connection.execute(_COUNT, {"gallery": gallery.id, "added": added})

@@ -1,17 +1,17 @@
-"""Removing the copies of names that no foreign key leads to."""
+"""Removing names from import summaries, reports and jobs, which no foreign key cascades to."""
 
 from dataclasses import asdict
 
 import sqlalchemy as sa
 
 from reidserve.datasets.records import Skipped
-from reidserve.storage.tables import confirmations, import_summaries, job_galleries, jobs, reports
+from reidserve.storage.tables import import_summaries, job_galleries, jobs, reports
 
 _UNLISTED = Skipped("*", "no longer listed, since images have been deleted from the gallery")
 
 
 def forget_skipped_files(connection: sa.Connection, gallery_id: int) -> None:
-    """All of them, since a path can name a person in any spelling, or by a former name."""
+    """Empty all lists of skipped files, since a path can name a person in any spelling."""
     listing = import_summaries.select().filter_by(gallery_id=gallery_id, lists_files=True)
     for row in connection.execute(listing).all():
         skipped = [asdict(_UNLISTED)] if row.summary["skipped"] else []
@@ -20,21 +20,12 @@ def forget_skipped_files(connection: sa.Connection, gallery_id: int) -> None:
         connection.execute(update.values(summary=summary, lists_files=False))
 
 
-def forget_former_name(connection: sa.Connection, gallery_id: int, name: str) -> None:
-    """Undoing a confirmation that took an image from this name then leaves it unlabelled."""
-    # A bare column would let SQLite walk the gallery's index in place of the name's.
-    own = confirmations.c.gallery_id + 0 == gallery_id
-    update = confirmations.update().where(confirmations.c.former_name == name, own)
-    connection.execute(update.values(former_name=None))
-
-
 def forget_gallery(connection: sa.Connection, gallery_id: int) -> None:
     """Remove the gallery's evaluation reports, and what trainings decided for it."""
     about = sa.select(job_galleries.c.job_id).filter_by(gallery_id=gallery_id)
     connection.execute(reports.delete().where(reports.c.job_id.in_(about)))
     trainings = jobs.select().where(jobs.c.id.in_(about), jobs.c.kind == "train")
-    for job in connection.execute(
-        trainings.order_by(jobs.c.id).with_for_update(key_share=True)
-    ).all():
+    locked = trainings.order_by(jobs.c.id).with_for_update(key_share=True)
+    for job in connection.execute(locked).all():
         others = [each for each in job.activations if each["gallery_id"] != gallery_id]
         connection.execute(jobs.update().filter_by(id=job.id).values(activations=others))

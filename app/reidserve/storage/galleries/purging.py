@@ -18,7 +18,7 @@ def waiting(connection: sa.Connection) -> list[int]:
 
 
 def purge_batch(connection: sa.Connection, gallery_id: int) -> bool:
-    """Remove some images, or else some people, or else the rest. False once nothing is left."""
+    """Delete a batch of images, or else of people, or else the gallery. True if more remains."""
     stored_galleries.lock(connection, [gallery_id], against="everything")
     wipes.request(connection)
     sizes = (

@@ -1,6 +1,5 @@
 """The indexes that a process holds, and the folder of their files."""
 
-import threading
 from collections.abc import Callable, Collection
 from pathlib import Path
 
@@ -13,11 +12,12 @@ Key = tuple[int, str]
 
 
 class Indexes:
+    """Thread-safe without a lock, since each use of the dict is one atomic operation."""
+
     def __init__(self, database: Database, folder: Path) -> None:
         self._database = database
         self._folder = folder
         self._held: dict[Key, GalleryIndex] = {}
-        self._lock = threading.Lock()
 
     def held(self, key: Key) -> GalleryIndex | None:
         """The index, if this process has made it."""
@@ -25,11 +25,10 @@ class Indexes:
 
     def of(self, key: Key, dimension: int) -> GalleryIndex:
         """The index, made empty if it is new. It fills itself at its first use."""
-        with self._lock:
-            if key not in self._held:
-                file = self._folder / f"{_stem(key)}{index_file.SUFFIX}"
-                self._held[key] = GalleryIndex(self._database, *key, dimension, file)
-            return self._held[key]
+        if index := self._held.get(key):
+            return index
+        file = self._folder / f"{_stem(key)}{index_file.SUFFIX}"
+        return self._held.setdefault(key, GalleryIndex(self._database, *key, dimension, file))
 
     def erase(self, gallery_id: int, image_ids: Collection[int]) -> None:
         """Wipe deleted images from the gallery's files now, without waiting for maintenance."""
@@ -41,13 +40,11 @@ class Indexes:
 
         `wanted` is called after they are listed, so one that is made meanwhile is kept.
         """
-        with self._lock:
-            held = set(self._held)
+        held = set(self._held)
         files = list(self._folder.glob("[0-9]*"))  # Not the hidden files that NFS makes.
         keys = wanted()
-        with self._lock:
-            for key in held.difference(keys):
-                self._held.pop(key, None)
+        for key in held.difference(keys):
+            self._held.pop(key, None)
         stems = {_stem(key) for key in keys}
         for file in files:
             if file.stem not in stems:

@@ -1,4 +1,4 @@
-"""Models: a light record of each, and apart from it the weights of the trained ones."""
+"""Each model's record, the weights of the trained ones, and the people they were trained on."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from reidserve.matching.saving import SavedModel
+from reidserve.records.models import Person
 from reidserve.storage import scope
 from reidserve.storage.engine import wipes
 from reidserve.storage.jobs.jobs import UNFINISHED
@@ -43,12 +44,6 @@ class Model:
     @property
     def imported(self) -> bool:
         return self.id.startswith(IMPORTED)
-
-
-@dataclass(frozen=True)
-class Person:
-    gallery: str
-    identity: str
 
 
 def trained_id(job_id: int) -> str:
@@ -91,10 +86,9 @@ def existing(connection: sa.Connection, model_ids: Collection[str]) -> list[str]
 
 
 def unfinished_job(connection: sa.Connection, model_id: str) -> int | None:
-    """A job that has made the model, or is to switch a gallery to it."""
+    """The id of an unfinished job that has made the model, or is to switch a gallery to it."""
     query = sa.select(sa.func.min(jobs.c.id)).where(UNFINISHED, jobs.c.model_id == model_id)
-    found: int | None = connection.scalar(query)
-    return found
+    return connection.execute(query).scalar()
 
 
 def delete(connection: sa.Connection, model_id: str) -> None:
@@ -144,10 +138,9 @@ def files(connection: sa.Connection, model_id: str) -> SavedModel | None:
 
 
 def reduction_id(connection: sa.Connection, model_id: str) -> str | None:
-    """None for a model without files, such as a built-in one."""
+    """The id of a model's reduction, or None if it has no files, as a built-in one has not."""
     query = sa.select(model_files.c.reduction_id).filter_by(model_id=model_id)
-    found: str | None = connection.scalar(query)
-    return found
+    return connection.execute(query).scalar()
 
 
 def add_people(connection: sa.Connection, model_id: str, identity_ids: Iterable[int]) -> None:
@@ -162,9 +155,9 @@ def add_people(connection: sa.Connection, model_id: str, identity_ids: Iterable[
 
 
 def identity_ids(connection: sa.Connection, model_id: str) -> set[int]:
-    return set(
-        connection.scalars(sa.select(model_people.c.identity_id).filter_by(model_id=model_id))
-    )
+    """The ids of the people whom a model was trained on."""
+    query = sa.select(model_people.c.identity_id).filter_by(model_id=model_id)
+    return set(connection.scalars(query))
 
 
 def people(
@@ -177,11 +170,11 @@ def people(
         .where(model_people.c.model_id == model_id, scope.gallery(within))
         .order_by(identities.c.id)
     )
-    return [Person(*row) for row in connection.execute(query)]
+    return [Person(gallery=row[0], identity=row[1]) for row in connection.execute(query)]
 
 
 def merge_people(connection: sa.Connection, source_id: int, target_id: int) -> None:
-    """Images pass between identities: a model that saw the source has seen the target."""
+    """When images move to another identity, link the models of the source to the target too."""
     saw_target = sa.select(model_people.c.model_id).filter_by(identity_id=target_id).correlate(None)
     saw_source = sa.select(model_people.c.model_id, sa.literal(target_id)).where(
         model_people.c.identity_id == source_id, model_people.c.model_id.not_in(saw_target)

@@ -1,4 +1,4 @@
-"""Switches that are under way, and the servers that ask them to wait."""
+"""Galleries' switches to another model that are under way, and servers' requests to delay them."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -46,6 +46,7 @@ def mark_described(connection: sa.Connection, job_id: int) -> None:
 
 
 def described(connection: sa.Connection) -> list[Switch]:
+    """The switches whose images all have a vector under the new model."""
     return [Switch(*row) for row in connection.execute(_DESCRIBED)]
 
 
@@ -61,6 +62,6 @@ def hold(connection: sa.Connection, job_id: int, server: str, until: datetime) -
 
 
 def holds(connection: sa.Connection, job_id: int) -> dict[str, datetime]:
-    """What each server that has seen the switch asks for."""
+    """Until when each server that has seen the switch asks it to wait."""
     rows = connection.execute(switch_holds.select().filter_by(job_id=job_id))
     return {row.server: row.until for row in rows}

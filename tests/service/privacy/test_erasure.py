@@ -3,14 +3,20 @@
 import io
 from uuid import uuid4
 
+import numpy as np
 import pytest
 
+from reidserve.datasets.records import ImageLabels
+from reidserve.service.galleries import feedback
 from reidserve.service.ingest import imports
 from reidserve.service.jobs import jobs
+from reidserve.service.limits import IncomingFile
 from reidserve.service.models import training
 from reidserve.service.models.labelled import labelled_images
 from reidserve.service.privacy import erasure
+from reidserve.service.search import index_refresh
 from reidserve.storage.galleries import descriptors, galleries, images
+from reidserve.storage.index import index_file
 from tests.api.helpers import figure, files_holding, pieces
 from tests.archives import zipped
 from tests.service.inline import handed_out
@@ -47,6 +53,18 @@ def test_the_sweep_wipes_what_a_long_reader_held(context, gallery, name):
         assert holders(context, name)
     erasure.sweep(context)
     assert holders(context, name) == []
+
+
+def test_a_probe_that_undoing_deletes_leaves_the_saved_index(context, gallery, add, monkeypatch):
+    monkeypatch.setattr(index_file, "MIN_IMAGES", 2)
+    [result_id], probe = add(gallery, [0]), IncomingFile("a.png", io.BytesIO(figure(1)))
+    claim = feedback.Claim(str(result_id))
+    done = feedback.confirm_file(context, gallery.name, probe, ImageLabels(), claim)
+    index_refresh.maintain(context, (gallery.id, gallery.model_id))
+    [file] = context.settings.data_dir.glob(f"indexes/{gallery.id}-*")
+    vector = np.load(file)["codes"][-1].tobytes()
+    feedback.undo(context, gallery.name, str(done.id))
+    assert vector not in file.read_bytes()
 
 
 def test_a_waiting_archive_goes_and_brings_nobody_back(context, gallery, name, run):

@@ -78,6 +78,8 @@ def undo(context: Context, gallery_name: str, confirmation_id: str) -> None:
             images.relabel(connection, gallery, probe, {"identity": former})
         if done.labelled_result:
             images.relabel(connection, gallery, result, {"identity": None})
+    if done.stored_probe:
+        context.indexes.erase(gallery.id, [probe.id])
 
 
 def _check_unchanged(

@@ -5,8 +5,12 @@ RUN python -m venv /opt/reid
 ENV PATH=/opt/reid/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_CONSTRAINT=/source/requirements-dev.txt
 WORKDIR /source
 COPY requirements-dev.txt .
-# PyPI's torch brings CUDA's libraries with it.
-RUN pip install --no-deps --index-url https://download.pytorch.org/whl/cpu torch
+# pip's usual torch brings some 5 GB of CUDA libraries. To have them: --build-arg CUDA=1
+ARG CUDA=0
+ARG TORCH_CPU_INDEX=https://download.pytorch.org/whl/cpu
+RUN [ "$CUDA" = 1 ] \
+    || pip install --no-deps --retries 0 --timeout 10 --index-url "$TORCH_CPU_INDEX" torch \
+    || echo "No CPU build of torch came from $TORCH_CPU_INDEX. Taking pip's usual one."
 COPY . .
 RUN pip install .
 
@@ -17,6 +21,7 @@ COPY --from=build /opt/reid /opt/reid
 ENV PATH=/opt/reid/bin:$PATH \
     REID_DATA_DIR=/data \
     HF_HOME=/weights/huggingface \
+    XDG_CACHE_HOME=/weights/cache \
     NUMBA_CACHE_DIR=/weights/kernels
 USER 10001
 VOLUME /data /weights

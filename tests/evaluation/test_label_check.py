@@ -7,7 +7,8 @@ from reidserve.datasets.labels import Labels
 from reidserve.evaluation.comparison import Describer
 from reidserve.evaluation.label_check import LabelCheck
 from reidserve.matching.builtin import BUILTIN, GENERIC
-from reidserve.matching.learning.training import Sample, Trained
+from reidserve.matching.learning.sample import Sample
+from reidserve.matching.learning.training import Trained
 from tests.drawn import drawn_dataset
 
 CAMERAS = 3

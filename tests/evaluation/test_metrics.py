@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from reidserve.datasets.labels import Labels
-from reidserve.evaluation.metrics import Figures, Summary, match_places
+from reidserve.evaluation.metrics import figures_of, match_places, summarise
 
 
 def test_same_camera_images_of_the_person_are_left_out():
@@ -12,12 +12,12 @@ def test_same_camera_images_of_the_person_are_left_out():
 
 
 def test_figures_worked_by_hand():
-    figures = Figures.of([np.array([0, 2]), np.array([1]), np.array([], np.int64)])
+    figures = figures_of([np.array([0, 2]), np.array([1]), np.array([], np.int64)])
     assert figures.cmc[:3] == [0.5, 1, 1]
     assert figures.mean_average_precision == pytest.approx(((1 + 2 / 3) / 2 + 1 / 2) / 2)
 
 
 def test_summary_gives_mean_and_spread():
-    summary = Summary.of([Figures.of([np.array([0])]), Figures.of([np.array([1])])])
+    summary = summarise([figures_of([np.array([0])]), figures_of([np.array([1])])])
     assert (summary.mean.cmc[0], summary.deviation.cmc[0]) == (0.5, 0.5)
     assert summary.mean.mean_average_precision == 0.75

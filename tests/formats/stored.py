@@ -20,9 +20,9 @@ from unittest.mock import patch
 
 from reidserve.api.server import background_server
 from reidserve.client import Client
-from reidserve.cues.networks.net_training import Schedule
 from reidserve.matching.cues import embedding
 from reidserve.matching.presets import Group, preset
+from reidserve.nets.training import Schedule
 from reidserve.service.context import open_context
 from reidserve.service.jobs import jobs
 from reidserve.service.jobs.steps import run_task

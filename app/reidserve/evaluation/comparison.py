@@ -3,19 +3,21 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from reidserve.arrays import Floats, Halves, Ints, Pixels
 from reidserve.cues.extractor import Extractor
-from reidserve.cues.features import select
 from reidserve.cues.fingerprints import fingerprints, seen_by_networks
 from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import UNKNOWN, Labels
 from reidserve.evaluation.ranking import rank_gallery
+from reidserve.halves import narrow
 from reidserve.matching.learning.pairs import Separation, find_pairs
-from reidserve.matching.learning.training import Trained, training_images
+from reidserve.matching.learning.sample import reduce_rows, training_images
+from reidserve.matching.learning.training import Trained
 from reidserve.matching.learning.validation import MOST_HELD_OUT, gain
 from reidserve.matching.matcher import Matcher
+from reidserve.matching.ranking.similarity import flat
 from reidserve.progress import Progress, silent
 
 CONFIDENCE = 0.975
@@ -35,6 +37,7 @@ class Describer:
     progress: Progress = silent
 
     def vectors(self, matcher: Matcher, images: Ints) -> Halves:
+        """The vectors, (images, dimension), that a model would store for these image numbers."""
         sample = self.new.sample
         if (
             sample
@@ -42,7 +45,8 @@ class Describer:
             and matcher.reduction.descriptors <= set(sample.features)
             and np.isin(images, sample.images).all()
         ):
-            return matcher.reduce(select(sample.features, np.searchsorted(sample.images, images)))
+            rows = np.searchsorted(sample.images, images)
+            return narrow(flat(reduce_rows(matcher.reduction, sample.features, rows)))
         return matcher.describe(map(self._crop, images.tolist()), self.extractor)
 
     def thumbnails(self, images: Ints) -> Floats:
@@ -68,7 +72,7 @@ class Ranks:
 
     @property
     def rank1(self) -> tuple[float, float]:
-        """Of the new model and of the other."""
+        """The rank-1 rates of the new model and of the other, as shares of 1."""
         return float(np.mean(self.new == 0)), float(np.mean(self.other == 0))
 
     @property
@@ -79,7 +83,7 @@ class Ranks:
     @property
     def clearly_worse(self) -> bool:
         mean, error = gain(self.new, self.other)
-        return bool(mean < -stats.t.ppf(CONFIDENCE, self.people - 1) * error)
+        return bool(mean < -scipy.stats.t.ppf(CONFIDENCE, self.people - 1) * error)
 
     @property
     def cmc(self) -> list[float]:
@@ -106,7 +110,7 @@ def compare(describer: Describer, other: Trained, labels: Labels, fewest: int) -
 def rank1_among(size: int, cmc: list[float], people: int) -> float:
     """The rank-1 to expect among `size` people, from the start of a CMC curve among more."""
     found = np.interp(range(people + 1), [*range(len(cmc) + 1), people + 1e-9], [0, *cmc, 1])
-    none_ahead = stats.hypergeom.pmf(0, people - 1, np.arange(people), size - 1)
+    none_ahead = scipy.stats.hypergeom.pmf(0, people - 1, np.arange(people), size - 1)
     return float(np.diff(found) @ none_ahead)
 
 

@@ -4,33 +4,24 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Self
 
-from reidserve.arrays import Halves, Ints
+from reidserve.arrays import Halves
 from reidserve.cues.extractor import Extractor
-from reidserve.cues.features import Features, select
+from reidserve.cues.features import select
 from reidserve.datasets.dataset import Dataset
-from reidserve.datasets.labels import Labels
 from reidserve.errors import TooFewLabelsError
 from reidserve.evaluation.protocol import Split, random_split
 from reidserve.matching.learning.pairs import Pairs, find_pairs, sample_images
-from reidserve.matching.learning.training import (
-    MOST_IMAGES,
-    Trained,
-    train_on_features,
-    training_images,
-)
+from reidserve.matching.learning.sample import MOST_IMAGES, Sample, describe, training_images
+from reidserve.matching.learning.training import Trained, train_on_sample
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.presets import Preset
 from reidserve.progress import Progress, silent
 
 
 @dataclass(frozen=True)
-class Described:
+class Described(Sample):
     """The raw descriptors of a bounded sample: as many images as two trainings would read."""
 
-    images: Ints
-    """Their numbers in the data set."""
-    features: Features
-    labels: Labels
     pairs: Pairs
 
     @classmethod
@@ -44,8 +35,7 @@ class Described:
         images = sample_images(dataset.labels, 2 * MOST_IMAGES)
         if not len(images):
             raise TooFewLabelsError("Nobody has two images. Label two or more of each person.")
-        crops = (dataset.crops[image] for image in images.tolist())
-        features = extractor.extract(crops, len(images), {"thumbnail", *descriptors}, progress)
+        features = describe(dataset, images, {"thumbnail", *descriptors}, extractor, progress)
         labels = dataset.labels.select(images)
         return cls(images, features, labels, find_pairs(labels, features["thumbnail"]))
 
@@ -54,13 +44,13 @@ class Described:
 
     def train(self, split: Split, preset: Preset, progress: Progress = silent) -> Trained:
         """Train as the service does, on nothing but the split's training images."""
-        images = split.train[training_images(self.labels.select(split.train))]
-        features = select({name: self.features[name] for name in preset.descriptors}, images)
-        return train_on_features(features, self.labels.select(images), preset, progress)
+        rows = split.train[training_images(self.labels.select(split.train))]
+        features = select({name: self.features[name] for name in preset.descriptors}, rows)
+        sample = Sample(self.images[rows], features, self.labels.select(rows))
+        return train_on_sample(sample, preset, progress)
 
     def test_vectors(self, split: Split, matcher: Matcher) -> tuple[Halves, Halves]:
         """The split's probes and gallery, as the service would store them."""
         used = {name: self.features[name] for name in matcher.reduction.descriptors}
-        return matcher.reduce(select(used, split.probes)), matcher.reduce(
-            select(used, split.gallery)
-        )
+        probes, gallery = (select(used, rows) for rows in (split.probes, split.gallery))
+        return matcher.reduce(probes), matcher.reduce(gallery)

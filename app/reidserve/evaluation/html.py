@@ -3,7 +3,8 @@
 from jinja2 import Environment, PackageLoader
 
 from reidserve.evaluation.plots import draw_bars, draw_cmc, panels, svg
-from reidserve.evaluation.report import Report
+from reidserve.evaluation.report import table
+from reidserve.records.evaluations import Report
 
 
 def render(report: Report) -> str:
@@ -14,4 +15,5 @@ def render(report: Report) -> str:
     draw_bars(bars, [str(split) for split in range(len(rates["as served"]))], rates)
     bars.set_xlabel("Split")
     environment = Environment(loader=PackageLoader("reidserve.evaluation"), autoescape=True)
-    return environment.get_template("report.html").render(report=report, charts=svg(figure))
+    template = environment.get_template("report.html")
+    return template.render(report=report, rows=table(report), charts=svg(figure))

@@ -1,13 +1,12 @@
 """CMC and mean average precision."""
 
 from collections.abc import Sequence
-from typing import Self
 
 import numpy as np
-from pydantic import BaseModel
 
 from reidserve.arrays import Ints
 from reidserve.datasets.labels import UNKNOWN, Labels
+from reidserve.records.evaluations import Figures, Summary
 
 CMC_RANKS = 50
 
@@ -23,38 +22,22 @@ def match_places(order: Ints, gallery: Labels, person: int, camera: int = UNKNOW
     return np.flatnonzero(same)
 
 
-class Figures(BaseModel):
-    """The accuracy of one set of rankings, as shares of 1."""
-
-    cmc: list[float]
-    """The share of probes with a true match at rank 1, by rank 2, and so on."""
-    mean_average_precision: float
-
-    @classmethod
-    def of(cls, places: Sequence[Ints]) -> Self:
-        """From each probe's `match_places`. A probe with no match in the gallery does not count."""
-        found = [each for each in places if len(each)]
-        first = np.array([each[0] for each in found])
-        precisions = [np.mean(np.arange(1, len(each) + 1) / (each + 1)) for each in found]
-        return cls(
-            cmc=[float(np.mean(first < rank)) for rank in range(1, CMC_RANKS + 1)],
-            mean_average_precision=float(np.mean(precisions)),
-        )
+def figures_of(places: Sequence[Ints]) -> Figures:
+    """Accuracy from each probe's `match_places`. A probe with no true match does not count."""
+    found = [each for each in places if len(each)]
+    first = np.array([each[0] for each in found])
+    precisions = [np.mean(np.arange(1, len(each) + 1) / (each + 1)) for each in found]
+    return Figures(
+        cmc=[float(np.mean(first < rank)) for rank in range(1, CMC_RANKS + 1)],
+        mean_average_precision=float(np.mean(precisions)),
+    )
 
 
-class Summary(BaseModel):
-    """Figures over several splits."""
-
-    mean: Figures
-    deviation: Figures
-    """The standard deviation over splits."""
-    splits: list[Figures]
-
-    @classmethod
-    def of(cls, splits: Sequence[Figures]) -> Self:
-        table = np.array([[*each.cmc, each.mean_average_precision] for each in splits])
-        mean, deviation = (
-            Figures(cmc=row[:-1].tolist(), mean_average_precision=row[-1])
-            for row in (table.mean(axis=0), table.std(axis=0))
-        )
-        return cls(mean=mean, deviation=deviation, splits=list(splits))
+def summarise(splits: Sequence[Figures]) -> Summary:
+    """The mean and standard deviation of several splits' figures."""
+    table = np.array([[*each.cmc, each.mean_average_precision] for each in splits])
+    mean, deviation = (
+        Figures(cmc=row[:-1].tolist(), mean_average_precision=row[-1])
+        for row in (table.mean(axis=0), table.std(axis=0))
+    )
+    return Summary(mean=mean, deviation=deviation, splits=list(splits))

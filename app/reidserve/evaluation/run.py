@@ -13,9 +13,8 @@ from reidserve.datasets.dataset import Dataset, FixedSplit
 from reidserve.datasets.labels import UNKNOWN, Labels
 from reidserve.errors import ReidError
 from reidserve.evaluation.described import Described
-from reidserve.evaluation.metrics import Figures, Summary, match_places
+from reidserve.evaluation.metrics import figures_of, match_places, summarise
 from reidserve.evaluation.ranking import rank_gallery
-from reidserve.evaluation.report import Report
 from reidserve.matching import presets
 from reidserve.matching.builtin import BUILTIN
 from reidserve.matching.learning.pairs import Separation
@@ -24,6 +23,7 @@ from reidserve.matching.learning.training import train
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.presets import PRESET_NAMES, Preset
 from reidserve.progress import Progress, silent, within
+from reidserve.records.evaluations import Figures, Report
 
 _SEPARATIONS = {
     Separation.CAMERAS: "from another camera",
@@ -50,7 +50,7 @@ class Trial:
         for probe, order in enumerate(rank_gallery(matcher, self.probes, self.gallery)):
             places.append(match_places(order, self.gallery_labels, people[probe], cameras[probe]))
             progress("ranking", (probe + 1) / len(people))
-        return Figures.of(places)
+        return figures_of(places)
 
 
 def method_named(name: str, sources: Sources) -> Preset | str:
@@ -96,7 +96,7 @@ def evaluate(
         cameras=len(np.setdiff1d(dataset.labels.camera, [UNKNOWN])),
         probes=sizes[0][1],
         gallery=sizes[0][2],
-        results={name: Summary.of(each) for name, each in figures.items()},
+        results={name: summarise(each) for name, each in figures.items()},
         skipped=list(dataset.skipped),
     )
 
@@ -111,11 +111,11 @@ def trials(
     """Each split with its model and vectors, and the reporter for the ranking that remains."""
     method = BUILTIN[preset]() if isinstance(preset, str) else preset
     if dataset.fixed_split:
-        return _fixed(dataset, dataset.fixed_split, method, extractor, progress)
-    return _random(dataset, method, extractor, splits, progress)
+        return _fixed_split(dataset, dataset.fixed_split, method, extractor, progress)
+    return _random_splits(dataset, method, extractor, splits, progress)
 
 
-def _random(
+def _random_splits(
     dataset: Dataset,
     method: Preset | Matcher,
     extractor: Extractor,
@@ -142,7 +142,7 @@ def _random(
         yield Trial(protocol, matcher, *vectors, people, people), within(own, 0.85, 1)
 
 
-def _fixed(
+def _fixed_split(
     dataset: Dataset,
     split: FixedSplit,
     method: Preset | Matcher,

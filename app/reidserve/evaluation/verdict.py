@@ -8,8 +8,9 @@ import numpy as np
 from reidserve.datasets.labels import Labels
 from reidserve.evaluation.comparison import NEAR_CHANCE, Describer, Ranks, compare, rank1_among
 from reidserve.matching.learning.training import Trained
-from reidserve.matching.learning.validation import FEWEST_PEOPLE, Validation
+from reidserve.matching.learning.validation import FEWEST_PEOPLE
 from reidserve.matching.presets import Preset
+from reidserve.records.models import Validation
 
 FEWEST_TO_COMPARE = 5
 """So few people show only a gross loss. It takes `FEWEST_PEOPLE` to rely on a comparison."""
@@ -18,12 +19,12 @@ FEWEST_WITHOUT_PRIOR = 48
 """With fewer people, a model that does not lean on the built-in one tends to rank below it."""
 
 FALL, FALL_TO_ANOTHER_PRESET = 0.15, 1 / 3
-"""The share by which rank-1 may fall below the current validation. A preset may be for speed."""
+"""The share by which rank-1 may fall below the current validation. Other presets may be faster."""
 
 
 @dataclass(frozen=True)
 class Rival:
-    """A model that the new one is held against."""
+    """A model that the new one is compared with."""
 
     id: str
     model: Trained
@@ -31,11 +32,13 @@ class Rival:
     """None for a built-in model."""
     people_count: int = 0
     is_known: bool = True
-    """Whether `model` tells everyone whom it has seen."""
+    """Whether all the people that it was trained on can be recognised."""
 
 
 @dataclass(frozen=True)
 class Verdict:
+    """Whether the new model passes, and a sentence that says why."""
+
     passes: bool
     finding: str
     fair: Ranks | None = None
@@ -49,29 +52,31 @@ def verdict(
     builtin: Rival,
     labels: Sequence[Labels],
 ) -> Verdict:
-    """Hold the describer's new model against chance, the current model and the built-in one.
+    """Compare the describer's new model with chance, the current model and the built-in one.
 
     `current` is None if it cannot run. Models are compared on the first of `labels` that serves.
     """
-    trials = _Trials(describer, preset, labels)
+    checks = _Checks(describer, preset, labels)
     own = describer.new.validation
     if own and rank1_among(2, own.cmc, own.people) <= 1 - NEAR_CHANCE:
         finding = f"rank-1 {own.rank1:.0%} on {own.people} held-out people. Check the labels."
         return Verdict(False, f"Hardly better than chance: {finding}")
     if current is None or current.preset is None:
-        found = trials.against_builtin(current or builtin)
+        found = checks.against_builtin(current or builtin)
         return found if current else replace(found, fair=None)
-    found = trials.against_current(current)
+    found = checks.against_current(current)
     is_shown_better = found.fair and found.fair.gain >= 0
     keeps_a_chosen_preset = current.preset == preset.name and not preset.prior
     if not found.passes or is_shown_better or keeps_a_chosen_preset:
         return found
-    floor = trials.against_builtin(builtin)
+    floor = checks.against_builtin(builtin)
     return found if floor.passes else replace(floor, fair=found.fair)
 
 
 @dataclass(frozen=True)
-class _Trials:
+class _Checks:
+    """The comparisons of a new model with the built-in and the current one."""
+
     describer: Describer
     preset: Preset
     labels: Sequence[Labels]
@@ -80,8 +85,8 @@ class _Trials:
         new = self.describer.new
         ranks = self._compare(builtin.model, FEWEST_PEOPLE, FEWEST_TO_COMPARE)
         leans_on_builtin = self.preset.prior and not new.matcher.tuned
-        is_starved = not leans_on_builtin and len(new.people) < FEWEST_WITHOUT_PRIOR
-        if is_starved and (ranks is None or (ranks.gain < 0 and not ranks.clearly_worse)):
+        has_too_few = not leans_on_builtin and len(new.people) < FEWEST_WITHOUT_PRIOR
+        if has_too_few and (ranks is None or (ranks.gain < 0 and not ranks.clearly_worse)):
             return Verdict(
                 False,
                 f"Too few people: with {len(new.people)}, the preset '{self.preset.name}' tends to "
@@ -90,13 +95,13 @@ class _Trials:
                 ranks,
             )
         if ranks:
-            return _fairly(ranks, builtin)
+            return _fair_verdict(ranks, builtin)
         return Verdict(True, f"Not measured against {builtin.id}: {_TOO_FEW}.")
 
     def against_current(self, current: Rival) -> Verdict:
         ranks = self._compare(current.model, FEWEST_PEOPLE)
         if ranks and current.is_known:
-            return _fairly(ranks, current)
+            return _fair_verdict(ranks, current)
         # The current model may know these people by heart, so only a win against it is proof.
         if ranks is None:
             unaware = Trained(current.model.matcher, np.empty(0, np.int64))
@@ -150,7 +155,7 @@ def _figures(ranks: Ranks, rival: Rival) -> str:
     return f"rank-1 {new:.0%} against {other:.0%} for {rival.id}, on {ranks.people} people"
 
 
-def _fairly(ranks: Ranks, rival: Rival) -> Verdict:
+def _fair_verdict(ranks: Ranks, rival: Rival) -> Verdict:
     figures = f"{_figures(ranks, rival)} whom neither has seen"
     if ranks.clearly_worse:
         return Verdict(False, f"Clearly worse: {figures}.", ranks)

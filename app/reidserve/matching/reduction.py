@@ -11,9 +11,10 @@ from scipy import linalg, sparse
 from reidserve.arrays import Floats, Ints
 from reidserve.cues.descriptors import descriptor
 from reidserve.cues.features import Features, Matrix
+from reidserve.halves import narrow, widen
 from reidserve.matching.blocks import Block, Part
 
-IMAGES_A_COMPONENT = 3
+IMAGES_PER_COMPONENT = 3
 """Fewer images than this for each component, and whitening would only amplify noise."""
 
 _TINY = 1e-12
@@ -26,19 +27,21 @@ def unit(vectors: Floats) -> Floats:
 
 
 def _region(part: Part, features: Features) -> Matrix:
+    """A part's raw numbers in single precision, (images, numbers)."""
     matrix = features[part.descriptor]
-    if part.rows is None:
-        return matrix
-    row = matrix.shape[1] // descriptor(part.descriptor).rows
-    return matrix[:, part.rows[0] * row : part.rows[1] * row]
+    if part.rows:
+        row = matrix.shape[1] // descriptor(part.descriptor).rows
+        matrix = matrix[:, part.rows[0] * row : part.rows[1] * row]
+    # Training holds its long descriptors in half precision.
+    return widen(matrix.view(np.float16)) if matrix.dtype == np.float16 else matrix
 
 
 @dataclass(frozen=True)
 class PartScaling:
-    """What the training images fix about a part before PCA."""
+    """How a part's numbers are selected, centred and scaled before PCA."""
 
     columns: Ints | None = None
-    """Of a sparse descriptor, the bins that any training image uses. PCA ignores the others."""
+    """The bins of a sparse descriptor that any training image uses. PCA ignores the others."""
     centre: Floats | None = None
     scale: Floats | None = None
 
@@ -60,30 +63,27 @@ class PartScaling:
             region = region[:, self.columns]
         if self.centre is not None:
             region = region - self.centre
-        return region if self.scale is None else region * self.scale
+        if self.scale is not None:
+            region *= self.scale  # A scale comes with a centre, so this is a copy.
+        return region
 
 
-def _factor(part: Part, squares: Floats) -> Floats:
-    """What brings rows of these squared lengths to the part's length, (images, 1)."""
+def _length_factor(part: Part, squares: Floats) -> Floats:
+    """The factors, (images, 1), that give rows of these squared lengths the part's weight."""
     return np.asarray(part.weight / np.maximum(np.sqrt(squares), _TINY)[:, None])
 
 
-def _rounded(numbers: Floats) -> Floats:
-    """Round to half precision, in which projections are stored."""
-    return numbers.astype(np.float16).astype(np.float32)
-
-
-def _products(matrix: Matrix) -> Floats:
-    """Every row with every other. Of sparse rows, only the common bins are worth making dense."""
+def _gram_matrix(matrix: Matrix) -> Floats:
+    """The rows' inner products, (images, images). A sparse matrix's common bins are made dense."""
     if not isinstance(matrix, sparse.csr_array):
         return matrix @ matrix.T
     common = np.bincount(matrix.indices, minlength=matrix.shape[1]) > matrix.shape[0] / 16
     rare = matrix[:, ~common]
-    return np.asarray(_products(matrix[:, common].toarray()) + rare @ rare.T)
+    return np.asarray(_gram_matrix(matrix[:, common].toarray()) + rare @ rare.T)
 
 
 @dataclass(frozen=True)
-class _Grams:
+class _GramCache:
     """The Gram matrices of scaled parts, as sums over bands of rows that are each done once."""
 
     features: Features
@@ -93,7 +93,7 @@ class _Grams:
     def of(self, part: Part, scaled: Matrix) -> Floats:
         # A standardised part's scale depends on the whole of its region.
         if part.scaling == "standardise":
-            return _products(scaled)
+            return _gram_matrix(scaled)
         start, stop = part.rows or (0, descriptor(part.descriptor).rows)
         alike = (other for other in self.parts if other.descriptor == part.descriptor)
         cuts = sorted({row for other in alike for row in other.rows or () if start < row < stop})
@@ -103,7 +103,7 @@ class _Grams:
     def _band(self, band: Part) -> Floats:
         if band not in self.bands:
             region = _region(band, self.features)
-            self.bands[band] = _products(PartScaling.fit(band, region).apply(region))
+            self.bands[band] = _gram_matrix(PartScaling.fit(band, region).apply(region))
         return self.bands[band]
 
 
@@ -118,7 +118,7 @@ class BlockReduction:
     offset: Floats
 
     @classmethod
-    def fit(cls, block: Block, grams: _Grams, dimension: int) -> tuple[Self, Floats]:
+    def fit(cls, block: Block, grams: _GramCache, dimension: int) -> tuple[Self, Floats]:
         """Find the components through the images' Gram matrix, which is the smaller one.
 
         Its eigenvectors also give those images' own unit vectors, which are returned too.
@@ -129,7 +129,7 @@ class BlockReduction:
             scalings.append(PartScaling.fit(part, region))
             scaled = scalings[-1].apply(region)
             products = grams.of(part, scaled)
-            factor = _factor(part, products.diagonal())
+            factor = _length_factor(part, products.diagonal())
             parts.append((scaled, factor))
             terms.append(products * factor * factor.T)
         gram = np.asarray(sum(terms))
@@ -137,14 +137,16 @@ class BlockReduction:
         gram -= means
         gram -= gram.mean(axis=1, keepdims=True)
         images = len(gram)
-        wanted = max(1, min(dimension, images // IMAGES_A_COMPONENT))
+        wanted = max(1, min(dimension, images // IMAGES_PER_COMPONENT))
         energy, axes = linalg.eigh(gram, lower=False, subset_by_index=(images - wanted, images - 1))
         real = np.flatnonzero(energy > max(1e-5 * energy[-1], 1e-6 * images))[::-1]
         energy, axes = energy[real], axes[:, real]
         vectors = (axes - axes.mean(axis=0)) * energy**0.5
         vectors *= (energy / energy.max(initial=0)) ** (-block.whitening / 2)
         mixture = vectors / energy
-        projections = tuple(_rounded(scaled.T @ (mixture * factor)) for scaled, factor in parts)
+        projections = tuple(
+            widen(narrow(scaled.T @ (mixture * factor))) for scaled, factor in parts
+        )
         offset = (means - means.mean()) @ mixture
         return cls(block, tuple(scalings), projections, offset), unit(vectors)
 
@@ -160,7 +162,7 @@ class BlockReduction:
                 squares = region.power(2).sum(axis=1)
             else:
                 squares = np.vecdot(scaled, scaled)
-            total = total + (scaled @ projection) * _factor(part, squares)
+            total = total + (scaled @ projection) * _length_factor(part, squares)
         return unit(total)
 
 
@@ -181,12 +183,12 @@ class Reduction:
         blocks: Sequence[Block],
         features: Features,
         dimension: int,
-        kept: Sequence[BlockReduction] = (),
+        fixed: Sequence[BlockReduction] = (),
     ) -> tuple[Self, Floats]:
-        """Fit `blocks`, put those `kept` from another model after them, and reduce `features`."""
-        grams = _Grams(features, [part for block in blocks for part in block.parts])
+        """Fit `blocks`, append another model's `fixed` ones, and reduce `features` with both."""
+        grams = _GramCache(features, [part for block in blocks for part in block.parts])
         fitted = [BlockReduction.fit(block, grams, dimension) for block in blocks]
-        fitted += [(each, each.transform(features)) for each in kept]
+        fitted += [(each, each.transform(features)) for each in fixed]
         reduction = cls(tuple(each for each, _ in fitted))
         return reduction, reduction._stack([vectors for _, vectors in fitted])
 

@@ -9,7 +9,8 @@ from reidserve.datasets.labels import UNKNOWN, Labels
 from reidserve.errors import TooFewLabelsError
 from reidserve.matching.builtin import BUILTIN
 from reidserve.matching.learning.fitting import PRIOR
-from reidserve.matching.learning.training import MOST_IMAGES, divide, train, training_images
+from reidserve.matching.learning.sample import MOST_IMAGES, training_images
+from reidserve.matching.learning.training import divide, train
 from reidserve.matching.presets import PRESET_NAMES, preset
 from tests.drawn import drawn_dataset, quick_preset
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from reidserve.arrays import Ints
 from reidserve.errors import TooFewLabelsError
 from reidserve.evaluation.described import Described
-from reidserve.evaluation.metrics import Figures
+from reidserve.evaluation.metrics import figures_of
 from reidserve.evaluation.paper.published import TABLE_6
 from reidserve.evaluation.protocol import Split
 from reidserve.matching.matcher import Matcher
@@ -64,7 +64,7 @@ def _places(views: Views, name: str, dcia_weight: float) -> Ints:
 
 
 def _cmc_of_orders(orders: Sequence[Ints]) -> list[float]:
-    return Figures.of([np.flatnonzero(order == i) for i, order in enumerate(orders)]).cmc
+    return figures_of([np.flatnonzero(order == i) for i, order in enumerate(orders)]).cmc
 
 
 def _aggregated(views: Views, names: Sequence[str], dcia_weight: float) -> list[float]:

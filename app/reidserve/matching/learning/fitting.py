@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from reidserve.arrays import Floats, Ints
+from reidserve.arrays import Bools, Floats, Ints
 from reidserve.matching.presets import Preset
 from reidserve.matching.ranking.ranker import Aggregation, Member, Ranker, join
 from reidserve.matching.ranking.similarity import Similarity
@@ -22,14 +22,17 @@ class Examples:
     left: Floats
     right: Floats
     people: Ints
+    typical: Bools
+    """The pairs that set the scale of the scores, (pairs,)."""
 
     def on(self, blocks: Ints) -> "Examples":
-        return Examples(self.left[:, blocks], self.right[:, blocks], self.people)
+        """The same pairs, with only these blocks."""
+        return replace(self, left=self.left[:, blocks], right=self.right[:, blocks])
 
     def standardise(self, similarity: Similarity) -> Similarity:
-        """Shift and scale a similarity so that other people's scores are 0, give or take 1."""
-        scores = similarity.scores(self.left, self.right)
-        strangers = self.people[:, None] != self.people
+        """Shift and scale a similarity so that strangers' scores have mean 0 and deviation 1."""
+        scores = similarity.scores(self.left[self.typical], self.right[self.typical])
+        strangers = self.people[self.typical, None] != self.people[self.typical]
         deviation = max(float(np.sqrt(scores.var(axis=1, where=strangers).mean())), 1e-3)
         return similarity.plus(-scores.mean(where=strangers)).times(1 / deviation)
 
@@ -90,7 +93,7 @@ def fit_ranker(
         left, right = preset.dcia.training_pairs(joined.similarity, own.left, own.right, own.people)
         for name in waiting:
             places = np.flatnonzero(np.isin(joined.blocks, members[name].blocks))
-            second = _learn(preset, name, Examples(left, right, own.people).on(places))
+            second = _learn(preset, name, replace(own, left=left, right=right).on(places))
             members[name] = replace(members[name], post_ranking=second)
     aggregation = Aggregation(tuple(representations), dcia_weight)
     return Ranker(members, representations, aggregation, preset.dcia)

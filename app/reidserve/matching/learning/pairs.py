@@ -47,6 +47,19 @@ class Pairs:
         """Each person's first pair, people in ascending order."""
         return self.select(np.unique(self.person, return_index=True)[1])
 
+    def preferring(self, images: Ints) -> Self:
+        """The pairs again in turns, with those that lie within `images` as early as may be."""
+        outside = ~(np.isin(self.left, images) & np.isin(self.right, images))
+        return self.select(np.argsort(outside, kind="stable")).in_turns()
+
+    def in_turns(self) -> Self:
+        """Everyone's first pair, then everyone's second, and so on."""
+        return self.select(np.argsort(_turn(self.person), kind="stable"))
+
+    def avoid(self, images: Ints) -> Bools:
+        """Which pairs hold none of these images."""
+        return ~(np.isin(self.left, images) | np.isin(self.right, images))
+
 
 def _turn(groups: Ints) -> Ints:
     """For each entry, how many earlier ones belong to its group."""
@@ -106,5 +119,4 @@ def find_pairs(labels: Labels, thumbnails: Floats) -> Pairs:
         strongest = pairs[2] == pairs[2].min(initial=Separation.NONE)
         found.append(rng.permutation(pairs[:, strongest], axis=1))
     left, right, separation = np.concatenate(found, axis=1)
-    person = labels.person[left]
-    return Pairs(left, right, person, separation).select(np.argsort(_turn(person), kind="stable"))
+    return Pairs(left, right, labels.person[left], separation).in_turns()

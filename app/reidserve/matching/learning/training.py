@@ -1,6 +1,6 @@
 """From labelled crops to a validated, calibrated model."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,18 +14,20 @@ from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import Labels
 from reidserve.errors import TooFewLabelsError
 from reidserve.matching.builtin import BUILTIN
+from reidserve.matching.learning.earlier_pca import EarlierPca
 from reidserve.matching.learning.fitting import PRIOR, Examples, fit_ranker, mixtures
-from reidserve.matching.learning.pairs import Pairs, find_pairs, sample_images
+from reidserve.matching.learning.pairs import Pairs, find_pairs
 from reidserve.matching.learning.poor_crops import with_compensation
-from reidserve.matching.learning.validation import HeldOut, Validation, hold_out
+from reidserve.matching.learning.sample import Sample, describe, reduce_rows, training_images
+from reidserve.matching.learning.validation import HeldOut, hold_out
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.presets import Preset
 from reidserve.matching.ranking.prefilter import Prefilter
-from reidserve.matching.reduction import IMAGES_A_COMPONENT, Reduction
+from reidserve.matching.reduction import IMAGES_PER_COMPONENT, BlockReduction, Reduction
 from reidserve.progress import Progress, silent, within
+from reidserve.records.models import Validation
 
 FEWEST_PEOPLE = 4
-MOST_IMAGES = 4000
 MOST_PCA_IMAGES = 1200
 MOST_PAIRS = 1500
 """These bound the time and memory of training, however many labels there are."""
@@ -38,17 +40,8 @@ MOST_PEOPLE_WITH_PRIOR = 150
 
 
 @dataclass(frozen=True)
-class Sample:
-    """The images that training read: their numbers in the data set, ascending, and descriptors."""
-
-    images: Ints
-    features: Features
-    labels: Labels
-
-
-@dataclass(frozen=True)
 class Trained:
-    """A model and how it came about."""
+    """A model, with whom and what it was trained on."""
 
     matcher: Matcher
     people: Ints
@@ -58,45 +51,49 @@ class Trained:
     """The model that was validated. Both are None where no honest validation was possible."""
     fingerprints: Ints = field(default_factory=lambda: np.empty(0, np.int64))
     """Checksums of those people's images, which recognise them under other labels."""
+    pca_images: Ints = field(default_factory=lambda: np.empty(0, np.int64))
+    """The numbers in the data set of the images that its PCA was fitted on."""
     sample: Sample | None = None
 
 
-def training_images(labels: Labels) -> Ints:
-    """The images that training reads."""
-    return sample_images(labels, MOST_IMAGES)
-
-
 def train(
-    dataset: Dataset, preset: Preset, extractor: Extractor, progress: Progress = silent
+    dataset: Dataset,
+    preset: Preset,
+    extractor: Extractor,
+    progress: Progress = silent,
+    earlier: EarlierPca | None = None,
 ) -> Trained:
-    """Describe a bounded sample of the labelled images, and train on it."""
-    features, labels = describe_sample(
-        dataset, preset.descriptors, extractor, within(progress, 0, 0.5)
-    )
-    checksums = fingerprints(features["thumbnail"])
-
-    def with_fingerprints(model: Trained) -> Trained:
-        own = np.unique(checksums[np.isin(labels.person, model.people)])
-        trial = model.trial and with_fingerprints(model.trial)
-        return replace(model, fingerprints=own, trial=trial)
-
-    trained = train_on_features(features, labels, preset, within(progress, 0.5, 0.85))
-    sample = Sample(training_images(dataset.labels), features, labels)
+    """Train on a bounded sample of the labelled images, keeping the `earlier` PCA if it can."""
+    sample = read_sample(dataset, preset.descriptors, extractor, within(progress, 0, 0.5), earlier)
+    trained = train_on_sample(sample, preset, within(progress, 0.5, 0.85), earlier)
     progress("allowing for poor crops", 0.85)
-    own = sample.images[np.isin(labels.person, trained.people)]
+    own = sample.images[np.isin(sample.labels.person, trained.people)]
     matcher = with_compensation(trained.matcher, dataset.crops, own, extractor)
-    return replace(with_fingerprints(trained), matcher=matcher, sample=sample)
+    return replace(trained, matcher=matcher, sample=sample)
+
+
+def read_sample(
+    dataset: Dataset,
+    descriptors: Collection[str],
+    extractor: Extractor,
+    progress: Progress,
+    earlier: EarlierPca | None = None,
+) -> Sample:
+    """Describe the images that training reads, and those of the `earlier` PCA."""
+    images = training_images(dataset.labels)
+    _require_people(dataset.labels.person[images])
+    if earlier:
+        images = np.union1d(images, earlier.images)
+    features = describe(dataset, images, descriptors, extractor, progress)
+    return Sample(images, features, dataset.labels.select(images))
 
 
 def describe_sample(
     dataset: Dataset, descriptors: frozenset[str], extractor: Extractor, progress: Progress
 ) -> tuple[Features, Labels]:
     """The raw descriptors and labels of the images that training reads."""
-    images = training_images(dataset.labels)
-    labels = dataset.labels.select(images)
-    _require_people(labels.person)
-    crops = (dataset.crops[image] for image in images.tolist())
-    return extractor.extract(crops, len(images), descriptors, progress), labels
+    sample = read_sample(dataset, descriptors, extractor, progress)
+    return sample.features, sample.labels
 
 
 def divide(thumbnails: Floats, labels: Labels, share: float) -> tuple[Pairs, Pairs | None]:
@@ -106,8 +103,8 @@ def divide(thumbnails: Floats, labels: Labels, share: float) -> tuple[Pairs, Pai
     return pairs, hold_out(pairs, share, labels.person[seen_by_networks(thumbnails)])
 
 
-def train_on_features(
-    features: Features, labels: Labels, preset: Preset, progress: Progress = silent
+def train_on_sample(
+    sample: Sample, preset: Preset, progress: Progress = silent, earlier: EarlierPca | None = None
 ) -> Trained:
     """Make every choice with a trial model and held-out people, then train on everyone.
 
@@ -115,28 +112,31 @@ def train_on_features(
     and on a busy one they spin waiting for each other, which makes it many times slower.
     """
     with threadpool_limits(1):
-        return _train(features, labels, preset, progress)
+        return _train(sample, preset, progress, earlier)
 
 
-def _train(features: Features, labels: Labels, preset: Preset, progress: Progress) -> Trained:
-    pairs, held = divide(features["thumbnail"], labels, preset.validation_share)
+def _train(
+    sample: Sample, preset: Preset, progress: Progress, earlier: EarlierPca | None
+) -> Trained:
+    pairs, held = divide(sample.features["thumbnail"], sample.labels, preset.validation_share)
     people = len(np.unique(pairs.person))
     weights = {name: group.weight for name, group in preset.groups.items()}
     prior = None
     if preset.prior and people <= MOST_PEOPLE_WITH_PRIOR:
         prior = BUILTIN[preset.prior]()
         weights[PRIOR] = sum(weights.values()) * (PRIOR_PEOPLE / people) ** 1.25
-    images = len(_spread(_used(pairs, preset)))
-    fitter = _Fitter(
-        features, preset, prior, min(preset.dimension / images, 1 / IMAGES_A_COMPONENT)
-    )
+    fitter = _Fitter(sample, preset, prior, len(_pca_rows(_learning_pairs(pairs, preset))))
+    if earlier and fitter.can_keep(earlier, preferred := pairs.preferring(earlier.rows_in(sample))):
+        pairs, fitter = preferred, replace(fitter, pca_size=len(earlier.images), kept=earlier)
     if held is None:
         return fitter.fit(pairs, weights, preset.dcia_weights[0], progress)
 
     rest = pairs.select(~np.isin(pairs.person, held.person))
-    trial = fitter.fit(rest, weights, max(preset.dcia_weights), within(progress, 0, 0.35))
+    trial = fitter.fit(
+        rest, weights, max(preset.dcia_weights), within(progress, 0, 0.35), is_trial=True
+    )
     progress("validating", 0.35)
-    held_out = HeldOut.of(held, features, trial.matcher.reduction)
+    held_out = HeldOut.of(held, sample.features, trial.matcher.reduction)
     ranker = trial.matcher.ranker
     if preset.weighed:
         weights = held_out.weigh(ranker, weights)
@@ -149,11 +149,11 @@ def _train(features: Features, labels: Labels, preset: Preset, progress: Progres
     if calibration:
         accepted = held_out.accepted_share(ranker, calibration, people)
         validation = validation.model_copy(update={"accepted_share": accepted})
-    return Trained(
-        replace(matcher, calibration=calibration),
-        final.people,
-        validation,
-        Trained(trial.matcher.with_ranker(ranker), trial.people),
+    return replace(
+        final,
+        matcher=replace(matcher, calibration=calibration),
+        validation=validation,
+        trial=replace(trial, matcher=trial.matcher.with_ranker(ranker)),
     )
 
 
@@ -167,14 +167,14 @@ def _require_people(people: Ints) -> None:
         )
 
 
-def _used(pairs: Pairs, preset: Preset) -> Pairs:
-    """The pairs that the learner takes."""
+def _learning_pairs(pairs: Pairs, preset: Preset) -> Pairs:
+    """The pairs that similarities are learned from: everyone's first, then further ones."""
     wanted = max(preset.pairs, len(np.unique(pairs.person)))
     return pairs.select(np.arange(min(len(pairs), wanted, MOST_PAIRS)))
 
 
-def _spread(pairs: Pairs) -> Ints:
-    """The images of the first pairs, as many as PCA takes."""
+def _pca_rows(pairs: Pairs) -> Ints:
+    """The rows of the sample that PCA is fitted on: those of the first pairs, ascending."""
     images = np.column_stack([pairs.left, pairs.right]).ravel()
     firsts = np.sort(np.unique(images, return_index=True)[1])
     return np.sort(images[firsts[:MOST_PCA_IMAGES]])
@@ -182,31 +182,72 @@ def _spread(pairs: Pairs) -> Ints:
 
 @dataclass(frozen=True)
 class _Fitter:
-    """Fits the trial model and the final one alike, so that their scores spread alike."""
+    """Fits the trial model and the final one alike, so that their scores spread alike.
 
-    features: Features
+    Images that a whitened PCA was fitted on score differently from others. So where the final model
+    keeps a PCA, the trial model fits its own on the same images without the held-out people, and
+    in both the images that this leaves out of the PCA do not set the scale of the scores.
+    """
+
+    sample: Sample
     preset: Preset
     prior: Matcher | None
-    components_an_image: float
+    pca_size: int
+    """How many images the final model's PCA is fitted on."""
+    kept: EarlierPca | None = None
+
+    @property
+    def _prior_blocks(self) -> tuple[BlockReduction, ...]:
+        return self.prior.reduction.blocks if self.prior else ()
+
+    def can_keep(self, earlier: EarlierPca, pairs: Pairs) -> bool:
+        """Whether an earlier PCA can stand in for the one that these pairs would give."""
+        blocks = [*self.preset.blocks, *(fitted.block for fitted in self._prior_blocks)]
+        used = _learning_pairs(pairs, self.preset)
+        return (
+            blocks == [fitted.block for fitted in earlier.reduction.blocks]
+            and earlier.covers(self.sample, _pca_rows(used), used)
+            and earlier.resembles(self.sample, len(self.preset.blocks))
+        )
 
     def fit(
-        self, pairs: Pairs, weights: Mapping[str, float], dcia_weight: float, progress: Progress
+        self,
+        pairs: Pairs,
+        weights: Mapping[str, float],
+        dcia_weight: float,
+        progress: Progress,
+        is_trial: bool = False,
     ) -> Trained:
         progress("reducing descriptors", 0)
-        used = _used(pairs, self.preset)
-        sample = _spread(used)
-        dimension = round(self.components_an_image * len(sample))
-        kept = self.prior.reduction.blocks if self.prior else ()
-        reduction, sampled = Reduction.fit_transform(
-            self.preset.blocks, select(self.features, sample), dimension, kept
-        )
-        others = np.setdiff1d([used.left, used.right], sample)
-        vectors = np.empty((len(self.features["thumbnail"]), *reduction.shape), np.float32)
-        vectors[sample] = sampled
-        vectors[others] = reduction.transform(select(self.features, others))
-        examples = Examples(vectors[used.left], vectors[used.right], used.person)
+        sample, used = self.sample, _learning_pairs(pairs, self.preset)
+        wanted = _pca_rows(used)
+        rows = np.intersect1d(wanted, self.kept.rows_in(sample)) if self.kept else wanted
+        if self.kept and not is_trial:
+            reduction, rows = self.kept.reduction, self.kept.rows_in(sample)
+            reduced = reduce_rows(reduction, sample.features, rows)
+        else:
+            per_image = min(self.preset.dimension / self.pca_size, 1 / IMAGES_PER_COMPONENT)
+            reduction, reduced = Reduction.fit_transform(
+                self.preset.blocks,
+                select(sample.features, rows),
+                round(per_image * len(rows)),
+                self._prior_blocks,
+            )
+        others = np.setdiff1d([used.left, used.right], rows)
+        vectors = np.empty((len(sample.images), *reduction.shape), np.float32)
+        vectors[rows] = reduced
+        vectors[others] = reduce_rows(reduction, sample.features, others)
+        typical = used.avoid(np.setdiff1d(wanted, rows))
+        examples = Examples(vectors[used.left], vectors[used.right], used.person, typical)
         prior = self.prior.prefilter.similarity if self.prior else None
         learning = within(progress, 0.4, 1)
         ranker = fit_ranker(self.preset, examples, weights, prior, dcia_weight, learning)
-        prefilter = Prefilter.fit(ranker.mean_similarity(reduction.shape), sampled)
-        return Trained(Matcher(reduction, ranker, prefilter), np.unique(pairs.person))
+        prefilter = Prefilter.fit(ranker.mean_similarity(reduction.shape), reduced)
+        people = np.union1d(pairs.person, sample.labels.person[rows])
+        thumbnails = sample.features["thumbnail"][np.isin(sample.labels.person, people)]
+        return Trained(
+            Matcher(reduction, ranker, prefilter),
+            people,
+            fingerprints=np.unique(fingerprints(thumbnails)),
+            pca_images=sample.images[rows],
+        )

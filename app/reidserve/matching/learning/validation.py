@@ -6,15 +6,16 @@ from functools import cache
 from typing import Self
 
 import numpy as np
-from pydantic import BaseModel, Field
 
 from reidserve.arrays import Doubles, Floats, Ints
-from reidserve.cues.features import Features, select
+from reidserve.cues.features import Features
 from reidserve.matching.calibration import FALSE_MATCH_RATE, Calibration
 from reidserve.matching.learning.pairs import Pairs, Separation
+from reidserve.matching.learning.sample import reduce_rows
 from reidserve.matching.learning.weighing import weigh
 from reidserve.matching.ranking.ranker import Aggregation, Ranker, aggregate
 from reidserve.matching.reduction import Reduction
+from reidserve.records.models import Validation
 
 FEWEST_PEOPLE = 16
 """With fewer people than this to divide, nothing is held out."""
@@ -31,30 +32,6 @@ Their tail is shorter by this much times the share of people that the trial lack
 MOST_HELD_OUT = 400
 MOST_HELD_OUT_PAIRS = 1200
 CMC_RANKS = 20
-
-
-class Validation(BaseModel):
-    """Figures of a trial model that was trained without the held-out people.
-
-    Each held-out person has two images. One probes the others' second images, and then the roles
-    are swapped. The final model is trained on everyone.
-    """
-
-    separation: str = Field(description="What lay between a probe and its match.")
-    people: int = Field(description="How many were held out, which is also the gallery's size.")
-    rank1: float
-    mean_average_precision: float
-    cmc: list[float] = Field(description="The share of matches found by rank 1, 2 and so on.")
-    rank1_by_representation: dict[str, float]
-    representations: list[str] = Field(description="The best n, which the model aggregates.")
-    calibrated: bool = Field(description="Whether the model gives probabilities and decisions.")
-    accepted_share: float | None = Field(
-        default=None,
-        description="The share of true matches that come first and are called a match at the "
-        "default false-match rate, in a gallery of as many people as the model was trained on.",
-    )
-    dcia_weight: float
-    weights: dict[str, float] = Field(description="How much each learned similarity counts.")
 
 
 def hold_out(pairs: Pairs, share: float, seen: Ints) -> Pairs | None:
@@ -74,6 +51,7 @@ def hold_out(pairs: Pairs, share: float, seen: Ints) -> Pairs | None:
 
 
 def _precision(places: Ints) -> Doubles:
+    """The average precision of probes whose one true match has these places, from 0."""
     return 1 / (places + 1.0)
 
 
@@ -99,12 +77,13 @@ class HeldOut:
 
     pairs: Pairs
     vectors: Floats
+    """(images, blocks, components)."""
 
     @classmethod
     def of(cls, pairs: Pairs, features: Features, reduction: Reduction) -> Self:
         images, numbers = np.unique([pairs.left, pairs.right], return_inverse=True)
         left, right = numbers.reshape(2, -1)
-        vectors = reduction.transform(select(features, images))
+        vectors = reduce_rows(reduction, features, images)
         return cls(Pairs(left, right, pairs.person, pairs.separation), vectors)
 
     def weigh(self, trial: Ranker, weights: Mapping[str, float]) -> dict[str, float]:

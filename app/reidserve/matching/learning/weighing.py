@@ -7,7 +7,8 @@ worst on others. No fixed weights suit both.
 from collections.abc import Mapping
 
 import numpy as np
-from scipy import optimize, special
+import scipy  # scipy.optimize loads on first use, so a server is spared it.
+from scipy import special
 
 from reidserve.arrays import Bools, Doubles, Floats
 
@@ -36,7 +37,7 @@ def weigh(
         slope = shares @ (expected - stacked[:, 0]) * np.exp(logs) + moved / SPREAD**2
         return float(value), slope + common / (10 * len(logs))
 
-    best = optimize.minimize(
+    best = scipy.optimize.minimize(
         loss, start, jac=True, method="L-BFGS-B", bounds=[(-12, 6)] * len(start)
     )
     return dict(zip(weights, special.softmax(best.x).tolist(), strict=True))

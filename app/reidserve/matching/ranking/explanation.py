@@ -1,26 +1,11 @@
 """Why results stand where they do."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from reidserve.arrays import Halves, Ints
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.ranking.similarity import by_block
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """One result."""
-
-    ranks: dict[str, tuple[int, int]]
-    """In each representation's list of the candidates, from 1: before DCIA, and after."""
-    regions: dict[str, float]
-    """Each region's share of the lead over the average candidate, negative where it speaks against.
-
-    The regions are `stripe1` at the head to `stripe4` at the feet, and `whole`. The shares'
-    magnitudes sum to 1.
-    """
+from reidserve.records.search import Explanation
 
 
 def explain(matcher: Matcher, shots: Halves, candidates: Halves, which: Ints) -> list[Explanation]:
@@ -37,8 +22,10 @@ def explain(matcher: Matcher, shots: Halves, candidates: Halves, which: Ints) ->
     shares = leads / np.maximum(np.abs(leads).sum(axis=1, keepdims=True), 1e-12)
     return [
         Explanation(
-            {name: (int(before[i]), int(after[i])) for name, (before, after) in ranks.items()},
-            dict(zip(regions, shares[i].tolist(), strict=True)),
+            ranks={
+                name: (int(before[i]), int(after[i])) for name, (before, after) in ranks.items()
+            },
+            regions=dict(zip(regions, shares[i].tolist(), strict=True)),
         )
         for i in which
     ]

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-from pydantic import BaseModel, Field
 from threadpoolctl import threadpool_limits
 
 from reidserve.arrays import Ints
@@ -15,11 +14,13 @@ from reidserve.evaluation.comparison import Describer, Ranks
 from reidserve.evaluation.label_check import LabelCheck
 from reidserve.evaluation.verdict import Rival, Verdict, verdict
 from reidserve.matching.builtin import day_one_model
-from reidserve.matching.learning.training import Trained, training_images
-from reidserve.matching.learning.validation import Validation
+from reidserve.matching.learning.sample import training_images
+from reidserve.matching.learning.training import Trained
 from reidserve.matching.presets import Preset
 from reidserve.matching.saving import training_fingerprints
 from reidserve.progress import Progress
+from reidserve.records.jobs import Activation, Comparison
+from reidserve.records.models import Validation
 from reidserve.service.context import Context
 from reidserve.service.models.labelled import ImageGoneError, Labelled
 from reidserve.storage.galleries.galleries import Gallery
@@ -28,35 +29,9 @@ from reidserve.storage.models import models
 _CANNOT_RUN = (IncompatibleModelError, WeightsUnavailableError)
 
 
-class Comparison(BaseModel):
-    """Two models on the same people, whom neither has seen. Each of them probes the others."""
-
-    people: int
-    rank1_new: float
-    rank1_current: float
-    clearly_worse: bool
-    by_trial: bool = Field(
-        description="The new model had seen these people, so its trial model stood in."
-    )
-
-
-class Activation(BaseModel):
-    """What a training job decided for one gallery."""
-
-    gallery: str
-    switches: bool
-    reason: str
-    comparison: Comparison | None = Field(
-        None, description="With the gallery's current model, where a fair one was made."
-    )
-    labels_look_wrong: bool = Field(
-        False, description="Many images that share a name seem to show different people."
-    )
-
-
 @dataclass
-class Guard:
-    """Judges one new model, for any number of galleries."""
+class SwitchCheck:
+    """Decides for any number of galleries whether they should switch to one new model."""
 
     context: Context
     new: Trained

@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from reidserve.arrays import Ints, Pixels
 from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import UNKNOWN, Labels
-from reidserve.matching.learning.training import training_images
+from reidserve.matching.learning.sample import training_images
 from reidserve.service.context import Context
 from reidserve.service.errors import NotFoundError
 from reidserve.service.ingest.intake import decode_accepted
@@ -29,12 +29,16 @@ class ImageGoneError(Exception):
 
 @dataclass(frozen=True)
 class Labelled:
+    """A data set of stored images, oldest first, and the ids behind it."""
+
     dataset: Dataset
     identity_ids: dict[int, set[int]]
     """The stored identities behind each person of the data set."""
     cameras: list[str]
     """The name of each camera of the data set, by its number."""
+    image_ids: Ints
     gallery_ids: Ints
+    """The gallery of each image."""
     files: "_Files"
 
     def of(self, gallery_ids: Sequence[int]) -> Dataset:
@@ -43,6 +47,11 @@ class Labelled:
         kept = np.isin(self.gallery_ids, gallery_ids) & ~self.files.gone
         person = np.where(kept, labels.person, UNKNOWN)
         return replace(self.dataset, labels=replace(labels, person=person))
+
+    def copy(self, images: Ints) -> None:
+        """Copy these images' files now, so that a later deletion cannot stop their use."""
+        for image in images.tolist():
+            self.files.read(image)
 
 
 @contextmanager
@@ -70,11 +79,14 @@ def labelled_images(
             for person, image in zip(labels.person.tolist(), records, strict=True):
                 if image.identity_id is not None:
                     identity_ids[person].add(image.identity_id)
-            files = _Files(context, spool, [image.id for image in records])
+            ids = [image.id for image in records]
+            files = _Files(context, spool, ids)
             dataset = Dataset(name, _StoredCrops(files, range(len(records))), labels)
             owners = np.array([image.gallery_id for image in records], np.int64)
             cameras = dict.fromkeys(each.camera for each in records if each.camera is not None)
-            read = Labelled(dataset, dict(identity_ids), list(cameras), owners, files)
+            read = Labelled(
+                dataset, dict(identity_ids), list(cameras), np.array(ids), owners, files
+            )
             own = read.of(gallery_ids).labels
             needed = training_images(own) if sampled else np.flatnonzero(own.person != UNKNOWN)
             for place in needed.tolist():
@@ -105,13 +117,14 @@ def _labels(records: Sequence[Image], shared_identities: bool) -> Labels:
 
 
 def _codes(values: Iterable[Hashable]) -> Ints:
+    """Number the distinct values from 0 as they first appear. None is `UNKNOWN`."""
     codes: dict[Hashable, int] = {}
     coded = [UNKNOWN if value is None else codes.setdefault(value, len(codes)) for value in values]
     return np.array(coded, np.int64)
 
 
 class _Files:
-    """The images' files, by place."""
+    """Copies of the images' files in one temporary file, by their numbers in the data set."""
 
     def __init__(self, context: Context, spool: IO[bytes], ids: Sequence[int]) -> None:
         self.gone = np.zeros(len(ids), bool)

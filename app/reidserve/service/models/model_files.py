@@ -11,9 +11,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from reidserve.datasets.records import Name, storable
 from reidserve.errors import BadDatasetError, ReidError
-from reidserve.matching.learning.validation import Validation
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.saving import SavedModel, load
+from reidserve.records.models import Validation
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.service.errors import ConflictError, InvalidRequestError
@@ -26,7 +26,7 @@ _PARTS = ("model.json", "reduction.safetensors", "ranker.safetensors")
 
 
 class _Card(BaseModel):
-    """It names nobody that the model was trained on."""
+    """The contents of model.json, which names nobody that the model was trained on."""
 
     format: Literal[1]
     preset: Name
@@ -55,7 +55,7 @@ def export_model(context: Context, model_id: str) -> bytes:
 def import_model(context: Context, file: IO[bytes]) -> Model:
     """Store a model that has shown that it can rank. The same file always gets the same id."""
     card, saved = _read(context, file)
-    matcher = _tried(context, saved)
+    matcher = _load_and_try(context, saved)
     model_id = f"{models.IMPORTED}{card.sha256[:12]}"
     with context.database.writing() as connection:
         lock(connection, "models")
@@ -107,7 +107,7 @@ def _read(context: Context, file: IO[bytes]) -> tuple[_Card, SavedModel]:
     return card, saved
 
 
-def _tried(context: Context, saved: SavedModel) -> Matcher:
+def _load_and_try(context: Context, saved: SavedModel) -> Matcher:
     try:
         matcher = load(saved)
         outputs = warm_up.run_every_part(context, matcher)

@@ -1,9 +1,10 @@
 """Showing models."""
 
+from reidserve.records.models import Person
 from reidserve.service import lookup
 from reidserve.service.context import Context
 from reidserve.storage.models import models
-from reidserve.storage.models.models import Model, Person
+from reidserve.storage.models.models import Model
 from reidserve.storage.paging import Page, PageRequest
 from reidserve.storage.scope import GalleryScope
 

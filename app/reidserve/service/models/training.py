@@ -13,10 +13,11 @@ from reidserve.service.context import Context
 from reidserve.service.errors import InvalidRequestError
 from reidserve.service.jobs import jobs
 from reidserve.service.models import checkpoints
-from reidserve.service.models.activation import Guard
+from reidserve.service.models.kept_reduction import earlier_pca, with_pca_images
 from reidserve.service.models.labelled import labelled_images
 from reidserve.storage.engine.database import lock
 from reidserve.storage.galleries import galleries
+from reidserve.storage.jobs.arguments import TrainArguments
 from reidserve.storage.jobs.jobs import Job
 from reidserve.storage.models import models
 
@@ -46,47 +47,52 @@ def start(
         def ids(names: Sequence[str]) -> list[int]:
             return [gallery.id for gallery in named if gallery.name in names]
 
-        arguments = {
-            "galleries": ids(gallery_names),
-            "preset": preset_name,
-            "activate_on": ids(activate_on),
-            "shared_identities": shared_identities,
-            "force": force,
-            "fine_tune": fine_tune,
-        }
-        return jobs.submit(
-            context, connection, "train", ids([*gallery_names, *activate_on]), arguments
+        arguments = TrainArguments(
+            galleries=ids(gallery_names),
+            preset=preset_name,
+            activate_on=ids(activate_on),
+            shared_identities=shared_identities,
+            force=force,
+            fine_tune=fine_tune,
         )
+        return jobs.submit(context, connection, arguments, [gallery.id for gallery in named])
 
 
-def train_model(context: Context, job: Job, progress: Progress) -> None:
+def train_model(context: Context, job: Job[TrainArguments], progress: Progress) -> None:
     """Train the job's model, judge it and store it, unless an earlier attempt got that far."""
+    # A server imports this module to start jobs, and has no use for the evaluation code.
+    from reidserve.service.models.activation import SwitchCheck
+
     if job.model_id is not None:
         return
     arguments = job.arguments
-    recipe = preset(arguments["preset"], context.settings.sources)
-    sources, targets = arguments["galleries"], arguments["activate_on"]
-    shared, sampled = arguments["shared_identities"], not arguments["fine_tune"]
+    recipe = preset(arguments.preset, context.settings.sources)
+    sources, targets = arguments.galleries, arguments.activate_on
+    shared, sampled = arguments.shared_identities, not arguments.fine_tune
     with labelled_images(context, sources, shared, targets, sampled) as read:
-        if arguments["fine_tune"]:
+        if arguments.fine_tune:
             recipe = replace(recipe, name=f"{recipe.name}, fine-tuned")
             with checkpoints.shared_file(context, job, within(progress, 0, 0.9)) as (file, report):
                 dataset = read.of(sources)
                 trained = train_with_fine_tuning(dataset, recipe, context.extractor, file, report)
         else:
-            trained = train(read.of(sources), recipe, context.extractor, within(progress, 0, 0.9))
+            earlier = earlier_pca(context, read, sources, targets or sources)
+            report = within(progress, 0, 0.9)
+            trained = train(read.of(sources), recipe, context.extractor, report, earlier)
         with context.database.reading() as connection:
             present = list(filter(None, (galleries.by_id(connection, each) for each in targets)))
-        guard = Guard(context, trained, recipe, read, sources)
+        check = SwitchCheck(context, trained, recipe, read, sources)
         activations = []
         for done, gallery in enumerate(present):
             own = within(within(progress, 0.9, 1), done / len(present), (done + 1) / len(present))
-            judged = guard.judge(gallery, arguments["force"], own)
+            judged = check.judge(gallery, arguments.force, own)
             activations.append(judged.model_dump(mode="json") | {"gallery_id": gallery.id})
 
     progress("saving", 1)
     model_id, matcher = models.trained_id(job.id), trained.matcher
     saved, reduction_id = save(matcher, trained.fingerprints), matcher.reduction_id
+    if not matcher.tuned:
+        saved = with_pca_images(saved, read.image_ids[trained.pca_images])
     people = trained.people.tolist()
     identity_ids = {each for person in people for each in read.identity_ids[person]}
     with context.database.writing() as connection:

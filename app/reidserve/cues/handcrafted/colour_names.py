@@ -1,12 +1,14 @@
 """Salient colour names (paper 3.3.1; Yang et al., 2014): how likely each name is for a colour."""
 
 from functools import cache
+from pathlib import Path
 
 import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from reidserve.arrays import Floats
+from reidserve.host.caches import built_once
 
 NAMES = {
     "black": (0, 0, 0),
@@ -34,6 +36,7 @@ SALIENT = 5
 LEVELS, CELL_SIDE = 32, 8
 
 _COUNT = len(NAMES)
+_TABLE_SHAPE = (LEVELS, LEVELS, LEVELS, _COUNT)
 _PALETTE = np.array(list(NAMES.values()), np.int32)
 _CELL_COLOURS = CELL_SIDE**3
 _OFFSETS = np.indices((CELL_SIDE,) * 3, np.int32).reshape(3, -1)
@@ -89,9 +92,18 @@ def name_table() -> Floats:
     A colour's five nearest names have p ∝ exp(−d / the mean of the other four d), where d is
     squared distance. A cell averages its 512 colours.
     """
-    table = np.empty((LEVELS, LEVELS, LEVELS, _COUNT), np.float32)
+
+    def read(table: Path | bytes) -> Floats:
+        contents = table.read_bytes() if isinstance(table, Path) else table
+        return np.frombuffer(bytearray(contents), np.float32).reshape(_TABLE_SHAPE)
+
+    return built_once("colour-names", [Path(__file__).read_bytes()], _computed_table, read)
+
+
+def _computed_table() -> bytes:
+    table = np.empty(_TABLE_SHAPE, np.float32)
     for red, green in np.ndindex(LEVELS, LEVELS):
         names, exponents = _nearest_names(red, green)
         likelihoods = np.exp(exponents)
         table[red, green] = _cell_means(names, likelihoods / likelihoods.sum(axis=1, keepdims=True))
-    return table
+    return table.tobytes()

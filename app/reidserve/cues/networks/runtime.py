@@ -1,12 +1,7 @@
 """Running a network's definition: in ONNX Runtime on a CPU, and in torch on CUDA."""
 
-import hashlib
 import inspect
-import logging
-import os
-import tempfile
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +10,9 @@ import onnxruntime
 from reidserve.arrays import Floats
 from reidserve.cues.networks.definition import Weights
 from reidserve.cues.networks.operations import Definition, Shape, trace
-from reidserve.host.caches import private_cache_folder
+from reidserve.host.caches import built_once
 from reidserve.host.cuda import cuda_is_present
 from reidserve.host.priority import give_way
-
-logger = logging.getLogger(__name__)
 
 Compiled = Callable[..., Floats]
 """Takes a batch for each input, and gives a batch. It is safe to share between threads."""
@@ -56,39 +49,17 @@ def one_thread() -> onnxruntime.SessionOptions:
 def _session(
     weights: Weights, definition: Definition, shapes: Sequence[Shape]
 ) -> onnxruntime.InferenceSession:
-    # A fine-tuned network is never written to disk, where it would outlive its model's deletion.
-    file = _cache_file(weights, definition, shapes) if weights.tuned is None else None
-    if file:
-        with suppress(Exception):  # It is absent or damaged. These errors share no base class.
-            return onnxruntime.InferenceSession(file, one_thread(), ["CPUExecutionProvider"])
+    def build() -> bytes:
+        from reidserve.cues.networks.onnx_graphs import serialised
 
-    from reidserve.cues.networks.onnx_graphs import serialised
+        return serialised(trace(definition, len(shapes)), shapes)
 
-    graph = serialised(trace(definition, len(shapes)), shapes)
-    if file:
-        _store(graph, file)
-    return onnxruntime.InferenceSession(graph, one_thread(), ["CPUExecutionProvider"])
+    def read(graph: Path | bytes) -> onnxruntime.InferenceSession:
+        return onnxruntime.InferenceSession(graph, one_thread(), ["CPUExecutionProvider"])
 
-
-def _cache_file(weights: Weights, definition: Definition, shapes: Sequence[Shape]) -> Path:
-    """A name that changes with the weights, this folder's code and the definition's."""
+    if weights.tuned is not None:
+        return read(build())  # On disk it would outlive the deletion of its model.
     hashes = [each.sha256 for each in weights.network.lineage]
-    digest = hashlib.sha256(repr((hashes, definition.__qualname__, shapes)).encode())
-    for source in (*sorted(Path(__file__).parent.glob("*.py")), Path(inspect.getfile(definition))):
-        digest.update(source.read_bytes())
-    return private_cache_folder() / f"{weights.network.id}.{digest.hexdigest()[:32]}.onnx"
-
-
-def _store(graph: bytes, file: Path) -> None:
-    """Write a graph whole or not at all, in place of the network's older ones."""
-    try:
-        for older in file.parent.glob(f"{file.stem.rpartition('.')[0]}.{'?' * 32}.onnx"):
-            older.unlink(missing_ok=True)
-        with tempfile.NamedTemporaryFile(dir=file.parent) as partial:
-            partial.write(graph)
-            partial.flush()
-            os.fsync(partial.fileno())
-            with suppress(FileExistsError):  # Another process has just built the same graph.
-                file.hardlink_to(partial.name)
-    except OSError as error:
-        logger.warning("%s is not cached, and will be built at each start: %s", file.name, error)
+    code = [*sorted(Path(__file__).parent.glob("*.py")), Path(inspect.getfile(definition))]
+    inputs = repr((hashes, definition.__qualname__, shapes)).encode(), *map(Path.read_bytes, code)
+    return built_once(f"{weights.network.id}.onnx", inputs, build, read)

@@ -1,6 +1,7 @@
 """Finding weight files, and checking them against their hashes."""
 
 import hashlib
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -82,14 +83,20 @@ def dinov2_file(sources: Sources, sha256: str) -> Path:
 
 
 def _downloaded_dinov2() -> Path:
-    import huggingface_hub as hub  # Here, since the settings import this module.
+    # Here, since the settings import this module.
+    import huggingface_hub as hub
+    from huggingface_hub.constants import HF_HUB_CACHE
 
-    cached = hub.try_to_load_from_cache(DINOV2_REPOSITORY, _DINOV2_FILE, revision=DINOV2_REVISION)
-    if isinstance(cached, str):
-        return Path(cached)
-    folder = cache_folder(Path(hub.constants.HF_HUB_CACHE))
+    # The cache's layout is documented, and the client that would look there is slow to import.
+    folder, repository = Path(HF_HUB_CACHE), DINOV2_REPOSITORY.replace("/", "--")
+    cached = folder / f"models--{repository}" / "snapshots" / DINOV2_REVISION / _DINOV2_FILE
+    if os.path.isfile(cached):  # noqa: PTH113 (`Path.is_file` raises in an unreadable folder)
+        return cached
     return Path(
         hub.hf_hub_download(
-            DINOV2_REPOSITORY, _DINOV2_FILE, revision=DINOV2_REVISION, cache_dir=folder
+            DINOV2_REPOSITORY,
+            _DINOV2_FILE,
+            revision=DINOV2_REVISION,
+            cache_dir=cache_folder(folder),
         )
     )

@@ -8,9 +8,9 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from benchmarks.padding import mixed
+from reidserve.halves import narrow
 from reidserve.service.context import open_context
 from reidserve.service.galleries.galleries import get
 from reidserve.settings import Settings
@@ -46,7 +46,7 @@ def fill(folder: Path, name: str, size: int, files: Sequence[bytes] = ()) -> Non
         for batch in mixed(matcher.blocks(real), size - gallery.image_count, seed=size):
             with database:
                 ids = _add_images(database, gallery.id, len(batch))
-                vectors = torch.from_numpy(batch).half().numpy()  # NumPy converts slowly.
+                vectors = narrow(batch)
                 database.executemany(
                     "INSERT INTO descriptors (image_id, reduction_id, vector) VALUES (?, ?, ?)",
                     zip(ids, cycle([matcher.reduction_id]), map(np.ndarray.tobytes, vectors)),

@@ -15,7 +15,7 @@ from benchmarks.speed.calls import GALLERY, call
 from benchmarks.speed.crops import Crops
 from benchmarks.speed.filling import RARE_CAMERA, fill
 from benchmarks.speed.plan import REFERENCE, Figure, Part, Plan
-from benchmarks.speed.servers import Server, serving
+from benchmarks.speed.servers import Server, serving, warm_start_seconds
 
 _BATCH = 32
 _SERVE = ["-c", "from reidserve.cli.main import main; main()", "serve", "--host", "127.0.0.1"]
@@ -40,10 +40,9 @@ def train_and_enrol(http: httpx.Client, crops: Crops, preset: str) -> float:
 
 def measure(plan: Plan, preset: str, folder: Path) -> None:
     with our_server(folder) as server:
-        # This start makes the schema and may compile, so it does not count.
         call(server.http, "PUT", GALLERY)
+    plan.record(preset, Figure.START, 0, warm_start_seconds(lambda: our_server(folder)))
     with our_server(folder) as server:
-        plan.record(preset, Figure.START, 0, server.start_seconds)
         plan.record(preset, Figure.TRAINING, 0, train_and_enrol(server.http, plan.crops, preset))
         plan.record(preset, Figure.RANK1, 0, calls.rank1(server.http, plan.crops.probes))
     for size in plan.sizes:

@@ -1,11 +1,12 @@
 """Measuring a peer."""
 
+from functools import partial
 from pathlib import Path
 
 from benchmarks.speed import calls
 from benchmarks.speed.calls import GALLERY, call
 from benchmarks.speed.plan import REFERENCE, Figure, Part, Plan
-from benchmarks.speed.servers import serving
+from benchmarks.speed.servers import serving, warm_start_seconds
 
 TORCH, ONNX = "torchreid", "onnx"
 
@@ -16,9 +17,10 @@ def measure(plan: Plan, folder: Path, onnx: Path | None = None) -> None:
     capacity = max(plan.sizes) + len(crops.gallery) + len(crops.training)
     arguments = ["-m", "benchmarks.speed.peer_server", "--capacity", str(capacity)]
     arguments += ["--onnx", str(onnx)] if onnx else []
-    with serving(arguments, folder / "server.log", {}) as server:
+    start = partial(serving, arguments, folder / "server.log", {})
+    plan.record(name, Figure.START, 0, warm_start_seconds(start))
+    with start() as server:
         http = server.http
-        plan.record(name, Figure.START, 0, server.start_seconds)
         calls.enrol(http, GALLERY, crops.gallery)
         call(http, "POST", "/tune")
         if onnx:

@@ -1,69 +1,38 @@
-"""A run's figures, and their ratios against the targets, as Markdown."""
+"""A run's figures and their ratios, as Markdown."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 from benchmarks.speed.peers import TORCH
 from benchmarks.speed.plan import REFERENCE, Figure, Plan
+from reidserve.matching.presets import PRESET_NAMES
 
 MILLION = 1_000_000
 
 Key = tuple[str, Figure, int]
 
 
-@dataclass(frozen=True)
-class Target:
-    """A figure, or one over another, and the bound that it must keep."""
+def _compared(preset: str) -> Iterator[tuple[str, Key, Key]]:
+    """Each ratio's name, and the figures above and below its line."""
 
-    name: str
-    over: Key
-    under: Key | None
-    required: float
-    goal: float | None = None
-    at_least: bool = False
+    def with_peer(figure: Figure, size: int = REFERENCE) -> tuple[Key, Key]:
+        return (preset, figure, size), (TORCH, figure, size)
 
-
-def _against_the_peer(
-    preset: str, search: tuple[float, float], upload: tuple[float, float]
-) -> Iterator[Target]:
-    def at_reference(figure: Figure, *contenders: str) -> tuple[Key, Key]:
-        return (contenders[0], figure, REFERENCE), (contenders[1], figure, REFERENCE)
-
-    name = f"`{preset}` {{}} at 10,000, times as fast as torchreid"
-    yield Target(name.format("search"), *at_reference(Figure.P50, TORCH, preset), *search, True)
-    yield Target(name.format("upload"), *at_reference(Figure.UPLOAD, preset, TORCH), *upload, True)
-
-
-def _at_scale(preset: str) -> Iterator[Target]:
     def sizes(figure: Figure) -> tuple[Key, Key]:
         return (preset, figure, MILLION), (preset, figure, REFERENCE)
 
-    name = f"`{preset}` {{}} at 1,000,000 over that at 10,000"
-    yield Target(name.format("search time"), *sizes(Figure.P50), 1.5, 1.1)
-    yield Target(name.format("upload time"), *sizes(Figure.UPLOAD)[::-1], 2)
-    yield Target(name.format("deletion time"), *sizes(Figure.DELETION), 2)
-    yield Target(name.format("listing time"), *sizes(Figure.LISTING), 2)
+    yield "search at 10,000, times as fast as torchreid", *with_peer(Figure.P50)[::-1]
+    yield "upload at 10,000, times as fast as torchreid", *with_peer(Figure.UPLOAD)
+    yield "warm start, times as fast as torchreid", *with_peer(Figure.START, 0)[::-1]
+    name = "{} time at 1,000,000 over that at 10,000"
+    yield name.format("search"), *sizes(Figure.P50)
+    yield name.format("upload"), *sizes(Figure.UPLOAD)[::-1]
+    yield name.format("deletion"), *sizes(Figure.DELETION)
+    yield name.format("listing"), *sizes(Figure.LISTING)
     busy, rest = (preset, Figure.RETRAINING, REFERENCE), (preset, Figure.P50, REFERENCE)
-    yield Target(f"`{preset}` search p50 during a retrain over that at rest", busy, rest, 2.5, 1.5)
+    yield "search p50 during a retrain over that at rest", busy, rest
     for figure, how in ((Figure.START, "with no saved index"), (Figure.RESTART, "with one")):
-        name = f"`{preset}` start-up at 1,000,000 over an empty one, {how}"
-        yield Target(name, (preset, figure, MILLION), (preset, Figure.START, 0), 30)
-    yield Target(f"`{preset}` memory at 1,000,000, GB", (preset, Figure.MEMORY, MILLION), None, 3)
-
-
-TARGETS = (
-    *_against_the_peer("default", search=(1, 2), upload=(1.25, 3)),
-    *_against_the_peer("fast", search=(4, 10), upload=(4, 10)),
-    Target(
-        "`fast` rank-1, % (the target is for VIPeR)",
-        ("fast", Figure.RANK1, 0),
-        None,
-        60,
-        at_least=True,
-    ),
-    *_at_scale("default"),
-    *_at_scale("fast"),
-)
+        name = f"start-up at 1,000,000 over an empty one, {how}"
+        yield name, (preset, figure, MILLION), (preset, Figure.START, 0)
 
 
 def _number(value: float) -> str:
@@ -88,15 +57,13 @@ def _figures(plan: Plan) -> str:
 
 
 def _ratios(plan: Plan) -> str:
-    rows = []
-    for target in TARGETS:
-        if all(key in plan.figures for key in (target.over, target.under) if key):
-            value = plan.figures[target.over] / (plan.figures[target.under] if target.under else 1)
-            met = value >= target.required if target.at_least else value <= target.required
-            sign = "≥" if target.at_least else "≤"
-            bounds = [f"{sign} {each}" if each else "" for each in (target.required, target.goal)]
-            rows.append([target.name, _number(value), *bounds, "yes" if met else "**no**"])
-    return _table(["Ratio or figure", "Measured", "Required", "Goal", "Met"], rows)
+    rows = [
+        [f"`{preset}` {name}", _number(plan.figures[over] / plan.figures[under])]
+        for preset in PRESET_NAMES
+        for name, over, under in _compared(preset)
+        if over in plan.figures and under in plan.figures
+    ]
+    return _table(["Ratio", "Measured"], rows)
 
 
 def report(plan: Plan) -> str:

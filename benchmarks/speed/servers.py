@@ -5,15 +5,17 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from secrets import token_hex
+from statistics import median
 
 import httpx
 
-_PATIENCE_SECONDS = 300
+_TIMEOUT_SECONDS = 300
+_WARM_STARTS = 5
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,8 @@ def serving(arguments: list[str], log: Path, variables: Mapping[str, str]) -> It
         port = free.getsockname()[1]
     command = [sys.executable, *arguments, "--port", str(port)]
     key = token_hex(16)
-    environment = {**os.environ, **variables, "REID_API_KEY": key}
+    # Without bytecode, which an installed package has, each start would compile the sources.
+    environment = {**os.environ, **variables, "REID_API_KEY": key, "PYTHONDONTWRITEBYTECODE": ""}
     headers = {"Authorization": f"Bearer {key}"}
     url = f"http://127.0.0.1:{port}"
     with (
@@ -52,13 +55,22 @@ def serving(arguments: list[str], log: Path, variables: Mapping[str, str]) -> It
         process = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
         try:
             while not _is_ready(http):
-                if process.poll() is not None or time.perf_counter() - start > _PATIENCE_SECONDS:
+                if process.poll() is not None or time.perf_counter() - start > _TIMEOUT_SECONDS:
                     raise RuntimeError(f"The server did not get ready:\n{log.read_text()}")
-                time.sleep(0.05)
+                time.sleep(0.02)
             yield Server(http, process.pid, time.perf_counter() - start)
         finally:
             process.terminate()
             process.wait()
+
+
+def warm_start_seconds(start: Callable[[], AbstractContextManager[Server]]) -> float:
+    """The median of a few starts, after one that fills the caches and does not count."""
+    seconds = []
+    for _ in range(1 + _WARM_STARTS):
+        with start() as server:
+            seconds.append(server.start_seconds)
+    return median(seconds[1:])
 
 
 def _is_ready(http: httpx.Client) -> bool:

@@ -18,17 +18,17 @@ from threadpoolctl import threadpool_limits
 
 from reidserve.arrays import Pixels
 from reidserve.cues.handcrafted.colour_histograms import joint_histograms, marginal_histograms
+from reidserve.cues.handcrafted.elf16 import elf16
 from reidserve.cues.handcrafted.gog import gog
 from reidserve.cues.handcrafted.hog import hog
 from reidserve.cues.handcrafted.lomo import lomo
 from reidserve.cues.handcrafted.scncd import region_descriptors, scncd
 from reidserve.cues.handcrafted.siltp import siltp
-from reidserve.cues.networks.elf16 import elf16
 from reidserve.datasets.reading import open_dataset
 from reidserve.datasets.synthetic import draw_person
 from reidserve.imaging import colour
-from reidserve.imaging.foreground import Person, foreground, load_ddn
 from reidserve.imaging.geometry import stack
+from reidserve.nets.ddn import foreground, load_ddn
 from tests.oracles import gog as twin
 
 TARGET = 5.0
@@ -46,7 +46,7 @@ def load_images(path: Path | None, count: int) -> Pixels:
 
 
 def cues(images: Pixels) -> dict[str, Work]:
-    net = Person(load_ddn())
+    net = load_ddn()
     masks = foreground(net, images)
     spaces = (colour.hsv, colour.lab)
     return {

@@ -15,10 +15,10 @@ from typing import Annotated
 
 import numpy as np
 import typer
-from reidserve.cli.display.progress_bar import progress_bar
 
 from reidserve.api.server import background_server
 from reidserve.arrays import Ints
+from reidserve.cli.display.progress_bar import progress_bar
 from reidserve.client import Client, ServiceError
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.networks.weights import Sources

@@ -2,8 +2,8 @@ from io import BytesIO
 
 import pytest
 
-from reidserve.cues.networks.net_training import Schedule
 from reidserve.datasets.records import ImageLabels
+from reidserve.nets.training import Schedule
 from reidserve.service.galleries import galleries
 from reidserve.service.ingest import uploads
 from reidserve.service.limits import IncomingFile

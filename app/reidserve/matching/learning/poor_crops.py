@@ -23,6 +23,9 @@ MOST_CROPS = _CROPS_A_DEGRADATION * len(DEGRADATIONS)
 FEWEST_CROPS = 48
 """With fewer, drawn figures stand in."""
 
+_REAL_TO_DRAWN_SPREAD = 1.4
+"""Real people differ from each other more than drawn figures do."""
+
 
 def with_compensation(
     matcher: Matcher, crops: Sequence[Pixels], images: Ints, extractor: Extractor
@@ -49,6 +52,8 @@ def with_compensation(
         matcher.blocks(matcher.describe(good[-_GOOD_CROPS:], extractor)),
         np.stack(np.split(matcher.blocks(matcher.describe(spoilt, extractor)), len(DEGRADATIONS))),
     )
+    if len(images) < FEWEST_CROPS:
+        compensation = replace(compensation, spreads=compensation.spreads * _REAL_TO_DRAWN_SPREAD)
     return replace(matcher, ranker=replace(matcher.ranker, compensation=compensation))
 
 

@@ -1,5 +1,6 @@
 """One real worker, which fine-tunes for ever while other jobs come and go."""
 
+import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -37,6 +38,13 @@ def site(tmp_path_factory, new_database_url):
             yield SimpleNamespace(context=context, worker=worker, tuning=tuning, current=current)
         finally:
             worker.kill()
+
+
+def test_a_worker_starts_without_the_libraries_that_only_some_jobs_need():
+    script = "import sys, reidserve.service.jobs.worker; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "dbos" in loaded
+    assert not {"matplotlib", "torch"} & set(loaded)
 
 
 @pytest.mark.parametrize("name", ["other", "tuned"])

@@ -1,7 +1,6 @@
 """Adding images to a gallery: `accept` each file, `describe` the crops, then `commit` them."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -88,7 +87,7 @@ def accept(context: Context, intake: Intake, file: IncomingFile, labels: ImageLa
     limits.check_metadata(context.settings, labels.metadata)
     with stage("decode"):
         crop = intake.read(file)
-        warnings = [Notice.of(each) for each in assess(crop.pixels())]
+        warnings = assess(crop.pixels())
     return Accepted(file.name, crop.media_type, crop.content, labels, crop, warnings)
 
 
@@ -110,17 +109,6 @@ def store(
         with stage("store"), context.database.writing() as connection:
             if stored := commit(connection, gallery_name, new, vectors):
                 return then(stored)
-
-
-@contextmanager  # TRANSITIONAL
-def storing(context: Context, gallery_name: str, new: Sequence[Accepted]) -> Iterator[Stored]:
-    vectors = Vectors()
-    while True:
-        describe(context, gallery_name, new, vectors)
-        with stage("store"), context.database.writing() as connection:
-            if stored := commit(connection, gallery_name, new, vectors):
-                yield stored
-                return
 
 
 def describe(

@@ -47,16 +47,14 @@ class JobEndedError(Exception):
 def submit(
     context: Context,
     connection: sa.Connection,
-    arguments: JobArguments | str,
+    arguments: JobArguments,
     gallery_ids: Collection[int],
-    model_id: Any = None,
+    model_id: str | None = None,
 ) -> Job:
     """Record a job about at least one gallery, in a transaction that has locked them.
 
     It is enqueued at once, or by a `Dispatcher` when the earlier jobs about them have ended.
     """
-    if isinstance(arguments, str):  # TRANSITIONAL
-        arguments, model_id = TrainArguments(**model_id), None  # TRANSITIONAL
     # A new import would keep this lock while its archive is stored, and stall the running one.
     if not isinstance(arguments, ImportArguments):
         jobs.lock_imports(connection, gallery_ids)

@@ -163,7 +163,8 @@ class _Worker:
                 tasks.record_heartbeat(connection, task)
 
     def _clean_up(self) -> None:
-        """Delete the checkpoint files and DBOS workflows of attempts that are over."""
+        """Free deleted models, and delete the files and workflows of attempts that are over."""
+        self._context.model_cache.drop_deleted()
         checkpoints.remove_orphans(self._context)
         old = DBOS.list_workflows(
             dequeued_before=(now() - _WORKFLOWS_KEPT).isoformat(),

@@ -4,7 +4,7 @@ Stored jobs outlive a release. So never rename a kind or a field, and give a new
 Galleries, images and models are given by id.
 """
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from pydantic import BaseModel, Field
 
@@ -16,9 +16,6 @@ class JobArguments(BaseModel):
     """What a job was asked to do. Each direct subclass in this file is a kind of job."""
 
     kind: ClassVar[JobKind]
-
-    def __getitem__(self, name: str) -> Any:  # TRANSITIONAL
-        return getattr(self, name)
 
 
 class TrainArguments(JobArguments):

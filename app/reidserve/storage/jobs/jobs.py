@@ -34,8 +34,6 @@ from reidserve.storage.tables import (
 
 Arguments = TypeVar("Arguments", bound=JobArguments, default=JobArguments, covariant=True)
 FinalState = Literal["succeeded", "failed", "cancelled"]
-Kind = JobKind  # TRANSITIONAL
-State = JobState  # TRANSITIONAL
 
 UNFINISHED = jobs.c.state.in_(("queued", "running"))
 _IS_IMPORT = jobs.c.kind == ImportArguments.kind
@@ -126,11 +124,9 @@ def unfinished(connection: sa.Connection) -> list[int]:
 
 
 def about(
-    connection: sa.Connection, gallery_id: int, record: type[Arguments] | str, *states: JobState
+    connection: sa.Connection, gallery_id: int, record: type[Arguments], *states: JobState
 ) -> list[Job[Arguments]]:
     """A gallery's jobs of one kind, oldest first. If `states` are given, only jobs in them."""
-    record = JOB_RECORDS[record] if isinstance(record, str) else record  # type: ignore  # TRANSITIONAL
-    assert not isinstance(record, str)  # TRANSITIONAL
     query = jobs.select().where(_involves([gallery_id]), jobs.c.kind == record.kind)
     if states:
         query = query.where(jobs.c.state.in_(states))

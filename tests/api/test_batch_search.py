@@ -21,12 +21,11 @@ def test_each_probe_gets_the_answer_that_it_would_get_alone(client, http, galler
         assert [each["score"] for each in results] == pytest.approx(scores, abs=0.05)
 
 
-def test_each_box_of_a_frame_is_a_probe(client, http, gallery, path):
+def test_each_box_of_a_frame_is_a_probe(client, gallery):
     enrol(client, gallery, [0])
-    boxes = ["[0, 0, 40, 100]", "[0, 0, 2, 2]"]
-    whole, tiny = post(http, f"{path}/search/batch", figure(0), box=boxes).json()["items"]
-    assert len(whole["answer"]["results"]) == 1
-    assert "The box" in tiny["error"]
+    whole, tiny = client.search_batch(gallery, figure(0), boxes=[(0, 0, 40, 100), (0, 0, 2, 2)])
+    assert len(whole.answer.results) == 1
+    assert "The box" in tiny.error
 
 
 def test_a_batch_of_bad_files_is_answered(http, path):

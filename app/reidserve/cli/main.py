@@ -6,8 +6,8 @@ import sys
 
 import typer
 
-from reidserve.cli.display.text import plain, say_on_stderr
-from reidserve.errors import ReidError
+from reidserve.cli.output import plain, say_on_stderr, with_flags
+from reidserve.errors import BadDatasetError, ReidError
 
 _LOCAL_COMMANDS = {
     "serve": "serve:serve",
@@ -65,6 +65,8 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
         status = build_cli(*arguments[:1])(arguments, prog_name="reid", standalone_mode=False)
+    except BadDatasetError as error:
+        sys.exit(f"error: {plain(with_flags(str(error)))}")
     except (ReidError, OSError) as error:
         sys.exit(f"error: {plain(error)}")
     except UnicodeEncodeError as error:

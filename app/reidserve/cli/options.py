@@ -1,7 +1,6 @@
 """Arguments and options that several commands share."""
 
 import inspect
-import re
 import sys
 from collections.abc import Callable
 from functools import update_wrapper
@@ -10,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer, confirm
 
-from reidserve.cli.display.text import plain
+from reidserve.cli.output import plain
 from reidserve.client import connect
 from reidserve.errors import ReidError
 
@@ -46,18 +45,6 @@ Pattern = Annotated[
 Encoding = Annotated[
     str | None, Option(help="Of an archive's names and a CSV, if not UTF-8, such as cp850.")
 ]
-
-_OPTION = re.compile(
-    r"(?<=[ (])(labels|pattern|(?:time|box)_format|(?:sheet_)?encoding)(?:=|(?= such))"
-)
-
-
-def with_flags(message: str) -> str:
-    """Rewrite the API's options in a message as flags: `labels=none` becomes `--labels none`."""
-    flagged = _OPTION.sub(
-        lambda m: f"--{m[1].replace('_', '-')}{' ' * m[0].endswith('=')}", message
-    )
-    return flagged.replace("relabel=true", "--relabel")
 
 
 def connected(command: Callable[..., None]) -> Callable[..., None]:

@@ -78,9 +78,8 @@ async def import_model(state: AppState, form: Annotated[ModelFile, File()]) -> M
 
     No gallery is switched.
     """
-    return Model.of(
-        await state.uploads.run(lambda: model_files.import_model(state.context, form.file.file))
-    )
+    model = await state.uploads.run(lambda: model_files.import_model(state.context, form.file.file))
+    return Model.of(model)
 
 
 @router.endpoint(

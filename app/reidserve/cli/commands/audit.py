@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Option
 
 from reidserve.actions import Action
-from reidserve.cli.display.text import print_records
 from reidserve.cli.options import AsJson, Limit, connected
+from reidserve.cli.output import print_records
 from reidserve.client import Client
 
 

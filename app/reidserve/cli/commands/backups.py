@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument
 
 from reidserve.cli.commands.serve import DataDir
-from reidserve.cli.display.text import counted, say
 from reidserve.cli.options import Overwrite
+from reidserve.cli.output import counted, say
 from reidserve.client.saving import new_file
 from reidserve.settings import read_settings
 

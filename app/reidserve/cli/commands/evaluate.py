@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from reidserve.cli.display.progress_bar import progress_bar
-from reidserve.cli.display.text import print_table, say
-from reidserve.cli.options import Encoding, Pattern, with_flags
+from reidserve.cli.options import Encoding, Pattern
+from reidserve.cli.output import print_table, say
 from reidserve.datasets.importing.options import ImportOptions
-from reidserve.errors import BadDatasetError, ReidError
+from reidserve.errors import ReidError
 from reidserve.settings import read_settings
 
 
@@ -21,8 +21,7 @@ def evaluate(
     pattern: Pattern = None,
     encoding: Encoding = None,
     labels: Annotated[
-        Literal["auto", "paths"],
-        Option(help="paths takes folders of one name for one person."),
+        Literal["auto", "paths"], Option(help="paths takes folders of one name for one person.")
     ] = "auto",
     splits: Annotated[int, Option(min=1, help="How many random splits.")] = 10,
     json_file: Annotated[
@@ -49,11 +48,8 @@ def evaluate(
     method = run.method_named(preset, settings.sources)
     extractor = Extractor(settings.sources)
     options = ImportOptions(labels=labels, pattern=pattern or None, encoding=encoding or None)
-    try:
-        with progress_bar() as progress, open_dataset(path, options) as dataset:
-            report = run.evaluate(dataset, method, extractor, splits, progress)
-    except BadDatasetError as error:
-        raise BadDatasetError(with_flags(str(error))) from None
+    with progress_bar() as progress, open_dataset(path, options) as dataset:
+        report = run.evaluate(dataset, method, extractor, splits, progress)
 
     say(
         f"{report.method} on {report.dataset}: {report.images} images of {report.people} people "

@@ -1,7 +1,7 @@
 """`reid expiry`."""
 
-from reidserve.cli.display.text import print_fields, print_json, say
 from reidserve.cli.options import AsJson, ServerCommands, Yes, ask
+from reidserve.cli.output import print_fields, print_json, say
 from reidserve.client import Client
 
 expiry = ServerCommands("See whether a jump of the clock has paused expiry, and resume it.")

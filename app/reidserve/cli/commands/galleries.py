@@ -6,7 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from reidserve.cli.display.text import (
+from reidserve.cli.options import AsJson, GalleryName, Limit, ServerCommands, Yes, ask
+from reidserve.cli.output import (
     counted,
     print_fields,
     print_json,
@@ -14,7 +15,6 @@ from reidserve.cli.display.text import (
     say,
     say_on_stderr,
 )
-from reidserve.cli.options import AsJson, GalleryName, Limit, ServerCommands, Yes, ask
 from reidserve.client import Client, ServiceError
 from reidserve.client.results import Erasure
 from reidserve.errors import ReidError

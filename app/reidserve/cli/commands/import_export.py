@@ -6,20 +6,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from reidserve.cli.display.progress_bar import progress_bar
-from reidserve.cli.display.text import counted, print_json, say
-from reidserve.cli.options import (
-    AsJson,
-    Encoding,
-    GalleryName,
-    Overwrite,
-    Pattern,
-    connected,
-    with_flags,
-)
+from reidserve.cli.options import AsJson, Encoding, GalleryName, Overwrite, Pattern, connected
+from reidserve.cli.output import counted, print_json, say, with_flags
 from reidserve.client import Client, import_path
 from reidserve.datasets.importing.importing import Summary
 from reidserve.datasets.importing.options import LabelSource, SheetBoxes
-from reidserve.errors import BadDatasetError, ReidError
+from reidserve.errors import ReidError
 
 
 @connected
@@ -53,19 +45,16 @@ def import_images(
 
     Run it again after a break: it sends only what is missing.
     """
-    try:
-        with progress_bar() as progress:
-            summary = import_path(
-                *(client, gallery, path, labels, time_format, progress),
-                dry_run=dry_run,
-                pattern=pattern,
-                box_format=box_format,
-                encoding=encoding,
-                sheet_encoding=sheet_encoding,
-                relabel=relabel,
-            )
-    except BadDatasetError as error:
-        raise BadDatasetError(with_flags(str(error))) from None
+    with progress_bar() as progress:
+        summary = import_path(
+            *(client, gallery, path, labels, time_format, progress),
+            dry_run=dry_run,
+            pattern=pattern,
+            box_format=box_format,
+            encoding=encoding,
+            sheet_encoding=sheet_encoding,
+            relabel=relabel,
+        )
     if as_json:
         print_json(summary)
     else:

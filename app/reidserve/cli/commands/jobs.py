@@ -6,8 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from reidserve.cli.display.job_results import follow_job, print_activations
-from reidserve.cli.display.text import print_fields, print_json, print_records, say
 from reidserve.cli.options import AsJson, Limit, ServerCommands
+from reidserve.cli.output import print_fields, print_json, print_records, say
 from reidserve.client import Client
 from reidserve.client.results import JobKind, JobState
 

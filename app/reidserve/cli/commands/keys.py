@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from reidserve.cli.display.text import print_json, print_records, say, say_on_stderr
 from reidserve.cli.options import AsJson, DataDir, ServerCommands, Url, Yes, ask
+from reidserve.cli.output import print_json, print_records, say, say_on_stderr
 from reidserve.client import Client
 from reidserve.client.discovery import find_access
 from reidserve.roles import Role

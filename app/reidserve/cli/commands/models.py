@@ -6,14 +6,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 from reidserve.cli.display.job_results import follow_job, print_validation
-from reidserve.cli.display.text import (
-    percent,
-    print_fields,
-    print_json,
-    print_result,
-    print_table,
-    say,
-)
 from reidserve.cli.options import (
     AsJson,
     GalleryName,
@@ -24,6 +16,7 @@ from reidserve.cli.options import (
     ask,
     connected,
 )
+from reidserve.cli.output import percent, print_fields, print_json, print_result, print_table, say
 from reidserve.client import Client
 from reidserve.client.results import Gallery, Model
 from reidserve.errors import ReidError

@@ -9,16 +9,15 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from reidserve.cli.display.search_results import print_answer, print_decision, print_explanations
-from reidserve.cli.display.text import percent, print_json, print_result, say
 from reidserve.cli.options import AsJson, GalleryName, Overwrite, Yes, ask, connected
+from reidserve.cli.output import percent, print_json, print_result, say
 from reidserve.client import Client
 from reidserve.client.saving import new_file
 from reidserve.errors import ReidError
 from reidserve.imaging.boxes import Box, BoxFormat, Numbers, parse_box
 
 Boxes = Annotated[
-    list[str] | None,
-    Option("--box", metavar="L,T,R,B", help="Where the person is in a frame."),
+    list[str] | None, Option("--box", metavar="L,T,R,B", help="Where the person is in a frame.")
 ]
 FormatOfBoxes = Annotated[
     BoxFormat,

@@ -1,1 +1,1 @@
-"""How commands show their results."""
+"""Showing search results, job results and progress."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from reidserve.cli.display.search_results import decision_of
-from reidserve.cli.display.text import percent, plain
+from reidserve.cli.output import percent, plain
 from reidserve.client import Answer, Client
 from reidserve.imaging.boxes import Box
 from reidserve.imaging.decode import Frame, thumbnail

@@ -1,14 +1,7 @@
 """Waiting for a job, and printing its result."""
 
 from reidserve.cli.display.progress_bar import progress_bar
-from reidserve.cli.display.text import (
-    percent,
-    print_json,
-    print_result,
-    print_table,
-    say,
-    say_on_stderr,
-)
+from reidserve.cli.output import percent, print_json, print_result, print_table, say, say_on_stderr
 from reidserve.client import Client, Job
 from reidserve.client.results import Model
 

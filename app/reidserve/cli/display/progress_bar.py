@@ -7,7 +7,7 @@ from rich import progress as bars
 from rich.console import Console
 from rich.markup import escape
 
-from reidserve.cli.display.text import plain
+from reidserve.cli.output import plain
 from reidserve.progress import Progress
 
 

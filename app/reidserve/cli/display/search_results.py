@@ -1,6 +1,6 @@
 """A ranking and its decision, in words and as a table."""
 
-from reidserve.cli.display.text import percent, print_table, say
+from reidserve.cli.output import percent, print_table, say
 from reidserve.client.results import Answer, Decided, Explanation, Result
 
 

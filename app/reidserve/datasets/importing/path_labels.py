@@ -10,14 +10,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from posixpath import basename, dirname
 
+from reidserve.datasets.importing import benchmark_layouts as benchmarks
 from reidserve.datasets.importing import non_names
-from reidserve.datasets.importing.benchmark_layouts import (
-    CUHK01_CAMERAS,
-    CUHK01_NAMES,
-    LAYOUTS,
-    MARKET_NAMES,
-    Layout,
-)
+from reidserve.datasets.importing.benchmark_layouts import Layout
 from reidserve.datasets.importing.cells import LABELS, read_labels
 from reidserve.datasets.importing.file_kinds import images_among, suffix
 from reidserve.datasets.importing.options import ImportOptions
@@ -71,7 +66,7 @@ def _by_pattern(images: Sequence[str], pattern: str, time_format: str | None) ->
 
 
 def _by_layout(images: Sequence[str]) -> Listing | None:
-    for layout in LAYOUTS:
+    for layout in benchmarks.LAYOUTS:
         own = [path for path in images if not re.search(layout.extras, path)]
         found = layout.find(own)
         if not found or 2 * len(found) < len(own) or not _is_convincing(layout, found):
@@ -85,7 +80,7 @@ def _by_layout(images: Sequence[str]) -> Listing | None:
             )
         for labels in found.values():
             if layout.name == "CUHK01":
-                labels["camera"] = CUHK01_CAMERAS[labels["camera"]]
+                labels["camera"] = benchmarks.CUHK01_CAMERAS[labels["camera"]]
             if re.fullmatch(layout.distractors, labels["identity"]):
                 del labels["identity"]
         listing = _listing(layout.name, images, found)
@@ -96,9 +91,11 @@ def _by_layout(images: Sequence[str]) -> Listing | None:
 
 def _is_convincing(layout: Layout, found: LabelsByPath) -> bool:
     """Whether files' names that fit a layout are more than chance, and outweigh their folders."""
-    if layout is CUHK01_NAMES:  # Crops that are simply numbered fit it too.
+    if layout is benchmarks.CUHK01_NAMES:  # Crops that are simply numbered fit it too.
         people = {labels["identity"] for labels in found.values()}
-        if len(people) < 2 or len(found) < _NEARLY_ALL * len(CUHK01_CAMERAS) * len(people):
+        if len(people) < 2 or len(found) < _NEARLY_ALL * len(benchmarks.CUHK01_CAMERAS) * len(
+            people
+        ):
             return False
     if "/" in layout.pattern:
         return True
@@ -137,7 +134,7 @@ def _check_splits_share_nobody(records: Sequence[Record], layout: Layout) -> Non
 
 def _by_folder(images: Sequence[str], trusted: bool) -> Listing:
     kinds = classify_folders({dirname(path) for path in images}, trusted)
-    named = MARKET_NAMES.find(images)
+    named = benchmarks.MARKET_NAMES.find(images)
     found: LabelsByPath = {}
     for path in images:
         folder = dirname(path)

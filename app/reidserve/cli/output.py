@@ -15,6 +15,17 @@ _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff
 """Control characters, line breaks, changes of direction, and bytes that are not UTF-8."""
 
 _UNBOUNDED = 10_000
+_OPTION = re.compile(
+    r"(?<=[ (])(labels|pattern|(?:time|box)_format|(?:sheet_)?encoding)(?:=|(?= such))"
+)
+
+
+def with_flags(message: str) -> str:
+    """Rewrite the API's options in a message as flags: `labels=none` becomes `--labels none`."""
+    flagged = _OPTION.sub(
+        lambda m: f"--{m[1].replace('_', '-')}{' ' * m[0].endswith('=')}", message
+    )
+    return flagged.replace("relabel=true", "--relabel")
 
 
 def plain(text: object) -> str:

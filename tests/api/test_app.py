@@ -2,6 +2,8 @@
 
 import re
 import stat
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,6 +15,13 @@ from tests.api.helpers import assert_problem, eventually, figure
 
 DOCS = Path(__file__).parents[2] / "docs"
 NESTED = "[" * 800 + "]" * 800
+
+
+def test_the_server_imports_no_evaluation_or_plotting_code():
+    script = "import sys, reidserve.api.server; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert "uvicorn" in loaded
+    assert not {"matplotlib", "reidserve.evaluation", "scipy.stats", "torch"} & set(loaded)
 
 
 def test_health_and_docs_need_no_key(stranger):

@@ -15,7 +15,7 @@ def get_expiry(context: AppContext) -> Expiry:
 
     It pauses when the clock jumps, or no server has run, for over two hours.
     """
-    return Expiry.of(expiry.state(context))
+    return expiry.state(context)
 
 
 @router.endpoint("POST", "/resume", SERVER_ADMIN)
@@ -24,4 +24,4 @@ def resume_expiry(context: AppContext) -> Expiry:
 
     The images and audit entries that are due by the server's clock are then erased.
     """
-    return Expiry.of(expiry.confirm_clock(context))
+    return expiry.confirm_clock(context)

@@ -40,13 +40,13 @@ def get_gallery(context: AppContext, gallery: GalleryName) -> Gallery:
 @router.endpoint("GET", "/{gallery}/census", SEARCH)
 def get_census(context: AppContext, gallery: GalleryName) -> Census:
     """Count a gallery's people and cameras."""
-    return Census.of(galleries.census(context, gallery))
+    return galleries.census(context, gallery)
 
 
 @router.endpoint("DELETE", "/{gallery}", ADMIN)
 def delete_gallery(context: AppContext, gallery: GalleryName) -> Erasure:
     """Delete a gallery with its images."""
-    return Erasure.of(erasure.erase_gallery(context, gallery))
+    return erasure.erase_gallery(context, gallery)
 
 
 @router.endpoint("PUT", "/{gallery}/retention", ADMIN)

@@ -52,4 +52,4 @@ def erase_identity(context: AppContext, gallery: GalleryName, name: IdentityName
 
     Unfinished imports into the gallery fail, since their archives may show this person.
     """
-    return Erasure.of(erasure.erase_person(context, gallery, name))
+    return erasure.erase_person(context, gallery, name)

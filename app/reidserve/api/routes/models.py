@@ -8,7 +8,7 @@ from reidserve.api.state import AppContext
 from reidserve.datasets.records import Name
 from reidserve.records.base import Page
 from reidserve.records.jobs import Accepted
-from reidserve.records.models import Model, ModelWithPeople, Person
+from reidserve.records.models import Model, ModelWithPeople
 from reidserve.service.models import models, training
 from reidserve.service.privacy import erasure
 
@@ -45,7 +45,7 @@ def list_models(context: AppContext, caller: Caller, paging: Paging) -> Page[Mod
 def get_model(context: AppContext, caller: Caller, model_id: Name) -> ModelWithPeople:
     """Show a model, and whom it was trained on."""
     model, people = models.get(context, model_id, caller.galleries)
-    return ModelWithPeople(**dict(Model.of(model)), people=[Person.of(each) for each in people])
+    return ModelWithPeople(**dict(Model.of(model)), people=people)
 
 
 @router.endpoint("DELETE", "/{model_id}", ADMIN, status=204, errors=[409])

@@ -44,6 +44,7 @@ def evaluate(
     from reidserve.cues.extractor import Extractor
     from reidserve.datasets.reading import open_dataset
     from reidserve.evaluation import html, run
+    from reidserve.evaluation.report import table
 
     method = run.method_named(preset, settings.sources)
     extractor = Extractor(settings.sources)
@@ -55,7 +56,7 @@ def evaluate(
         f"{report.method} on {report.dataset}: {report.images} images of {report.people} people "
         f"from {report.cameras} known cameras. {report.protocol}"
     )
-    header, *rows = report.table()
+    header, *rows = table(report)
     print_table(header, rows)
     if report.skipped:
         say(f"Files left out: {len(report.skipped)}. The first is {report.skipped[0]}")

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
+from reidserve.host.garbage import long_lived_objects
 from reidserve.service.runtime.logs import configure_logging
 from reidserve.settings import read_settings
 
@@ -35,7 +36,8 @@ def serve(
     configure_logging()
     logging.getLogger("uvicorn").setLevel(logging.INFO)
 
-    from reidserve.api.server import configured_server
+    with long_lived_objects():
+        from reidserve.api.server import configured_server
 
     with configured_server(settings) as server:
         where = settings.key_file if settings.api_key is None else "REID_API_KEY"
@@ -52,8 +54,9 @@ def worker(data_dir: DataDir = None) -> None:
     configure_logging()
     os.nice(settings.worker_niceness)  # Before there are threads, since on Linux each has its own.
 
-    from reidserve.service.jobs.worker import work
-    from reidserve.service.runtime.startup import prepare
+    with long_lived_objects():
+        from reidserve.service.jobs.worker import work
+        from reidserve.service.runtime.startup import prepare
 
     prepare(settings, serving=False)
     work(settings)

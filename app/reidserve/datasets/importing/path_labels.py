@@ -93,9 +93,8 @@ def _is_convincing(layout: Layout, found: LabelsByPath) -> bool:
     """Whether files' names that fit a layout are more than chance, and outweigh their folders."""
     if layout is benchmarks.CUHK01_NAMES:  # Crops that are simply numbered fit it too.
         people = {labels["identity"] for labels in found.values()}
-        if len(people) < 2 or len(found) < _NEARLY_ALL * len(benchmarks.CUHK01_CAMERAS) * len(
-            people
-        ):
+        expected = len(benchmarks.CUHK01_CAMERAS) * len(people)
+        if len(people) < 2 or len(found) < _NEARLY_ALL * expected:
             return False
     if "/" in layout.pattern:
         return True

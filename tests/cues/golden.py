@@ -3,19 +3,42 @@
 `python -m tests.cues.golden` records the cues and versions that are new. It changes no record.
 """
 
+from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from scipy import sparse
 
 from reidserve.cues.descriptors import descriptor, descriptor_names
 from reidserve.cues.extractor import Extractor
+from reidserve.cues.networks import runtime
 from reidserve.cues.networks.weights import Sources
+from reidserve.nets import cuda
 
 FILE = Path(__file__).with_suffix(".npz")
 """It holds the figures too, so that drawing them otherwise does not count as changing a cue."""
 
 PROJECTIONS = 48
+
+
+QUANTISED = {"dinov2", "adapted_bands", "adapted_embedding"}
+"""Cues whose activations are rounded to bytes, which magnifies the differences between processors
+to some 5%. They are also recorded without that rounding, where a small change does show."""
+
+
+class _CpuCalledCuda(str):
+    type = "cuda"
+
+
+@contextmanager
+def on_torch():
+    """An extractor that runs the networks as CUDA would, unrounded, but on the CPU."""
+    with (
+        patch.multiple(runtime, cuda_is_present=lambda: True, _session=None),
+        patch.object(cuda, "best_device", lambda: _CpuCalledCuda("cpu")),
+    ):
+        yield Extractor(Sources())
 
 
 def read():
@@ -39,6 +62,9 @@ def projected(extractor, name, records):
 
 if __name__ == "__main__":
     records, extractor = read(), Extractor(Sources())
-    new = [name for name in descriptor_names() if key(name) not in records]
-    np.savez_compressed(FILE, **records, **{key(n): projected(extractor, n, records) for n in new})
-    print("Recorded:", *map(key, new), sep="\n")
+    for name in descriptor_names():
+        records.setdefault(key(name), projected(extractor, name, records))
+    with on_torch() as unrounded:
+        for name in QUANTISED:
+            records.setdefault(f"{key(name)} unrounded", projected(unrounded, name, records))
+    np.savez_compressed(FILE, **records)

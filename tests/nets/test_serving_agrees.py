@@ -1,42 +1,30 @@
 """Each network as it is served, against the torch one that was trained."""
 
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
 
-from reidserve.cues.networks import runtime
 from reidserve.cues.networks.fusion_net import MIRROR_SIZE
-from reidserve.cues.networks.loading import Networks
 from reidserve.cues.networks.table import ADAPTED_DINOV2, DDN, FUSION_NET
-from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.synthetic import draw_person
 from reidserve.imaging.geometry import stack
 from reidserve.nets import cuda
 from reidserve.nets.adapted_dinov2 import AdaptedDinov2
 from reidserve.nets.ddn import foreground, load_ddn
 from reidserve.nets.fusion_net import FusionNet
+from tests.cues.golden import on_torch
 
 CROPS = [draw_person(0, 0), draw_person(1, 1), draw_person(2, 0)]
 INPUTS = SimpleNamespace(crops=CROPS, masks=np.ones((3, 128, 48), np.float32))
 
 
-class CpuCalledCuda(str):
-    """A device that torch takes for the CPU, so that CUDA's code is tested without a GPU."""
-
-    type = "cuda"
-
-
 @pytest.fixture(params=["ONNX Runtime", "torch"])
-def networks(request, extractor, monkeypatch):
-    if request.param == "ONNX Runtime":
-        return extractor.networks
-    monkeypatch.setattr(runtime, "cuda_is_present", lambda: True)
-    monkeypatch.setattr(runtime, "_session", None)
-    if not torch.cuda.is_available():
-        monkeypatch.setattr(cuda, "best_device", lambda: CpuCalledCuda("cpu"))
-    return Networks(Sources())
+def networks(request, extractor):
+    with on_torch() if request.param == "torch" else nullcontext(extractor) as chosen:
+        yield chosen.networks
 
 
 def cosine(networks, network, expected):

@@ -43,25 +43,22 @@ class Batch:
         self.locks: dict[object, threading.Lock] = {}
         self.values: dict[object, object] = {}
 
-    @property
     @_once
     def images(self) -> Pixels:
+        """The crops at the hand-crafted cues' size, (images, 128, 48, 3)."""
         return stack(self.crops)
 
-    @property
     @_once
     def hsv(self) -> Pixels:
-        return colour.hsv(self.images)
+        return colour.hsv(self.images())
 
-    @property
     @_once
     def lab(self) -> Pixels:
-        return colour.lab(self.images)
+        return colour.lab(self.images())
 
-    @property
     @_once
     def gog(self) -> dict[str, Floats]:
-        return gog.gog(self.images)
+        return gog.gog(self.images())
 
     @_once
     def outputs(self, network: Network) -> Mapping[str, Floats]:
@@ -69,33 +66,30 @@ class Batch:
 
     @property
     def masks(self) -> Floats:
+        """(images, 128, 48): the probability that a pixel shows the person."""
         return self.outputs(DDN)["masks"]
 
-    @property
     @_once
     def gog_weights(self) -> Floats:
+        """How much of each of GOG's patches is the person, (images, 64, 24)."""
         return cell_weights(self.masks, gog.ROWS, gog.COLUMNS)
 
-    @property
     @_once
     def gog_foreground(self) -> dict[str, Floats]:
         spaces = [space for space in gog.SPACES if f"gog_foreground_{space}" in self._wanted]
-        return gog.gog(self.images, lambda image: self.gog_weights[image], spaces)
+        return gog.gog(self.images(), lambda image: self.gog_weights()[image], spaces)
 
-    @property
     @_once
     def lomo(self) -> dict[str, Floats]:
-        return lomo.lomo(self.images)
+        return lomo.lomo(self.images())
 
-    @property
     @_once
     def scncd_image(self) -> tuple[Floats, Floats]:
         """Local and global SCNCD, with pixels weighted by their distance from the middle."""
-        weights = np.broadcast_to(scncd.centre_weights(), self.images.shape[:3])
-        return scncd.region_descriptors(scncd.scncd(self.images, np.ascontiguousarray(weights)))
+        weights = np.broadcast_to(scncd.centre_weights(), self.images().shape[:3])
+        return scncd.region_descriptors(scncd.scncd(self.images(), np.ascontiguousarray(weights)))
 
-    @property
     @_once
     def scncd_foreground(self) -> tuple[Floats, Floats]:
         """Local and global SCNCD, with pixels weighted by DDN's mask."""
-        return scncd.region_descriptors(scncd.scncd(self.images, self.masks))
+        return scncd.region_descriptors(scncd.scncd(self.images(), self.masks))

@@ -49,35 +49,35 @@ class Descriptor:
 
 
 def _thumbnails(batch: Batch) -> Matrix:
-    return stack(list(batch.images), 16, 6).reshape(len(batch.crops), -1).astype(np.float32)
+    return stack(list(batch.images()), 16, 6).reshape(len(batch.crops), -1).astype(np.float32)
 
 
 def _gog(space: str, masked: bool) -> Descriptor:
     def compute(batch: Batch) -> Matrix:
-        return (batch.gog_foreground if masked else batch.gog)[space]
+        return (batch.gog_foreground() if masked else batch.gog())[space]
 
     return Descriptor("gog", compute, gog.STRIPS, masked, slow=True)
 
 
 HANDCRAFTED: Mapping[str, Descriptor] = {
     "thumbnail": Descriptor("thumbnail", _thumbnails),
-    "hsv_joint": Descriptor("hsv", lambda b: joint_histograms(b.hsv), PATCH_ROWS),
-    "lab_joint": Descriptor("lab", lambda b: joint_histograms(b.lab), PATCH_ROWS),
-    "hsv_marginal": Descriptor("hsv", lambda b: marginal_histograms(b.hsv), PATCH_ROWS),
-    "lab_marginal": Descriptor("lab", lambda b: marginal_histograms(b.lab), PATCH_ROWS),
-    "hog": Descriptor("hog", lambda b: hog(b.images), PATCH_ROWS),
-    "siltp": Descriptor("siltp", lambda b: siltp(b.images), PATCH_ROWS),
-    "scncd_image_local": Descriptor("scncd", lambda b: b.scncd_image[0], SCNCD_STRIPES),
-    "scncd_image_global": Descriptor("scncd", lambda b: b.scncd_image[1]),
+    "hsv_joint": Descriptor("hsv", lambda b: joint_histograms(b.hsv()), PATCH_ROWS),
+    "lab_joint": Descriptor("lab", lambda b: joint_histograms(b.lab()), PATCH_ROWS),
+    "hsv_marginal": Descriptor("hsv", lambda b: marginal_histograms(b.hsv()), PATCH_ROWS),
+    "lab_marginal": Descriptor("lab", lambda b: marginal_histograms(b.lab()), PATCH_ROWS),
+    "hog": Descriptor("hog", lambda b: hog(b.images()), PATCH_ROWS),
+    "siltp": Descriptor("siltp", lambda b: siltp(b.images()), PATCH_ROWS),
+    "scncd_image_local": Descriptor("scncd", lambda b: b.scncd_image()[0], SCNCD_STRIPES),
+    "scncd_image_global": Descriptor("scncd", lambda b: b.scncd_image()[1]),
     "scncd_foreground_local": Descriptor(
-        "scncd", lambda b: b.scncd_foreground[0], SCNCD_STRIPES, masked=True
+        "scncd", lambda b: b.scncd_foreground()[0], SCNCD_STRIPES, masked=True
     ),
-    "scncd_foreground_global": Descriptor("scncd", lambda b: b.scncd_foreground[1], masked=True),
+    "scncd_foreground_global": Descriptor("scncd", lambda b: b.scncd_foreground()[1], masked=True),
     **{f"gog_{space}": _gog(space, masked=False) for space in gog.SPACES},
     **{f"gog_foreground_{space}": _gog(space, masked=True) for space in gog.SPACES},
-    "lomo_colour": Descriptor("lomo", lambda b: b.lomo["colour"]),
-    "lomo_siltp3": Descriptor("lomo", lambda b: b.lomo["siltp3"]),
-    "lomo_siltp5": Descriptor("lomo", lambda b: b.lomo["siltp5"]),
+    "lomo_colour": Descriptor("lomo", lambda b: b.lomo()["colour"]),
+    "lomo_siltp3": Descriptor("lomo", lambda b: b.lomo()["siltp3"]),
+    "lomo_siltp5": Descriptor("lomo", lambda b: b.lomo()["siltp5"]),
 }
 
 

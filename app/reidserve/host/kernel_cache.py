@@ -20,6 +20,8 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 class KernelLocator(caching.InTreeCacheLocator):  # type: ignore[misc]
+    """Tells Numba a kernel's cache folder, and the stamp that its cached code must have."""
+
     def __init__(self, function: Callable[..., Any], file: str) -> None:
         super().__init__(function, file)
         self._source = Path(file)

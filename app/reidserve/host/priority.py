@@ -16,9 +16,9 @@ LONGEST_PAUSE_SECONDS = 0.25
 class _Thread(threading.local):
     is_bulk = False
     resumed_at = 0.0
-    """When it last came back from `give_way`."""
+    """When the thread last came back from `give_way`, in monotonic seconds."""
     allowance = 0.0
-    """The seconds for which it may pause. It earns them by running."""
+    """The seconds for which the thread may pause. It earns them by running."""
 
 
 _thread = _Thread()

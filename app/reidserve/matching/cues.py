@@ -7,7 +7,7 @@ from reidserve.cues.handcrafted.gog import SPACES
 from reidserve.matching.blocks import GAMMA, Block, Part
 
 STRIPES = 4
-"""R."""
+"""Horizontal body stripes (R in the paper)."""
 
 _PATCH_ROWS = ((0, 8), (8, 16), (16, 24), (24, 31))
 _GOG_STRIPS = ((0, 2), (2, 4), (3, 5), (5, 7))
@@ -31,6 +31,7 @@ def _striped(part: Part, bands: tuple[tuple[int, int], ...]) -> tuple[Part, ...]
 
 
 def _even(rows: int) -> tuple[tuple[int, int], ...]:
+    """The first and last-plus-one row of each stripe, where all stripes are equally high."""
     return tuple((rows * r // STRIPES, rows * (r + 1) // STRIPES) for r in range(STRIPES))
 
 
@@ -48,6 +49,7 @@ def _gog(name: str, spaces: Sequence[str] = SPACES) -> list[tuple[Part, ...]]:
 
 
 def _cue(name: str, *descriptors: tuple[Part, ...]) -> Cue:
+    """Join descriptors, each given as its part for the whole image and then for each stripe."""
     whole, *stripes = zip(*descriptors, strict=True)
     return Cue(
         Block(f"{name}/whole", whole, GAMMA),

@@ -82,7 +82,7 @@ class Matcher:
         return SHORTLIST // 2 if is_plain else SHORTLIST
 
     def describe(self, crops: Iterable[Pixels], extractor: Extractor) -> Halves:
-        """The vectors to store for these crops."""
+        """The vectors to store for these crops, (crops, dimension)."""
         own = extractor.tuned(self.tuned) if self.tuned else extractor
         batches = own.batches(crops, self.reduction.descriptors)
         empty = np.empty((0, self.dimension), np.float16)
@@ -97,15 +97,15 @@ class Matcher:
         return widen(vectors).reshape(len(vectors), *self.reduction.shape)
 
     def probe(self, shots: Halves) -> Floats:
-        """Several shots as one probe, which ranks as the mean of their scores does."""
+        """Several shots as one probe, (blocks, components), which ranks as their mean score."""
         return np.asarray(self.blocks(shots).mean(axis=0))
 
     def index_vectors(self, vectors: Halves) -> Floats:
-        """What an inner-product index holds for these images."""
+        """What an inner-product index holds for these images, (images, index dimension)."""
         return self.prefilter.index_vectors(self.blocks(vectors))
 
     def index_query(self, shots: Halves) -> Floats:
-        """What that index is asked for this probe."""
+        """The vector to search that index with for a probe, (index dimension,)."""
         return self.prefilter.query(self.probe(shots))
 
     def pair_scores(self, probes: Halves, candidates: Halves) -> Doubles:

@@ -40,7 +40,7 @@ class Group:
     blocks: tuple[Block, ...]
     weight: float = 1.0
     learned: bool = True
-    """If not, the blocks are compared by cosine."""
+    """Whether the similarity is learned. If not, the blocks are compared by cosine."""
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,12 @@ class Preset:
     name: str
     groups: Mapping[str, Group]
     representations: Mapping[str, tuple[str, ...]]
-    """Each is a weighted mean of some groups' similarities."""
+    """Each representation is a weighted mean of the named groups' similarities."""
     dcia_weights: tuple[float, ...]
-    """What validation may choose from. The first stands unless another is clearly better."""
+    """The weights of DCIA that validation tries. The first stays unless one is clearly better."""
     validation_share: float
     pairs: int = 500
-    """People's further pairs are added to their first ones until there are this many."""
+    """Training takes a pair of each person, and further ones until it has this many pairs."""
     dimension: int = 120
     weighed: bool = False
     """Whether validation adjusts the groups' weights."""

@@ -14,12 +14,12 @@ from reidserve.imaging import colour
 from reidserve.imaging.geometry import HEIGHT, WIDTH
 
 REGIONS = 4
-"""R. Each region is cut again into R stripes."""
+"""Horizontal regions (R in the paper). Each is cut again into as many stripes."""
 
 STRIPES = REGIONS * REGIONS
 
 LEAST_WEIGHT = 8.0
-"""In pixels. A stripe with less foreground fades to zero rather than describe its background."""
+"""A stripe with fewer pixels of foreground fades to zero rather than describe its background."""
 
 _NAMES = len(NAMES)
 

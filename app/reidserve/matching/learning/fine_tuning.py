@@ -13,7 +13,7 @@ from reidserve.cues.networks.definition import NetWeights, Network
 from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import Labels
 from reidserve.errors import TooFewLabelsError
-from reidserve.matching.learning.training import Trained, describe_sample, divide, train
+from reidserve.matching.learning.training import Trained, divide, read_sample, train
 from reidserve.matching.presets import Preset
 from reidserve.progress import Progress, silent, within
 
@@ -47,10 +47,8 @@ def train_with_fine_tuning(
     from reidserve.nets import training  # Here, so that nothing else loads torch.
 
     shipped = extractor.networks.weights(tunable_networks(preset)[0])
-    features, labels = describe_sample(
-        dataset, frozenset({"thumbnail"}), extractor, within(progress, 0, 0.01)
-    )
-    _, held = divide(features["thumbnail"], labels, preset.validation_share)
+    sample = read_sample(dataset, {"thumbnail"}, extractor, within(progress, 0, 0.01))
+    _, held = divide(sample.features["thumbnail"], sample.labels, preset.validation_share)
     held_out = held.person if held else np.empty(0, np.int64)
     images = _tuning_images(dataset.labels, held_out, training.PEOPLE_A_BATCH)
     people = dataset.labels.person[images]

@@ -76,17 +76,17 @@ def _record_builtin_models(database: Database) -> None:
 
 
 class WarmUp:
-    """Loads the networks, compiles the kernels, fills the indexes and keeps them tended."""
+    """Loads the networks, compiles the kernels, fills the indexes and keeps them up to date."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
         self._refresher = IndexRefresher(context)
-        self._obstacle: str | None = "The service is warming up. Try again shortly."
+        self._not_ready_reason: str | None = "The service is warming up. Try again shortly."
 
     def check(self) -> None:
         """Raise the reason why the service is not ready, if there is one."""
-        if obstacle := self._obstacle:
-            raise NotReadyError(obstacle)
+        if reason := self._not_ready_reason:
+            raise NotReadyError(reason)
 
     def attempt(self) -> bool:
         """Warm up once, and say whether that worked."""
@@ -94,26 +94,26 @@ class WarmUp:
             self._warm()
         except ReidError as error:
             logger.error("Not ready: %s", error)
-            self._obstacle = str(error)
+            self._not_ready_reason = str(error)
         except Exception:
             logger.exception("The warm-up failed")
-            self._obstacle = "The warm-up failed. The server's log has the cause."
+            self._not_ready_reason = "The warm-up failed. The server's log has the cause."
         else:
             logger.info("Ready")
-            self._obstacle = None
-        return self._obstacle is None
+            self._not_ready_reason = None
+        return self._not_ready_reason is None
 
     @contextmanager
     def in_background(self) -> Iterator[None]:
         """Keep trying while the block runs, since missing weights may turn up."""
         stopped = threading.Event()
 
-        def persist() -> None:
+        def retry_until_ready() -> None:
             limit_this_thread()
             while not self.attempt() and not stopped.wait(_RETRY_SECONDS):
                 pass
 
-        threading.Thread(target=persist, name="warm-up", daemon=True).start()
+        threading.Thread(target=retry_until_ready, name="warm-up", daemon=True).start()
         try:
             with (
                 repeating(self._refresher.refresh, POLL_SECONDS),

@@ -36,7 +36,6 @@ Arguments = TypeVar("Arguments", bound=JobArguments, default=JobArguments, covar
 FinalState = Literal["succeeded", "failed", "cancelled"]
 
 UNFINISHED = jobs.c.state.in_(("queued", "running"))
-_IS_IMPORT = jobs.c.kind == ImportArguments.kind
 _IMPORT_INCOMPLETE = (
     "This job did not run, because the import that it was queued behind did not finish, and the "
     "gallery may lack images. Complete that import, then start this job again. Import job {} {}"
@@ -155,16 +154,20 @@ def finish(
 
     If an import does not succeed, the jobs that are queued behind it fail.
     """
-    if _end(connection, job_id, outcome, error) and outcome != "succeeded":
+    if not _end(connection, job_id, outcome, error) or outcome == "succeeded":
+        return
+    job = by_id(connection, job_id)
+    if job and isinstance(job.arguments, ImportArguments):
         ending = f"failed: {error}" if outcome == "failed" else "was cancelled."
-        for waiting in _behind_import(connection, job_id):
+        behind = _unfinished_about([job.arguments.gallery]).where(jobs.c.id > job_id)
+        for waiting in connection.scalars(behind).all():
             _end(connection, waiting, "failed", _IMPORT_INCOMPLETE.format(job_id, ending))
 
 
 def lock_imports(connection: sa.Connection, gallery_ids: Iterable[int]) -> None:
     """Keep the galleries' imports from ending until the commit, so that they see a new job."""
-    query = sa.select(jobs.c.id).where(_involves(gallery_ids), _IS_IMPORT, UNFINISHED)
-    connection.execute(query.order_by(jobs.c.id).with_for_update(read=True))
+    query = _unfinished_about(gallery_ids).filter_by(kind=ImportArguments.kind)
+    connection.execute(query.with_for_update(read=True))
 
 
 def add_report(connection: sa.Connection, job_id: int, report: StoredReport) -> None:
@@ -182,15 +185,9 @@ def _involves(gallery_ids: Iterable[int]) -> sa.ColumnElement[bool]:
     return jobs.c.id.in_(links)
 
 
-def _behind_import(connection: sa.Connection, job_id: int) -> list[int]:
-    """The later, unfinished jobs about an import's gallery. Empty for a job of another kind."""
-    job = by_id(connection, job_id)
-    if not (job and isinstance(job.arguments, ImportArguments)):
-        return []
-    query = sa.select(jobs.c.id).where(
-        _involves([job.arguments.gallery]), jobs.c.id > job_id, UNFINISHED
-    )
-    return list(connection.scalars(query.order_by(jobs.c.id)))
+def _unfinished_about(gallery_ids: Iterable[int]) -> sa.Select[int]:
+    """The query for the ids of the galleries' unfinished jobs, oldest first."""
+    return sa.select(jobs.c.id).where(_involves(gallery_ids), UNFINISHED).order_by(jobs.c.id)
 
 
 def _end(connection: sa.Connection, job_id: int, outcome: FinalState, error: str | None) -> bool:

@@ -1,3 +1,0 @@
-"""Moved to `nets.training`."""
-
-from reidserve.nets.training import Schedule  # noqa: F401

@@ -20,7 +20,7 @@ import typer
 
 from reidserve.api.server import background_server
 from reidserve.client import Client
-from reidserve.datasets.importing.importing import list_import
+from reidserve.datasets.importing.batches import list_import
 from reidserve.datasets.importing.sources import open_path
 from reidserve.settings import Settings, find_api_key
 

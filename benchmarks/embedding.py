@@ -6,7 +6,7 @@ python -m benchmarks.embedding market1501
 from benchmarks.common import from_command_line
 from reidserve.arrays import Floats
 from reidserve.datasets.labels import Labels
-from reidserve.evaluation.metrics import Figures, match_places
+from reidserve.evaluation.metrics import figures_of, match_places
 from reidserve.matching.ranking.ranker import best_first
 
 NAMES = ("fusion", "adapted_embedding")
@@ -14,7 +14,7 @@ NAMES = ("fusion", "adapted_embedding")
 
 def measure(probes: Floats, gallery: Floats, probing: Labels, enrolled: Labels) -> str:
     each = zip(probes @ gallery.T, probing.person, probing.camera, strict=True)
-    figures = Figures.of([match_places(best_first(row), enrolled, *who) for row, *who in each])
+    figures = figures_of([match_places(best_first(row), enrolled, *who) for row, *who in each])
     return f"rank-1 {figures.cmc[0]:.1%}, mAP {figures.mean_average_precision:.1%}"
 
 

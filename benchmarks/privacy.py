@@ -54,7 +54,7 @@ def filled(stack: ExitStack, count: int) -> Context:
 
 def erase(context: Context, image_id: int) -> tuple[float, float]:
     deleting = seconds(partial(erasure.erase_image, context, "lobby", str(image_id)))
-    return deleting, seconds(partial(wipes.carry_out, context.database, 3600))
+    return deleting, seconds(partial(wipes.run_pending, context.database, 3600))
 
 
 def main(stack: ExitStack) -> None:

@@ -9,7 +9,7 @@ from reidserve.service.context import open_context
 from reidserve.service.runtime.startup import prepare
 from reidserve.settings import Settings, find_api_key
 from reidserve.storage.engine.database import Database, lock
-from reidserve.storage.engine.postgresql import is_passing
+from reidserve.storage.engine.postgresql import is_transient
 from reidserve.storage.paging import PageRequest
 from tests.api.helpers import eventually
 
@@ -29,7 +29,7 @@ def test_a_silent_writer_loses_its_locks_and_its_commit(database):
 
     with pytest.raises(sa.exc.DBAPIError) as raised:
         pause_with_a_lock()
-    assert is_passing(raised.value)
+    assert is_transient(raised.value)
 
 
 def test_a_writer_that_stalls_halfway_through_a_statement_is_ended(database):
@@ -52,7 +52,7 @@ def test_a_writer_that_stalls_halfway_through_a_statement_is_ended(database):
 def test_a_faulty_statement_is_not_worth_another_try(database):
     with pytest.raises(sa.exc.DBAPIError) as raised, database.writing() as connection:
         connection.execute(sa.text("SELECT 1 / 0"))
-    assert not is_passing(raised.value)
+    assert not is_transient(raised.value)
 
 
 def test_a_key_file_holds_on_every_replica_until_it_is_replaced(cluster, tmp_path):

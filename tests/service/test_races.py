@@ -92,7 +92,7 @@ def replica(context, tmp_path):
 
 def found(context, name):
     answer = search.search_crops(context, name, [warm_up.drawn_probe()], search.Query(1000))
-    return sorted(result.image.id for result in answer.results)
+    return sorted(int(result.image_id) for result in answer.results)
 
 
 @contextmanager

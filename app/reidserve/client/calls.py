@@ -27,7 +27,7 @@ from reidserve.client.forms import (
     form_fields,
 )
 from reidserve.client.saving import new_file
-from reidserve.datasets.importing.importing import Summary
+from reidserve.datasets.importing.batches import Summary
 from reidserve.datasets.importing.options import LabelSource, MoreOptions
 from reidserve.datasets.records import ImageLabels
 from reidserve.errors import ReidError

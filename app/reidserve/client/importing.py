@@ -9,8 +9,8 @@ from pydantic import ValidationError
 
 from reidserve.client.calls import Client, FilePath
 from reidserve.client.connection import ServiceError
-from reidserve.datasets.importing.cells import LABELS
-from reidserve.datasets.importing.importing import Loaded, Summary, Tally, list_import, load_batches
+from reidserve.datasets.importing.batches import Loaded, Summary, Tally, list_import, load_batches
+from reidserve.datasets.importing.label_parsing import LABELS
 from reidserve.datasets.importing.options import ImportOptions, LabelSource, MoreOptions
 from reidserve.datasets.importing.sources import open_path
 from reidserve.errors import BadDatasetError

@@ -9,7 +9,7 @@ import numpy as np
 
 from reidserve.arrays import Ints, Pixels
 from reidserve.datasets.dataset import Dataset, FixedSplit
-from reidserve.datasets.importing.importing import list_import
+from reidserve.datasets.importing.batches import list_import
 from reidserve.datasets.importing.options import ImportOptions
 from reidserve.datasets.importing.sources import Files, open_path
 from reidserve.datasets.labels import UNKNOWN, Labels

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from reidserve.cues.networks.elf16 import elf16
 
 from reidserve.cues.handcrafted.colour_histograms import joint_histograms, marginal_histograms
 from reidserve.cues.handcrafted.gog import gog
@@ -9,7 +10,6 @@ from reidserve.cues.handcrafted.hog import hog
 from reidserve.cues.handcrafted.lomo import lomo
 from reidserve.cues.handcrafted.scncd import region_descriptors, scncd
 from reidserve.cues.handcrafted.siltp import siltp
-from reidserve.cues.networks.elf16 import elf16
 from reidserve.imaging import colour
 from reidserve.imaging.cell_hog import cell_hog
 from tests import crops

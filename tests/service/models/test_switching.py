@@ -18,7 +18,7 @@ from reidserve.storage.tables import now
 
 def found(context, gallery):
     answer = search.search_crops(context, gallery.name, [warm_up.drawn_probe()], search.Query(50))
-    return answer.model_id, sorted(result.image.id for result in answer.results)
+    return answer.model_id, sorted(int(result.image_id) for result in answer.results)
 
 
 def interrupted(context, interruption):

@@ -48,7 +48,7 @@ def clean(context):
 def found(context, gallery, **filters):
     query = search.Query(50, Filters(**filters))
     answer = search.search_crops(context, gallery.name, [warm_up.drawn_probe()], query)
-    return sorted(result.image.id for result in answer.results)
+    return sorted(int(result.image_id) for result in answer.results)
 
 
 @pytest.fixture

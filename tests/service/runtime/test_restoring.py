@@ -102,4 +102,4 @@ def test_ids_past_32_bits_and_an_index_from_after_the_backup_do_no_harm(start, a
     run_task(new, jobs.task_of(job))
     assert min(job.id, ids[-1]) > 2**40
     assert jobs.get(new, str(job.id)).state == "succeeded"
-    assert sorted(result.image.id for result in ranking(new, gallery)) == ids
+    assert sorted(int(result.image_id) for result in ranking(new, gallery)) == ids

@@ -118,5 +118,5 @@ def test_a_fine_tuning_job_stores_its_net_and_leaves_no_checkpoint(context, run,
         enrol(context, "tuned", range(700, 724), camera)
     job = run(training.start(context, ["tuned"], activate_on=["tuned"], fine_tune=True))
     assert context.matcher(job.model_id).tuned is not None
-    assert ask(context, 700, "tuned").results[0].image.identity == "700"
+    assert ask(context, 700, "tuned").results[0].identity == "700"
     assert not list(context.settings.data_dir.glob("checkpoint*"))

@@ -106,7 +106,7 @@ def test_each_score_is_the_one_that_verify_gives(context, site, run):
     run(switching.start(context, site, "generic-1"))
     probe = draw_person(STRANGERS[0], 0)
     results = ask(context, site, probe, top_k=12).results
-    pairs = ([file(probe), file(draw_person(int(r.image.identity), 1))] for r in results)
+    pairs = ([file(probe), file(draw_person(int(r.identity), 1))] for r in results)
     scores = [result.score for result in results]
     assert scores == pytest.approx(
         [verify(context, each, 0.05, site).score for each in pairs], abs=0.01
@@ -128,7 +128,7 @@ def add_track(context, name, model, person, frames=600):
 def test_a_long_track_changes_nobody_elses_verdict_whatever_top_k_is(context, site, model):
     def verdicts(person, top_k):
         answer = ask(context, site, draw_person(person, 0), top_k, group_by="identity")
-        own = {r.image.identity: (r.score, r.probability, r.match) for r in answer.results}
+        own = {r.identity: (r.score, r.probability, r.match) for r in answer.results}
         return answer.threshold.score, own
 
     before = {person: verdicts(person, 30) for person in ENROLLED[:4]}

@@ -16,8 +16,8 @@ def test_past_the_shortlist_a_tail_follows_without_changing_the_head(
         for top_k in (2, 50)
     )
     assert short == long[:2]
-    assert long[0].image.id == ids[0]
-    assert sorted(result.image.id for result in long) == ids
+    assert int(long[0].image_id) == ids[0]
+    assert sorted(int(result.image_id) for result in long) == ids
     assert [bool(result.explanation) for result in long] == [True] * 3 + [False] * 5
     scores = [result.score for result in long]
     assert scores == sorted(scores, reverse=True)

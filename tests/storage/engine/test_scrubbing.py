@@ -30,7 +30,7 @@ def gallery(database):
         models.add(connection, "plain", {})
         made = galleries.create(connection, "lobby", "plain")
         wipes.request(connection)
-    assert wipes.carry_out(database, 60)
+    assert wipes.run_pending(database, 60)
     return made
 
 
@@ -73,7 +73,7 @@ def test_deleted_rows_survive_unless_gaps_are_zeroed(
     if not zeroing:
         monkeypatch.setattr(page_gaps.DatabaseFile, "zero_gaps", lambda *_: None)
     gone, kept = churn(database, gallery)
-    assert wipes.carry_out(database, 60)
+    assert wipes.run_pending(database, 60)
     assert gone.isdisjoint(tokens_in(tmp_path)) == zeroing
     assert_whole(database, kept)
 
@@ -85,20 +85,20 @@ def test_the_whole_file_is_checked_only_after_another_program_has_emptied_the_lo
     gone, kept = churn(database, gallery)
     with closing(sqlite3.connect(tmp_path / "reid.db")) as other:
         other.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    assert not wipes.carry_out(database, 0)
-    assert wipes.carry_out(database, 60)
+    assert not wipes.run_pending(database, 0)
+    assert wipes.run_pending(database, 60)
     assert gone.isdisjoint(tokens_in(tmp_path))
     assert_whole(database, kept)
     churn(database, gallery, seed=1, count=3)
-    assert wipes.carry_out(database, 0)
+    assert wipes.run_pending(database, 0)
 
 
 def test_scrubbing_beside_writers_harms_nothing(database, gallery, tmp_path):
     with ThreadPoolExecutor(3) as pool:
         writers = [pool.submit(churn, database, gallery, seed, 1000) for seed in range(3)]
         while not all(writer.done() for writer in writers):
-            wipes.carry_out(database, 0.05)
-    assert wipes.carry_out(database, 60)
+            wipes.run_pending(database, 0.05)
+    assert wipes.run_pending(database, 60)
     for gone, kept in (writer.result() for writer in writers):
         assert gone.isdisjoint(tokens_in(tmp_path))
         assert_whole(database, kept)
@@ -108,5 +108,5 @@ def test_the_log_is_kept_short_without_deletions(database, gallery, tmp_path, mo
     monkeypatch.setattr(scrubbing, "_LONG_LOG_BYTES", 2**16)
     with database.writing() as connection:
         images.add(connection, gallery, [NewImage("a", "image/png", bytes(2**20), ImageLabels())])
-    wipes.carry_out(database, 60)
+    wipes.run_pending(database, 60)
     assert (tmp_path / "reid.db-wal").stat().st_size <= 2**16

@@ -14,7 +14,7 @@ from reidserve.api.inputs.parameters import GalleryName
 from reidserve.api.permissions import ADMIN, SERVER_ADMIN, WRITE, Caller
 from reidserve.api.router import Router
 from reidserve.api.state import AppContext, AppState
-from reidserve.datasets.importing.importing import Summary
+from reidserve.datasets.importing.batches import Summary
 from reidserve.datasets.importing.options import ImportOptions
 from reidserve.datasets.records import ImageLabels, Name
 from reidserve.records.jobs import Accepted

@@ -41,7 +41,7 @@ async def search_gallery(
         else:
             answer = search(state.context, gallery, form.incoming(), form.query())
             audit.note(state.context, "search", gallery)
-        return Answer.of(answer)
+        return answer
 
     return await state.searches.run(work)
 
@@ -58,7 +58,7 @@ async def search_gallery_in_batch(
     def work() -> Outcomes:
         outcomes = search_batch(state.context, gallery, form.incoming(), form.query())
         audit.note(state.context, "search_batch", gallery, probe_count=len(outcomes))
-        return Outcomes.of({"items": outcomes})
+        return Outcomes(items=outcomes)
 
     return await state.batches.run(work)
 
@@ -78,6 +78,6 @@ async def verify_pair(
         files, rate = form.incoming(), form.false_match_rate
         verdict = verify(state.context, files, rate, form.gallery, form.model_id)
         audit.note(state.context, "verify", form.gallery, model_id=verdict.model_id)
-        return Verification.of(verdict)
+        return verdict
 
     return await state.searches.run(work)

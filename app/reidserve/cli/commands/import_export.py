@@ -9,7 +9,7 @@ from reidserve.cli.display.progress_bar import progress_bar
 from reidserve.cli.options import AsJson, Encoding, GalleryName, Overwrite, Pattern, connected
 from reidserve.cli.output import counted, print_json, say, with_flags
 from reidserve.client import Client, import_path
-from reidserve.datasets.importing.importing import Summary
+from reidserve.datasets.importing.batches import Summary
 from reidserve.datasets.importing.options import LabelSource, SheetBoxes
 from reidserve.errors import ReidError
 

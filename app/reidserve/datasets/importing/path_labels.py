@@ -13,8 +13,8 @@ from posixpath import basename, dirname
 from reidserve.datasets.importing import benchmark_layouts as benchmarks
 from reidserve.datasets.importing import non_names
 from reidserve.datasets.importing.benchmark_layouts import Layout
-from reidserve.datasets.importing.cells import LABELS, read_labels
 from reidserve.datasets.importing.file_kinds import images_among, suffix
+from reidserve.datasets.importing.label_parsing import LABELS, read_labels
 from reidserve.datasets.importing.options import ImportOptions
 from reidserve.datasets.importing.path_patterns import LabelsByPath, compile_pattern, match_paths
 from reidserve.datasets.importing.person_folders import BY_FOLDER, classify_folders

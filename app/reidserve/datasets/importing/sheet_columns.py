@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from reidserve.datasets.importing.cells import LABELS
+from reidserve.datasets.importing.label_parsing import LABELS
 from reidserve.errors import BadDatasetError
 from reidserve.imaging.boxes import BoxFormat
 

@@ -10,7 +10,7 @@ from posixpath import basename
 from typing import Any, TextIO
 
 from reidserve.datasets.importing import non_names
-from reidserve.datasets.importing.cells import LABELS, NAMES, read_labels
+from reidserve.datasets.importing.label_parsing import LABELS, NAMES, read_labels
 from reidserve.datasets.importing.options import ImportOptions
 from reidserve.datasets.importing.sheet_columns import (
     COLUMNS,

@@ -16,7 +16,7 @@ from typing import IO, Any
 import numpy as np
 import sqlalchemy as sa
 
-from reidserve.datasets.importing.importing import Loaded, Summary, Tally, list_import, load_batches
+from reidserve.datasets.importing.batches import Loaded, Summary, Tally, list_import, load_batches
 from reidserve.datasets.importing.options import ImportOptions
 from reidserve.datasets.records import Record
 from reidserve.errors import BadImageError

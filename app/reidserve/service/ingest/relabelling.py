@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
-from reidserve.datasets.importing.cells import LABELS, NAMES
+from reidserve.datasets.importing.label_parsing import LABELS, NAMES
 from reidserve.datasets.records import ImageLabels, tidy
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context

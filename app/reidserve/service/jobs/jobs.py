@@ -14,7 +14,7 @@ from reidserve.service.context import Context
 from reidserve.service.errors import BusyError, ConflictError
 from reidserve.service.jobs import queue
 from reidserve.storage.engine.database import lock
-from reidserve.storage.engine.postgresql import is_passing
+from reidserve.storage.engine.postgresql import is_transient
 from reidserve.storage.galleries import galleries
 from reidserve.storage.jobs import chunks, jobs, tasks
 from reidserve.storage.jobs.arguments import (
@@ -184,7 +184,7 @@ def reporter(context: Context, job: Job, observer: Progress = silent) -> Progres
                 with context.database.writing() as connection:
                     advance(connection, job, stage=stage, progress=float(done))
             except sa.exc.DBAPIError as error:
-                if not is_passing(error):
+                if not is_transient(error):
                     raise
                 logger.warning("Job %s goes on, though a report of its progress was lost", job.id)
             last_stage, last_time = stage, time.monotonic()

@@ -20,7 +20,7 @@ from reidserve.service.models.evaluations import evaluate_gallery
 from reidserve.service.models.switching import describe_stored, switch_galleries
 from reidserve.service.models.training import train_model
 from reidserve.service.runtime import faults
-from reidserve.storage.engine.postgresql import is_passing
+from reidserve.storage.engine.postgresql import is_transient
 from reidserve.storage.jobs import arguments, chunks
 from reidserve.storage.jobs.jobs import Job
 from reidserve.storage.jobs.tasks import Task
@@ -62,7 +62,7 @@ def run_task(context: Context, task: Task, observer: Progress = silent) -> None:
         try:
             return _try_task(context, task, observer)
         except Exception as error:
-            if not is_passing(error):
+            if not is_transient(error):
                 raise
             logger.warning("%s was cut off from the database, and resumes", workflow_id(task))
             context.queue.pause()
@@ -79,7 +79,7 @@ def _try_task(context: Context, task: Task, observer: Progress) -> None:
     except ReidError as error:
         jobs.fail(context, task, str(error))
     except Exception as error:
-        if is_passing(error):
+        if is_transient(error):
             raise
         logger.exception("Job %s failed", task.job_id)
         unexpected = f"The job hit an unexpected {type(error).__name__}. See the worker's log."

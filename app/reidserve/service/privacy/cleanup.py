@@ -78,7 +78,7 @@ def _run_throttled(context: Context, batch: Callable[[], bool]) -> bool:
         return False
     time.sleep(_REST_PER_WORK * (time.monotonic() - start))
     start = time.monotonic()
-    wipes.carry_out(context.database, _WIPE_SECONDS)
+    wipes.run_pending(context.database, _WIPE_SECONDS)
     time.sleep(_REST_PER_WORK * (time.monotonic() - start))
     return True
 

@@ -79,7 +79,7 @@ def erase_person(context: Context, gallery_name: str, name: str) -> Erasure:
         details = {"person_id": opaque_id, "image_count": len(ids), "models": trained}
         audit.record(connection, "erase_person", gallery.name, **details)
     context.indexes.erase(gallery.id, ids)
-    wipes.carry_out(context.database, _REQUEST_WIPE_SECONDS)
+    wipes.run_pending(context.database, _REQUEST_WIPE_SECONDS)
     return Erasure(image_count=len(ids), models=trained, jobs=running)
 
 
@@ -94,7 +94,7 @@ def erase_gallery(context: Context, name: str) -> Erasure:
         audit.record(connection, "delete_gallery", gallery.name, **details)
     index_refresh.prune(context)
     cleanup.purge_gallery(context, gallery.id)
-    wipes.carry_out(context.database, _REQUEST_WIPE_SECONDS)
+    wipes.run_pending(context.database, _REQUEST_WIPE_SECONDS)
     return Erasure(image_count=gallery.image_count, models=trained, jobs=_still_training(trainings))
 
 
@@ -128,13 +128,13 @@ def erase_model(context: Context, model_id: str, within: GalleryScope = None) ->
     context.model_cache.drop_deleted()
     index_refresh.prune(context)
     cleanup.clean_descriptors(context)
-    wipes.carry_out(context.database, _REQUEST_WIPE_SECONDS)
+    wipes.run_pending(context.database, _REQUEST_WIPE_SECONDS)
 
 
 def sweep(context: Context) -> None:
     """Finish erasures that a long reader or a crash held up, or that another process made."""
     context.model_cache.drop_deleted()
-    wipes.carry_out(context.database, _SWEEP_WIPE_SECONDS)
+    wipes.run_pending(context.database, _SWEEP_WIPE_SECONDS)
 
 
 def _stop_imports(connection: sa.Connection, gallery_id: int, reason: str) -> None:

@@ -14,7 +14,7 @@ import faiss
 from threadpoolctl import threadpool_limits
 
 from reidserve.host.priority import mark_as_bulk
-from reidserve.storage.engine.postgresql import is_passing
+from reidserve.storage.engine.postgresql import is_transient
 
 logger = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def repeating(work: Callable[[], None], seconds: float, wait: bool = False) -> I
             try:
                 work()
             except Exception as error:
-                if is_passing(error):
+                if is_transient(error):
                     logger.warning("%s was cut off from the database", work.__qualname__)
                     stopped.wait(_RECONNECT_SECONDS)
                 else:

@@ -14,9 +14,9 @@ from reidserve.errors import BadImageError
 from reidserve.imaging.quality import assess
 from reidserve.matching.calibration import FALSE_MATCH_RATE, Rivals
 from reidserve.matching.matcher import SMALL_GALLERY, Matcher
-from reidserve.matching.ranking.explanation import Explanation, explain
+from reidserve.matching.ranking.explanation import explain
 from reidserve.matching.ranking.ranker import Ranking
-from reidserve.records.search import Decision, Notice, Threshold
+from reidserve.records.search import Answer, Notice, Outcome, Result
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.service.ingest.intake import Crop, Intake, decode_accepted
@@ -24,37 +24,8 @@ from reidserve.service.limits import IncomingFile
 from reidserve.service.runtime.timing import note, stage
 from reidserve.service.search.decisions import decide, shows_person
 from reidserve.storage.galleries import descriptors, images
-from reidserve.storage.galleries.images import Image
 from reidserve.storage.index.gallery_index import GalleryIndex, StaleIndexError
 from reidserve.storage.index.selection import Filters, GroupBy, Hits, Selection
-
-
-@dataclass(frozen=True)
-class Result:
-    rank: int
-    image: Image
-    score: float
-    probability: float | None
-    match: bool | None
-    explanation: Explanation | None = None
-
-
-@dataclass(frozen=True)
-class Answer:
-    model_id: str
-    decision: Decision
-    threshold: Threshold | None
-    results: list[Result]
-    warnings: list[Notice]
-
-
-@dataclass(frozen=True)
-class BatchItem:
-    """What became of one probe of a batch: it has an answer or an error."""
-
-    filename: str
-    answer: Answer | None = None
-    error: str | None = None
 
 
 @dataclass(frozen=True)
@@ -98,7 +69,7 @@ def search_crops(
 
 def search_batch(
     context: Context, gallery_name: str, files: Sequence[IncomingFile], query: Query
-) -> list[BatchItem]:
+) -> list[Outcome]:
     """Rank a gallery for each file by itself, all under one model. A bad file fails alone."""
     limits.check_batch(context.settings, len(files), query.top_k)
     intake = Intake(context.settings)
@@ -118,7 +89,10 @@ def search_batch(
         return list(map(_Probe, matcher.describe(pixels, context.extractor)[:, None], warnings))
 
     answers = dict(zip(crops, _search(context, gallery_name, describe, query), strict=True))
-    return [BatchItem(file.name, answers.get(at), errors.get(at)) for at, file in enumerate(files)]
+    return [
+        Outcome(filename=file.name, answer=answers.get(at), error=errors.get(at))
+        for at, file in enumerate(files)
+    ]
 
 
 def search_stored(context: Context, gallery_name: str, image_id: str, query: Query) -> Answer:
@@ -209,19 +183,27 @@ def _answer(
         explained = explain(matcher, probe.shots, shortlist, rows)
         explanations = dict(zip(hits.ids[rows].tolist(), explained, strict=True))
     results = [
-        Result(
-            place + 1,
-            records[image_id],
-            float(shown.scores[place]),
-            verdict.probabilities[place],
-            verdict.matches[place],
-            explanations.get(image_id),
+        Result.of(
+            {
+                "rank": place + 1,
+                "image": records[image_id],
+                "score": shown.scores[place],
+                "probability": verdict.probabilities[place],
+                "match": verdict.matches[place],
+                "explanation": explanations.get(image_id),
+            }
         )
         for place, image_id in enumerate(image_ids)
     ]
     note("results", start)
     warnings = [*probe.warnings, *map(_unknown_camera, hits.unknown_cameras)]
-    return Answer(index.model_id, verdict.decision, verdict.threshold, results, warnings)
+    return Answer(
+        model_id=index.model_id,
+        decision=verdict.decision,
+        threshold=verdict.threshold,
+        warnings=warnings,
+        results=results,
+    )
 
 
 def _vectors(connection: sa.Connection, matcher: Matcher, image_ids: Ints | list[int]) -> Halves:

@@ -67,7 +67,7 @@ def wait_for_server(engine: sa.Engine) -> None:
                 time.sleep(_RECONNECT_SECONDS)
 
 
-def is_passing(error: BaseException) -> bool:
+def is_transient(error: BaseException) -> bool:
     """Whether a transaction was cut off for a reason that says nothing against trying again."""
     # Only psycopg's errors have a `sqlstate`. Importing it would slow a start on SQLite.
     if not (isinstance(error, sa.exc.DBAPIError) and hasattr(error.orig, "sqlstate")):

@@ -26,7 +26,7 @@ def request(connection: sa.Connection) -> None:
         connection.execute(pending_wipes.insert())
 
 
-def carry_out(database: Database, seconds: float) -> bool:
+def run_pending(database: Database, seconds: float) -> bool:
     """Wipe what is pending, taking about this long at most. False if some still is.
 
     This is also what keeps the log short, so a server calls it every so often.

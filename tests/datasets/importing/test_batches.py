@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from reidserve.datasets.importing.importing import Tally, list_import, load_batches
+from reidserve.datasets.importing.batches import Tally, list_import, load_batches
 from reidserve.datasets.importing.options import ImportOptions
 from reidserve.datasets.importing.sources import File, open_path
 from reidserve.errors import BadDatasetError
@@ -64,7 +64,7 @@ def test_keys_follow_name_and_content_and_copies_and_large_files_are_skipped():
 
 
 def test_a_client_can_read_an_import_without_heavy_libraries():
-    code = "import sys, reidserve.datasets.importing.importing; print(*sys.modules)"
+    code = "import sys, reidserve.datasets.importing.batches; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"numpy", "numba", "torch", "sqlalchemy", "fastapi"} & set(loaded)
 

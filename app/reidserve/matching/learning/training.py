@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from reidserve.arrays import Floats, Ints
 from reidserve.cues.extractor import Extractor
-from reidserve.cues.features import Features, select
+from reidserve.cues.features import select
 from reidserve.cues.fingerprints import fingerprints, seen_by_networks
 from reidserve.datasets.dataset import Dataset
 from reidserve.datasets.labels import Labels
@@ -86,14 +86,6 @@ def read_sample(
         images = np.union1d(images, earlier.images)
     features = describe(dataset, images, descriptors, extractor, progress)
     return Sample(images, features, dataset.labels.select(images))
-
-
-def describe_sample(
-    dataset: Dataset, descriptors: frozenset[str], extractor: Extractor, progress: Progress
-) -> tuple[Features, Labels]:
-    """The raw descriptors and labels of the images that training reads."""
-    sample = read_sample(dataset, descriptors, extractor, progress)
-    return sample.features, sample.labels
 
 
 def divide(thumbnails: Floats, labels: Labels, share: float) -> tuple[Pairs, Pairs | None]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from reidserve.cues.networks.elf16 import elf16
 
 from reidserve.cues.handcrafted.colour_histograms import joint_histograms, marginal_histograms
+from reidserve.cues.handcrafted.elf16 import elf16
 from reidserve.cues.handcrafted.gog import gog
 from reidserve.cues.handcrafted.hog import hog
 from reidserve.cues.handcrafted.lomo import lomo

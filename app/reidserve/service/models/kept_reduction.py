@@ -38,7 +38,8 @@ def earlier_pca(
         images = np.flatnonzero(np.isin(read.image_ids, image_ids) & (labels.person != UNKNOWN))
         if len(images) == len(image_ids):
             with suppress(ImageGoneError, IncompatibleModelError, WeightsUnavailableError):
-                read.copy(images)
+                for image in images.tolist():
+                    read.files.read(image)  # Once copied, it outlasts a deletion.
                 return EarlierPca(context.matcher(model_id).reduction, images)
     return None
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import IO, overload
+from typing import IO
 
 import numpy as np
 import sqlalchemy as sa
@@ -39,7 +39,7 @@ class Labelled:
     image_ids: Ints
     gallery_ids: Ints
     """The gallery of each image."""
-    files: "_Files"
+    files: "_StoredCrops"
 
     def of(self, gallery_ids: Sequence[int]) -> Dataset:
         """The data set, with labels on these galleries' images only."""
@@ -47,11 +47,6 @@ class Labelled:
         kept = np.isin(self.gallery_ids, gallery_ids) & ~self.files.gone
         person = np.where(kept, labels.person, UNKNOWN)
         return replace(self.dataset, labels=replace(labels, person=person))
-
-    def copy(self, images: Ints) -> None:
-        """Copy these images' files now, so that a later deletion cannot stop their use."""
-        for image in images.tolist():
-            self.files.read(image)
 
 
 @contextmanager
@@ -80,8 +75,8 @@ def labelled_images(
                 if image.identity_id is not None:
                     identity_ids[person].add(image.identity_id)
             ids = [image.id for image in records]
-            files = _Files(context, spool, ids)
-            dataset = Dataset(name, _StoredCrops(files, range(len(records))), labels)
+            files = _StoredCrops(context, spool, ids)
+            dataset = Dataset(name, files, labels)
             owners = np.array([image.gallery_id for image in records], np.int64)
             cameras = dict.fromkeys(each.camera for each in records if each.camera is not None)
             read = Labelled(
@@ -123,8 +118,8 @@ def _codes(values: Iterable[Hashable]) -> Ints:
     return np.array(coded, np.int64)
 
 
-class _Files:
-    """Copies of the images' files in one temporary file, by their numbers in the data set."""
+class _StoredCrops(Sequence[Pixels]):
+    """Copies of the images' files in one temporary file, decoded when they are asked for."""
 
     def __init__(self, context: Context, spool: IO[bytes], ids: Sequence[int]) -> None:
         self.gone = np.zeros(len(ids), bool)
@@ -152,24 +147,8 @@ class _Files:
             self._spool.seek(start)
             return self._spool.read(size)
 
-
-class _StoredCrops(Sequence[Pixels]):
-    """Reads and decodes an image when it is asked for."""
-
-    def __init__(self, files: _Files, places: range) -> None:
-        self._files = files
-        self._places = places
-
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self._ids)
 
-    @overload
-    def __getitem__(self, place: int) -> Pixels: ...
-
-    @overload
-    def __getitem__(self, place: slice) -> Sequence[Pixels]: ...
-
-    def __getitem__(self, place: int | slice) -> Pixels | Sequence[Pixels]:
-        if isinstance(place, slice):
-            return _StoredCrops(self._files, self._places[place])
-        return decode_accepted(self._files.read(self._places[place]))
+    def __getitem__(self, place: int) -> Pixels:  # type: ignore[override]  # Nothing takes slices.
+        return decode_accepted(self.read(place))

@@ -1,6 +1,7 @@
 """One server's metrics, in Prometheus's text format."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from prometheus_client import (
     CollectorRegistry,
@@ -11,8 +12,6 @@ from prometheus_client import (
     disable_created_metrics,
     generate_latest,
 )
-
-from reidserve.service.runtime.monitoring import Holdings
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30, 120)
 
@@ -27,19 +26,14 @@ class Metrics:
         self._requests = Counter(
             "reid_requests", "Requests answered.", ["method", "route", "status"], registry=registry
         )
-        self._durations = Histogram(
+        timer = partial(Histogram, registry=registry, buckets=_BUCKETS)
+        self._durations = timer(
             "reid_request_seconds",
             "Time from a request's headers to the end of its answer.",
             ["method", "route"],
-            registry=registry,
-            buckets=_BUCKETS,
         )
-        self._stages = Histogram(
-            "reid_stage_seconds",
-            "A request's time in each stage.",
-            ["route", "stage"],
-            registry=registry,
-            buckets=_BUCKETS,
+        self._stages = timer(
+            "reid_stage_seconds", "A request's time in each stage.", ["route", "stage"]
         )
         self._queued = Gauge(
             "reid_queued_requests", "Requests in a lane.", ["lane", "state"], registry=registry
@@ -61,12 +55,12 @@ class Metrics:
         return generate_latest(self._registry)
 
 
-def holdings_text(holdings: Holdings) -> bytes:
+def holdings_text(images_by_gallery: Mapping[str, int], jobs_by_state: Mapping[str, int]) -> bytes:
     """Gallery sizes and job counts. They depend on the key, so each scrape has its own registry."""
     registry = CollectorRegistry()
     for name, meaning, label, values in (
-        ("reid_gallery_images", "Images in a gallery.", "gallery", holdings.images_by_gallery),
-        ("reid_jobs", "Jobs in a state.", "state", holdings.jobs_by_state),
+        ("reid_gallery_images", "Images in a gallery.", "gallery", images_by_gallery),
+        ("reid_jobs", "Jobs in a state.", "state", jobs_by_state),
     ):
         gauge = Gauge(name, meaning, [label], registry=registry)
         for key, value in values.items():

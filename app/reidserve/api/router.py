@@ -34,7 +34,9 @@ class GuardedRoute(APIRoute):
 
     def pool(self, state: State) -> RequestPool:
         """The pool in which this route's requests queue, if they carry files."""
-        return state.uploads
+        if "search" not in self.tags:
+            return state.uploads
+        return state.batches if self.path.endswith("/batch") else state.searches
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
@@ -66,8 +68,8 @@ class GuardedRoute(APIRoute):
 class Router(APIRouter):
     """The routes on one subject, which need a key."""
 
-    def __init__(self, tag: str, prefix: str = "", guard: type[APIRoute] = GuardedRoute) -> None:
-        super().__init__(prefix=prefix, tags=[tag], route_class=guard)
+    def __init__(self, tag: str, prefix: str = "") -> None:
+        super().__init__(prefix=prefix, tags=[tag], route_class=GuardedRoute)
 
     def endpoint(
         self,

@@ -43,25 +43,12 @@ _PAGE_SIZE = 1000
 """The most items that a page holds, and the most keys that a lookup takes."""
 
 
-class Client:
+class Client(Connection):
     """A connection to one server, which threads may share.
 
     A call is sent again up to `retries` times if the connection fails and repeating it is safe,
     and for up to `busy_seconds` while the server's queue is full.
     """
-
-    def __init__(
-        self,
-        url: str,
-        api_key: str,
-        *,
-        retries: int = 3,
-        busy_seconds: float = 300,
-        transport: httpx.BaseTransport | None = None,
-    ) -> None:
-        connection = Connection(url, api_key, retries, busy_seconds, transport)
-        self._send = connection.send
-        self.http = connection.http
 
     def __enter__(self) -> Self:
         return self

@@ -71,9 +71,10 @@ class Connection:
         self,
         url: str,
         api_key: str,
-        retries: int,
-        busy_seconds: float,
-        transport: httpx.BaseTransport | None,
+        *,
+        retries: int = 3,
+        busy_seconds: float = 300,
+        transport: httpx.BaseTransport | None = None,
     ) -> None:
         if not api_key or not api_key.isprintable() or api_key != api_key.strip():
             raise ReidError("The API key is empty, or has a line break or spaces around it.")
@@ -89,7 +90,7 @@ class Connection:
             transport=transport,
         )
 
-    def send(
+    def _send(
         self,
         method: str,
         path: str,

@@ -107,9 +107,6 @@ def _upload(client: Client, gallery: str, batch: Sequence[Loaded], tally: Tally)
         tally.skip(records[0], str(error))
         return []
     for record, receipt in zip(records, receipts, strict=True):
-        if receipt.error:
-            tally.skip(record, receipt.error)
-        elif not receipt.existing:
-            tally.store(record, existing=False)
-            tally.warn(each.code for each in receipt.warnings)
+        if not receipt.existing:
+            tally.count(record, receipt)
     return [each for each, receipt in zip(batch, receipts, strict=True) if receipt.existing]

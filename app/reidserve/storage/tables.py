@@ -1,6 +1,7 @@
 """The schema. A change here needs a revision in migrations/, and a test holds the two together."""
 
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -52,6 +53,17 @@ def _parent(name: str, target: str, **options: Any) -> sa.Column[Any]:
     return sa.Column(name, sa.ForeignKey(target, ondelete="CASCADE"), nullable=False, **options)
 
 
+def _child(key: str, target: str, name: str, *parts: Any) -> sa.Table:
+    """A table whose primary key starts with that of a parent row, with which its rows go."""
+    return sa.Table(name, metadata, _parent(key, target, primary_key=True), *parts)
+
+
+_per_model = partial(_child, "model_id", "models.id")
+_per_gallery = partial(_child, "gallery_id", "galleries.id")
+_per_image = partial(_child, "image_id", "images.id")
+_per_job = partial(_child, "job_id", "jobs.id")
+
+
 def _task_columns() -> list[sa.Column[int]]:
     """The counters that jobs and chunks share. `storage.jobs.tasks` explains them."""
     names = ("attempt", "beats", "crashes")
@@ -64,7 +76,7 @@ models = _numbered(
     sa.Column("preset", sa.Text),
     sa.Column("provenance", sa.JSON, nullable=False),
     sa.Column("validation", sa.JSON(none_as_null=True)),
-    sa.Column("people_count", sa.Integer, nullable=False),
+    sa.Column("people_count", sa.Integer, nullable=False, default=0),
     key="number",
 )
 
@@ -77,10 +89,8 @@ reductions = sa.Table(
 )
 
 # A built-in model has no row here: it is made from code.
-model_files = sa.Table(
+model_files = _per_model(
     "model_files",
-    metadata,
-    _parent("model_id", "models.id", primary_key=True),
     sa.Column("reduction_id", sa.ForeignKey("reductions.id"), nullable=False),
     sa.Column("settings", sa.JSON, nullable=False),
     sa.Column("ranker", sa.LargeBinary, nullable=False),
@@ -106,10 +116,8 @@ identities = _numbered(
     sa.Index(None, "gallery_id", "id"),
 )
 
-model_people = sa.Table(
+model_people = _per_model(
     "model_people",
-    metadata,
-    _parent("model_id", "models.id", primary_key=True),
     _parent("identity_id", "identities.id", primary_key=True, index=True),
 )
 
@@ -147,18 +155,14 @@ model_links = sa.Table(
     sqlite_autoincrement=True,
 )
 
-image_files = sa.Table(
+image_files = _per_image(
     "image_files",
-    metadata,
-    _parent("image_id", "images.id", primary_key=True),
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
 
 # A digest of each entry of an image's metadata, so that a filter is a look-up on any database.
-image_tags = sa.Table(
+image_tags = _per_image(
     "image_tags",
-    metadata,
-    _parent("image_id", "images.id", primary_key=True),
     sa.Column("digest", sa.LargeBinary, primary_key=True),
     sa.Index(None, "digest", "image_id"),
 )
@@ -179,27 +183,21 @@ confirmations = _numbered(
     sa.Column("former_name", sa.Text, index=True),
 )
 
-descriptors = sa.Table(
+descriptors = _per_image(
     "descriptors",
-    metadata,
-    _parent("image_id", "images.id", primary_key=True),
     sa.Column("reduction_id", sa.Text, primary_key=True),
     sa.Column("vector", sa.LargeBinary, nullable=False),
 )
 
 # Galleries that may hold descriptors which none of their models can use, past some image id.
-descriptor_cleanups = sa.Table(
+descriptor_cleanups = _per_gallery(
     "descriptor_cleanups",
-    metadata,
-    _parent("gallery_id", "galleries.id", primary_key=True),
     sa.Column("after_id", sa.BigInteger, nullable=False),
 )
 
 # Which images each revision relabelled or deleted, so that an index reads only what it missed.
-image_changes = sa.Table(
+image_changes = _per_gallery(
     "image_changes",
-    metadata,
-    _parent("gallery_id", "galleries.id", primary_key=True),
     sa.Column("revision", sa.BigInteger, primary_key=True),
     sa.Column("image_id", sa.BigInteger, primary_key=True),
 )
@@ -208,11 +206,11 @@ jobs = _numbered(
     "jobs",
     sa.Column("kind", sa.Text, nullable=False),
     sa.Column("arguments", sa.JSON, nullable=False),
-    sa.Column("state", sa.Text, nullable=False, index=True),
-    sa.Column("stage", sa.Text, nullable=False),
-    sa.Column("progress", sa.Float, nullable=False),
+    sa.Column("state", sa.Text, nullable=False, index=True, default="queued"),
+    sa.Column("stage", sa.Text, nullable=False, default="queued"),
+    sa.Column("progress", sa.Float, nullable=False, default=0),
     sa.Column("model_id", sa.Text),  # It stays when the model is deleted.
-    sa.Column("activations", sa.JSON, nullable=False),
+    sa.Column("activations", sa.JSON, nullable=False, default=list),
     sa.Column("error", sa.Text),
     sa.Column("finished_at", _UtcDateTime),
     sa.Column("resume_at", sa.Integer, nullable=False, default=0),
@@ -230,63 +228,49 @@ chunks = _numbered(
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
 
-checkpoints = sa.Table(
+checkpoints = _per_job(
     "checkpoints",
-    metadata,
-    _parent("job_id", "jobs.id", primary_key=True),
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
 
 # A deleted gallery's id stays, so that its jobs never come within the scope of a limited key.
-job_galleries = sa.Table(
+job_galleries = _per_job(
     "job_galleries",
-    metadata,
-    _parent("job_id", "jobs.id", primary_key=True),
     sa.Column("gallery_id", sa.BigInteger, primary_key=True, index=True),
 )
 
 # Galleries that a job is about to switch. Uploads describe their images for the coming model too.
-switches = sa.Table(
+switches = _per_gallery(
     "switches",
-    metadata,
-    _parent("gallery_id", "galleries.id", primary_key=True),
     _parent("job_id", "jobs.id", primary_key=True),
     sa.Column("model_id", sa.ForeignKey("models.id"), nullable=False),
     sa.Column("described", sa.Boolean, nullable=False),
 )
 
 # Until when each server asks a switch to wait, while it builds its indexes under the coming model.
-switch_holds = sa.Table(
+switch_holds = _per_job(
     "switch_holds",
-    metadata,
-    _parent("job_id", "jobs.id", primary_key=True),
     sa.Column("server", sa.Text, primary_key=True),
     sa.Column("until", _UtcDateTime, nullable=False),
 )
 
-reports = sa.Table(
+reports = _per_job(
     "reports",
-    metadata,
-    _parent("job_id", "jobs.id", primary_key=True),
     sa.Column("figures", sa.JSON, nullable=False),
     sa.Column("html", sa.Text, nullable=False),
 )
 
 # An uploaded archive, in pieces, until its job ends. Here any machine's worker can reach it.
-archive_parts = sa.Table(
+archive_parts = _per_job(
     "archive_parts",
-    metadata,
-    _parent("job_id", "jobs.id", primary_key=True),
     sa.Column("number", sa.Integer, primary_key=True),
     _parent("gallery_id", "galleries.id"),
     sa.Column("content", sa.LargeBinary, nullable=False),
 )
 
 # Apart from the job, since the paths of skipped files can hold names.
-import_summaries = sa.Table(
+import_summaries = _per_job(
     "import_summaries",
-    metadata,
-    _parent("job_id", "jobs.id", primary_key=True),
     _parent("gallery_id", "galleries.id"),
     sa.Column("summary", sa.JSON, nullable=False),
     sa.Column("lists_files", sa.Boolean, nullable=False),

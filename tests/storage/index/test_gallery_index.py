@@ -123,7 +123,9 @@ def test_the_index_follows_an_erasure(lobby):
     gone, kept = lobby.add(3, identity="a"), lobby.add(2, identity="b")
     assert lobby.search() == gone + kept
     with lobby.change() as (connection, gallery):
-        images.delete_person(connection, gallery, identities.id_of(connection, gallery.id, "a"))
+        images.delete_person(
+            connection, gallery, identities.by_name(connection, gallery.id, "a").id
+        )
     assert lobby.search() == kept
 
 
@@ -135,7 +137,9 @@ def test_erasing_a_person_takes_no_more_steps_in_a_larger_gallery(lobby):
         with lobby.change() as (connection, gallery):
             driver = connection.connection.driver_connection
             driver.set_progress_handler(lambda: counted.append(1), 1)
-            images.delete_person(connection, gallery, identities.id_of(connection, gallery.id, "a"))
+            images.delete_person(
+                connection, gallery, identities.by_name(connection, gallery.id, "a").id
+            )
             driver.set_progress_handler(None, 1)
         return len(counted)
 

@@ -12,6 +12,7 @@ from reidserve.roles import Role
 
 PresetName = Annotated[str, GetPydanticSchema(lambda *_: literal_schema([*PRESET_NAMES]))]
 MethodName = Annotated[str, GetPydanticSchema(lambda *_: literal_schema([*PRESET_NAMES, *BUILTIN]))]
+Names = Annotated[list[Name], Field(max_length=1000)]
 
 
 class Incoming(BaseModel):
@@ -42,7 +43,7 @@ class ImageLabels(Incoming):
 
 
 class Keys(Incoming):
-    upload_keys: list[Name] = Field(max_length=1000)
+    upload_keys: Names
 
 
 class Renaming(Incoming):
@@ -50,18 +51,12 @@ class Renaming(Incoming):
 
 
 class Training(Incoming):
-    galleries: list[Name] = Field(
-        min_length=1,
-        max_length=1000,
-        description="Whose labelled images to train on.",
-        examples=[["labelled"]],
+    galleries: Names = Field(
+        min_length=1, description="Whose labelled images to train on.", examples=[["labelled"]]
     )
     preset: PresetName = "default"
-    activate_on: list[Name] = Field(
-        [],
-        max_length=1000,
-        description="Galleries to switch to the new model.",
-        examples=[["lobby"]],
+    activate_on: Names = Field(
+        [], description="Galleries to switch to the new model.", examples=[["lobby"]]
     )
     shared_identities: bool = Field(
         False, description="Whether one name in two galleries is one person."

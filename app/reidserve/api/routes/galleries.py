@@ -28,13 +28,13 @@ def create_gallery(context: AppContext, gallery: GalleryName) -> Gallery:
 
     A new gallery is served by the built-in model. An existing one is returned unchanged.
     """
-    return Gallery.of(galleries.ensure(context, gallery))
+    return galleries.ensure(context, gallery)
 
 
 @router.endpoint("GET", "/{gallery}", SEARCH)
 def get_gallery(context: AppContext, gallery: GalleryName) -> Gallery:
     """Show a gallery."""
-    return Gallery.of(galleries.get(context, gallery))
+    return galleries.get(context, gallery)
 
 
 @router.endpoint("GET", "/{gallery}/census", SEARCH)
@@ -55,7 +55,7 @@ def set_retention(context: AppContext, gallery: GalleryName, body: Retention) ->
 
     It holds for the images that are there too, labelled or not, and erases older ones soon.
     """
-    return Gallery.of(retention.set_period(context, gallery, body.days))
+    return retention.set_period(context, gallery, body.days)
 
 
 @router.endpoint("PUT", "/{gallery}/model", WRITE, status=202, errors=[429])

@@ -35,7 +35,7 @@ def list_identities(
 @router.endpoint("GET", "/{name:path}", SEARCH)
 def get_identity(context: AppContext, gallery: GalleryName, name: IdentityName) -> Identity:
     """Show an identity."""
-    return Identity.of(identities.get(context, gallery, name))
+    return identities.get(context, gallery, name)
 
 
 @router.endpoint("PATCH", "/{name:path}", WRITE)
@@ -43,7 +43,7 @@ def rename_identity(
     context: AppContext, gallery: GalleryName, name: IdentityName, body: Renaming
 ) -> Identity:
     """Rename an identity, or merge it into another."""
-    return Identity.of(identities.rename(context, gallery, name, body.name))
+    return identities.rename(context, gallery, name, body.name)
 
 
 @router.endpoint("DELETE", "/{name:path}", WRITE)

@@ -78,8 +78,7 @@ async def import_model(state: AppState, form: Annotated[ModelFile, File()]) -> M
 
     No gallery is switched.
     """
-    model = await state.uploads.run(lambda: model_files.import_model(state.context, form.file.file))
-    return Model.of(model)
+    return await state.uploads.run(lambda: model_files.import_model(state.context, form.file.file))
 
 
 @router.endpoint(

@@ -19,7 +19,7 @@ def read_metrics(state: AppState, caller: Caller) -> Response:
 
     A key that is limited to galleries gets only their sizes and their jobs.
     """
-    text = holdings_text(monitoring.holdings(state.context, caller.galleries))
+    text = holdings_text(*monitoring.holdings(state.context, caller.galleries))
     if caller.galleries is None:
         text += state.metrics.text()
     return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -22,17 +22,8 @@ def train_model(context: AppContext, caller: Caller, body: Training) -> Accepted
     Trains on the galleries' labelled images, then switches those in `activate_on`.
     """
     caller.check_galleries(*body.galleries, *body.activate_on)
-    return Accepted.of(
-        training.start(
-            context,
-            body.galleries,
-            body.preset,
-            body.activate_on,
-            body.shared_identities,
-            body.force,
-            body.fine_tune,
-        )
-    )
+    options = body.model_dump(exclude={"galleries", "preset"})
+    return Accepted.of(training.start(context, body.galleries, body.preset, **options))
 
 
 @router.endpoint("GET", "", SEARCH)
@@ -45,7 +36,7 @@ def list_models(context: AppContext, caller: Caller, paging: Paging) -> Page[Mod
 def get_model(context: AppContext, caller: Caller, model_id: Name) -> ModelWithPeople:
     """Show a model, and whom it was trained on."""
     model, people = models.get(context, model_id, caller.galleries)
-    return ModelWithPeople(**dict(Model.of(model)), people=people)
+    return ModelWithPeople(**dict(model), people=people)
 
 
 @router.endpoint("DELETE", "/{model_id}", ADMIN, status=204, errors=[409])

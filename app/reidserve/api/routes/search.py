@@ -7,21 +7,14 @@ from fastapi import File
 from reidserve.api.inputs.forms import BatchSearch, Pair, Search
 from reidserve.api.inputs.parameters import GalleryName
 from reidserve.api.permissions import SEARCH, Caller
-from reidserve.api.request_pool import RequestPool
-from reidserve.api.router import GuardedRoute, Router
-from reidserve.api.state import AppState, State
+from reidserve.api.router import Router
+from reidserve.api.state import AppState
 from reidserve.records.search import Answer, Outcomes, Verification
 from reidserve.service.privacy import audit
 from reidserve.service.search.search import search, search_batch, search_stored
 from reidserve.service.search.verification import verify
 
-
-class _SearchRoute(GuardedRoute):
-    def pool(self, state: State) -> RequestPool:
-        return state.batches if self.path.endswith("/batch") else state.searches
-
-
-router = Router("search", guard=_SearchRoute)
+router = Router("search")
 _ERRORS = (409, 429, 503)
 
 

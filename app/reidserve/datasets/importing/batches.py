@@ -2,15 +2,16 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from reidserve.datasets.importing.options import ImportOptions
+from reidserve.datasets.importing.options import DEFAULT_OPTIONS, ImportOptions
 from reidserve.datasets.importing.path_labels import list_images
 from reidserve.datasets.importing.sheet_files import find_sheet, folded, list_sheet
 from reidserve.datasets.importing.sources import Files
 from reidserve.datasets.records import ImageLabels, Listing, Record, Skipped
 from reidserve.errors import BadDatasetError
+from reidserve.records.uploads import Receipt
 
 _NAMES_SHOWN = 8
 
@@ -76,8 +77,13 @@ class Tally:
         self._already_stored += existing
         self._differing += other is not None
 
-    def warn(self, codes: Iterable[str]) -> None:
-        self._warnings.update(codes)
+    def count(self, record: Record, receipt: Receipt, other: ImageLabels | None = None) -> None:
+        """Count an uploaded image as stored or skipped, going by its receipt."""
+        if receipt.error:
+            self.skip(record, receipt.error)
+        else:
+            self.store(record, receipt.existing, other)
+            self._warnings.update(each.code for each in receipt.warnings if not receipt.existing)
 
     def skip(self, record: Record, reason: str) -> None:
         self._skipped.append(Skipped(record.path, reason))
@@ -108,9 +114,10 @@ class Tally:
         )
 
 
-def list_import(files: Files, options: ImportOptions | None = None, sheets: bool = True) -> Listing:
+def list_import(
+    files: Files, options: ImportOptions = DEFAULT_OPTIONS, sheets: bool = True
+) -> Listing:
     """Find at least one image, and its labels. No image is read."""
-    options = options or ImportOptions()
     if options.pattern and options.labels == "none":
         raise BadDatasetError("A pattern reads labels, and labels=none reads none. Give only one.")
     faults = [Skipped(path, file.fault) for path, file in files.items() if file.fault]

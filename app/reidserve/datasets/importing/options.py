@@ -12,7 +12,7 @@ SheetBoxes = Literal[BoxFormat, "none"]
 
 
 class ImportOptions(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
     labels: LabelSource = Field(
         default="auto",
@@ -46,6 +46,9 @@ class ImportOptions(BaseModel):
     relabel: bool = Field(
         default=False, description="Give images that are stored already the labels of this import."
     )
+
+
+DEFAULT_OPTIONS = ImportOptions()
 
 
 class MoreOptions(TypedDict, total=False):

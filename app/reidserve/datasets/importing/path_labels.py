@@ -15,7 +15,7 @@ from reidserve.datasets.importing import non_names
 from reidserve.datasets.importing.benchmark_layouts import Layout
 from reidserve.datasets.importing.file_kinds import images_among, suffix
 from reidserve.datasets.importing.label_parsing import LABELS, read_labels
-from reidserve.datasets.importing.options import ImportOptions
+from reidserve.datasets.importing.options import DEFAULT_OPTIONS, ImportOptions
 from reidserve.datasets.importing.path_patterns import LabelsByPath, compile_pattern, match_paths
 from reidserve.datasets.importing.person_folders import BY_FOLDER, classify_folders
 from reidserve.datasets.records import Listing, Record, Skipped
@@ -35,9 +35,8 @@ _SPLITS = {
 _NEARLY_ALL = 0.9
 
 
-def list_images(paths: Iterable[str], options: ImportOptions | None = None) -> Listing:
+def list_images(paths: Iterable[str], options: ImportOptions = DEFAULT_OPTIONS) -> Listing:
     """Read the labels of these relative paths, which use `/`."""
-    options = options or ImportOptions()
     images, others = images_among(paths)
     if not images:
         kinds = ", ".join(sorted({f".{suffix(each.path)[:20]}" for each in others})[:8])

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 from reidserve.datasets.importing import non_names
 from reidserve.datasets.importing.label_parsing import LABELS, NAMES, read_labels
-from reidserve.datasets.importing.options import ImportOptions
+from reidserve.datasets.importing.options import DEFAULT_OPTIONS, ImportOptions
 from reidserve.datasets.importing.sheet_columns import (
     COLUMNS,
     find_box,
@@ -35,6 +35,8 @@ _MOST_METADATA_VALUES = 2**22
 _DECIMAL_COMMA = re.compile(r"(?<=\b0),|,(?!\d{3}\b)")
 """A decimal comma in a box's coordinate. It skips 1,158, which is ambiguous and so refused."""
 
+_VAGUE_HEADINGS = ("label", "choice")
+"""Headings that may stand over identities or over a detector's classes."""
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0")
 
 
@@ -70,11 +72,11 @@ def write_sheet(stream: TextIO, records: Iterable[Record]) -> None:
 
 def read_sheet(
     content: bytes,
-    options: ImportOptions | None = None,
+    options: ImportOptions = DEFAULT_OPTIONS,
     max_rows: int = 2**20,
     is_workbook: bool = False,
 ) -> Sheet:
-    options, max_lines = options or ImportOptions(), max_rows + _MOST_EMPTY_LINES
+    max_lines = max_rows + _MOST_EMPTY_LINES
     if is_workbook:
         lines = workbook_rows(content, is_header, max_lines)
     else:
@@ -161,10 +163,7 @@ def _detect_class_column(
             non_names.PERSON_CLASS.fullmatch(cells.get(column, "").strip()) for cells in rows
         )
 
-    if says_person("identity") and normalise(headings[places["identity"][0]]) in (
-        "label",
-        "choice",
-    ):
+    if says_person("identity") and normalise(headings[places["identity"][0]]) in _VAGUE_HEADINGS:
         places["class"] = places.pop("identity")
         for cells in rows:
             cells["class"] = cells.pop("identity", "")
@@ -182,9 +181,8 @@ def _drop_placeholders(rows: Collection[Cells]) -> list[str]:
         if non_names.is_placeholder(identity):
             dropped.append(cells.pop("identity"))
         for column in ("camera", "track_id", "captured_at"):
-            if non_names.is_missing(text := cells.get(column, "").strip()) or non_names.is_junk(
-                text
-            ):
+            text = cells.get(column, "").strip()
+            if non_names.is_missing(text) or non_names.is_junk(text):
                 del cells[column]
     for column in NAMES:  # pandas writes 7 as 7.0 throughout a column that has a gap.
         filled = [cells for cells in rows if column in cells]

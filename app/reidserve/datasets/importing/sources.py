@@ -28,6 +28,8 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 _CHUNK = 2**20
 _LONGEST_PATH = 1024
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+"""zipfile cannot bound the output of the other methods."""
 
 
 class ArchiveTooLargeError(BadDatasetError):
@@ -190,11 +192,7 @@ def _zipped(stream: IO[bytes], limits: Limits, encoding: str) -> Iterator[tuple[
     for entry in entries:
         name = _zip_name(entry, encoding)
         path = _checked_path(name, not stat.S_ISLNK(entry.external_attr >> 16))
-        # zipfile cannot bound the output of the other methods.
-        if entry.flag_bits & 1 or entry.compress_type not in (
-            zipfile.ZIP_STORED,
-            zipfile.ZIP_DEFLATED,
-        ):
+        if entry.flag_bits & 1 or entry.compress_type not in _ZIP_METHODS:
             raise BadDatasetError(
                 f"{path!r} is encrypted, or compressed by another method than Deflate. "
                 "Pack an ordinary zip without a password."

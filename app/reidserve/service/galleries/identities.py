@@ -26,12 +26,12 @@ def rename(context: Context, gallery_name: str, name: str, new_name: str) -> Ide
     with context.database.writing() as connection:
         gallery = lookup.gallery_to_change(connection, gallery_name)
         person = lookup.identity(connection, gallery, name)
-        namesake_id = identities.id_of(connection, gallery.id, new_name)
+        namesake = identities.by_name(connection, gallery.id, new_name)
         if new_name != person.name:
             lineage.note_renaming(connection, gallery.id, person.name, new_name)
             confirmations.replace_former_name(connection, gallery.id, person.name, new_name)
-        if namesake_id is None:
+        if namesake is None:
             identities.rename(connection, person.id, new_name)
-        elif namesake_id != person.id:
-            images.reassign(connection, gallery, person.id, namesake_id)
+        elif namesake.id != person.id:
+            images.reassign(connection, gallery, person.id, namesake.id)
         return lookup.identity(connection, gallery, new_name)

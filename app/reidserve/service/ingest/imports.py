@@ -17,7 +17,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from reidserve.datasets.importing.batches import Loaded, Summary, Tally, list_import, load_batches
-from reidserve.datasets.importing.options import ImportOptions
+from reidserve.datasets.importing.options import DEFAULT_OPTIONS, ImportOptions
 from reidserve.datasets.records import Record
 from reidserve.errors import BadImageError
 from reidserve.progress import Progress
@@ -52,10 +52,12 @@ class _Batch:
 
 
 def start(
-    context: Context, gallery_name: str, archive: IO[bytes], options: ImportOptions | None = None
+    context: Context,
+    gallery_name: str,
+    archive: IO[bytes],
+    options: ImportOptions = DEFAULT_OPTIONS,
 ) -> Job:
     """Submit an import. An unsafe archive or unreadable labels are refused before it is stored."""
-    options = options or ImportOptions()
     galleries.get(context, gallery_name)
     with limits.open_bounded_archive(context.settings, archive, options.encoding) as files:
         count = len(list_import(files, options).records)
@@ -214,9 +216,4 @@ def _count(
     fields = () if resumed and tally.relabel else tally.listing.fields
     other = relabelling.differing(stored.connection, stored.gallery, given, fields, tally.relabel)
     for record, receipt in outcomes:
-        if receipt.error:
-            tally.skip(record, receipt.error)
-        else:
-            tally.store(record, receipt.existing, other.get(str(record.labels.upload_key)))
-            if not receipt.existing:
-                tally.warn(each.code for each in receipt.warnings)
+        tally.count(record, receipt, other.get(str(record.labels.upload_key)))

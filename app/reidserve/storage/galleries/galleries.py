@@ -1,13 +1,11 @@
 """Galleries, and the models that they are on."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Literal
 
 import sqlalchemy as sa
 
-from reidserve.records.galleries import Census
+from reidserve.records import galleries as records
 from reidserve.storage import scope
 from reidserve.storage.engine import wipes
 from reidserve.storage.galleries import descriptor_cleanups, name_copies
@@ -18,16 +16,11 @@ LockMode = Literal["deletion", "changes", "everything"]
 """What a gallery's lock prevents: SQL's FOR KEY SHARE, FOR NO KEY UPDATE and FOR UPDATE."""
 
 
-@dataclass(frozen=True)
-class Gallery:
+class Gallery(records.Gallery):
+    """A gallery, with the columns that users do not see."""
+
     id: int
-    name: str
-    model_id: str
     revision: int
-    image_count: int
-    previous_model_id: str | None
-    retention_days: int | None
-    created_at: datetime
 
 
 _LIVE = galleries.c.name.is_not(None)
@@ -45,17 +38,17 @@ _REVISE = (
 
 def create(connection: sa.Connection, name: str, model_id: str) -> Gallery:
     statement = galleries.insert().values(name=name, model_id=model_id).returning(galleries)
-    return Gallery(**connection.execute(statement).mappings().one())
+    return Gallery.of(connection.execute(statement).one())
 
 
 def by_name(connection: sa.Connection, name: str) -> Gallery | None:
     row = connection.execute(_BY_NAME, {"name": name}).first()
-    return Gallery(*row) if row else None
+    return Gallery.of(row) if row else None
 
 
 def by_id(connection: sa.Connection, gallery_id: int) -> Gallery | None:
     row = connection.execute(_BY_ID, {"id": gallery_id}).first()
-    return Gallery(*row) if row else None
+    return Gallery.of(row) if row else None
 
 
 def page(
@@ -66,16 +59,16 @@ def page(
 
 
 def every(connection: sa.Connection) -> list[Gallery]:
-    return [Gallery(*row) for row in connection.execute(galleries.select().where(_LIVE))]
+    return [Gallery.of(row) for row in connection.execute(galleries.select().where(_LIVE))]
 
 
-def census(connection: sa.Connection, gallery: Gallery) -> Census:
+def census(connection: sa.Connection, gallery: Gallery) -> records.Census:
     held, person, camera = images.c.gallery_id == gallery.id, images.c.identity_id, images.c.camera
     counts = sa.select(sa.func.count(person.distinct()), sa.func.count(person)).where(held)
     people, labelled = connection.execute(counts).one()
     seen = sa.select(camera, sa.func.count()).where(held, camera.is_not(None)).group_by(camera)
     cameras = {row[0]: row[1] for row in connection.execute(seen)}
-    return Census(identity_count=people, labelled_count=labelled, cameras=cameras)
+    return records.Census(identity_count=people, labelled_count=labelled, cameras=cameras)
 
 
 def revise(connection: sa.Connection, gallery_id: int) -> Gallery | None:
@@ -84,8 +77,8 @@ def revise(connection: sa.Connection, gallery_id: int) -> Gallery | None:
     The update locks the row until the commit. So a gallery's revisions, and the ids of its images,
     become visible in rising order, which is what lets an index follow them.
     """
-    row = connection.execute(_REVISE, {"gallery": gallery_id}).mappings().first()
-    return Gallery(**row) if row else None
+    row = connection.execute(_REVISE, {"gallery": gallery_id}).first()
+    return Gallery.of(row) if row else None
 
 
 def lock(
@@ -94,7 +87,7 @@ def lock(
     """Lock those of the galleries that still exist until the commit, and open no revision."""
     query = galleries.select().where(galleries.c.id.in_(gallery_ids)).order_by(galleries.c.id)
     locking = query.with_for_update(read=against == "deletion", key_share=against != "everything")
-    return [Gallery(*row) for row in connection.execute(locking) if row.name is not None]
+    return [Gallery.of(row) for row in connection.execute(locking) if row.name is not None]
 
 
 def delete(connection: sa.Connection, gallery: Gallery) -> None:
@@ -115,7 +108,7 @@ def set_model(connection: sa.Connection, gallery: Gallery, model_id: str) -> Non
 def with_model(connection: sa.Connection, model_id: str) -> list[Gallery]:
     """The galleries that are on a model, or can roll back to it."""
     either = (galleries.c.model_id == model_id) | (galleries.c.previous_model_id == model_id)
-    return [Gallery(*row) for row in connection.execute(galleries.select().where(either))]
+    return [Gallery.of(row) for row in connection.execute(galleries.select().where(either))]
 
 
 def forget_previous_model(connection: sa.Connection, gallery: Gallery) -> None:

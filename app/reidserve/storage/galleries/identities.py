@@ -2,24 +2,19 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
-from datetime import datetime
 
 import sqlalchemy as sa
 
 from reidserve.datasets.records import tidy
+from reidserve.records import galleries as records
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import identities, images
 
 
-@dataclass(frozen=True)
-class Identity:
+class Identity(records.Identity):
+    """A person, with the id that users do not see."""
+
     id: int
-    gallery_id: int
-    name: str
-    created_at: datetime
-    image_count: int
-    cover_image_id: int
 
 
 _OWN_IMAGES = images.c.identity_id == identities.c.id
@@ -36,7 +31,7 @@ _ENROL = identities.insert().returning(identities.c.name, identities.c.id)
 def by_name(connection: sa.Connection, gallery_id: int, name: str) -> Identity | None:
     query = _RECORDS.where(identities.c.gallery_id == gallery_id, identities.c.name == name)
     row = connection.execute(query).first()
-    return Identity(*row) if row else None
+    return Identity.of(row) if row else None
 
 
 def page(
@@ -51,11 +46,6 @@ def page(
         pattern = "".join(f"(?:{'|'.join(map(re.escape, sorted(each)))})" for each in cases)
         query = query.where(identities.c.name.regexp_match(pattern))
     return read_page(connection, query, identities.c.id, Identity, request)
-
-
-def id_of(connection: sa.Connection, gallery_id: int, name: str) -> int | None:
-    query = sa.select(identities.c.id).filter_by(gallery_id=gallery_id, name=name)
-    return connection.execute(query).scalar()
 
 
 def name_of(connection: sa.Connection, identity_id: int | None) -> str | None:

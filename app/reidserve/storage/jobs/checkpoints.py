@@ -12,5 +12,4 @@ def save(connection: sa.Connection, job_id: int, content: bytes) -> None:
 
 def load(connection: sa.Connection, job_id: int) -> bytes | None:
     query = sa.select(checkpoints.c.content).filter_by(job_id=job_id)
-    content: bytes | None = connection.scalar(query)
-    return content
+    return connection.execute(query).scalar()

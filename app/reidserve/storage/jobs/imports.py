@@ -34,5 +34,4 @@ def add_summary(
 
 def summary(connection: sa.Connection, job_id: int) -> dict[str, Any] | None:
     query = sa.select(import_summaries.c.summary).filter_by(job_id=job_id)
-    found: dict[str, Any] | None = connection.scalar(query)
-    return found
+    return connection.execute(query).scalar()

@@ -86,13 +86,7 @@ def add(
 ) -> int:
     """Record a queued job, and return its id."""
     statement = jobs.insert().values(
-        kind=arguments.kind,
-        arguments=arguments.model_dump(mode="json"),
-        model_id=model_id,
-        state="queued",
-        stage="queued",
-        progress=0,
-        activations=[],
+        kind=arguments.kind, arguments=arguments.model_dump(mode="json"), model_id=model_id
     )
     job_id: int = connection.execute(statement.returning(jobs.c.id)).scalar_one()
     links = [{"job_id": job_id, "gallery_id": each} for each in set(gallery_ids)]

@@ -65,8 +65,7 @@ def lock(connection: sa.Connection, task: Task) -> int | None:
     )
     table, current = _row(task)
     query = sa.select(table.c.crashes).where(current).with_for_update(key_share=True)
-    crashes: int | None = connection.scalar(query)
-    return crashes
+    return connection.execute(query).scalar()
 
 
 def renew(connection: sa.Connection, task: Task, crashes: int) -> Task:

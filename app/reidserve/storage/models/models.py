@@ -1,14 +1,12 @@
 """Each model's record, the weights of the trained ones, and the people they were trained on."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 
 from reidserve.matching.saving import SavedModel
-from reidserve.records.models import Person
+from reidserve.records import models as records
 from reidserve.storage import scope
 from reidserve.storage.engine import wipes
 from reidserve.storage.jobs.jobs import UNFINISHED
@@ -27,23 +25,13 @@ IMPORTED = "imported-"
 """How the id of a model from another server begins."""
 
 
-@dataclass(frozen=True)
-class Model:
+class Model(records.Model):
+    """A model, with the number that orders the list of models."""
+
     number: int
-    id: str
-    preset: str | None
-    provenance: dict[str, Any]
-    validation: dict[str, Any] | None
-    people_count: int
-    created_at: datetime
 
-    @property
-    def builtin(self) -> bool:
-        return self.preset is None
 
-    @property
-    def imported(self) -> bool:
-        return self.id.startswith(IMPORTED)
+_RECORDS = sa.select(models, models.c.preset.is_(None).label("builtin"))
 
 
 def trained_id(job_id: int) -> str:
@@ -52,31 +40,18 @@ def trained_id(job_id: int) -> str:
 
 
 def add(
-    connection: sa.Connection,
-    model_id: str,
-    provenance: dict[str, Any],
-    *,
-    preset: str | None = None,
-    validation: dict[str, Any] | None = None,
-    people_count: int = 0,
+    connection: sa.Connection, model_id: str, provenance: dict[str, Any], **columns: Any
 ) -> None:
-    connection.execute(
-        models.insert().values(
-            id=model_id,
-            preset=preset,
-            provenance=provenance,
-            validation=validation,
-            people_count=people_count,
-        )
-    )
+    """Record a model. A trained one's `columns` are `preset`, `validation` and `people_count`."""
+    connection.execute(models.insert().values(id=model_id, provenance=provenance, **columns))
 
 
 def by_id(
     connection: sa.Connection, model_id: str, within: scope.GalleryScope = None
 ) -> Model | None:
-    query = models.select().where(models.c.id == model_id, scope.model(within))
+    query = _RECORDS.where(models.c.id == model_id, scope.model(within))
     row = connection.execute(query).first()
-    return Model(*row) if row else None
+    return Model.of(row) if row else None
 
 
 def existing(connection: sa.Connection, model_ids: Collection[str]) -> list[str]:
@@ -108,7 +83,7 @@ def is_own(connection: sa.Connection, model_id: str, within: scope.GalleryScope)
 def page(
     connection: sa.Connection, request: PageRequest, within: scope.GalleryScope = None
 ) -> Page[Model]:
-    query = models.select().where(scope.model(within))
+    query = _RECORDS.where(scope.model(within))
     return read_page(connection, query, models.c.number, Model, request)
 
 
@@ -162,7 +137,7 @@ def identity_ids(connection: sa.Connection, model_id: str) -> set[int]:
 
 def people(
     connection: sa.Connection, model_id: str, within: scope.GalleryScope = None
-) -> list[Person]:
+) -> list[records.Person]:
     query = (
         sa.select(galleries.c.name, identities.c.name)
         .join_from(model_people, identities)
@@ -170,7 +145,7 @@ def people(
         .where(model_people.c.model_id == model_id, scope.gallery(within))
         .order_by(identities.c.id)
     )
-    return [Person(gallery=row[0], identity=row[1]) for row in connection.execute(query)]
+    return [records.Person(gallery=row[0], identity=row[1]) for row in connection.execute(query)]
 
 
 def merge_people(connection: sa.Connection, source_id: int, target_id: int) -> None:

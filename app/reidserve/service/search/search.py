@@ -184,9 +184,10 @@ def _answer(
         explanations = dict(zip(hits.ids[rows].tolist(), explained, strict=True))
     results = [
         Result.of(
-            {
+            vars(records[image_id])
+            | {
                 "rank": place + 1,
-                "image": records[image_id],
+                "image_id": image_id,
                 "score": shown.scores[place],
                 "probability": verdict.probabilities[place],
                 "match": verdict.matches[place],

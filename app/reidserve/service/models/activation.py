@@ -20,7 +20,6 @@ from reidserve.matching.presets import Preset
 from reidserve.matching.saving import training_fingerprints
 from reidserve.progress import Progress
 from reidserve.records.jobs import Activation, Comparison
-from reidserve.records.models import Validation
 from reidserve.service.context import Context
 from reidserve.service.models.labelled import ImageGoneError, Labelled
 from reidserve.storage.galleries.galleries import Gallery
@@ -115,8 +114,7 @@ class SwitchCheck:
         is_known = checksums is not None or len(people) >= model.people_count
         if checksums is None:
             checksums = self._fingerprints_of(people, describer)
-        validation = Validation.model_validate(model.validation) if model.validation else None
-        trained = Trained(matcher, people, validation, fingerprints=checksums)
+        trained = Trained(matcher, people, model.validation, fingerprints=checksums)
         return Rival(model_id, trained, model.preset, model.people_count, is_known)
 
     def _fingerprints_of(self, people: Ints, describer: Describer) -> Ints:

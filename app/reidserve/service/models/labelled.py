@@ -12,8 +12,8 @@ from typing import IO
 import numpy as np
 import sqlalchemy as sa
 
-from reidserve.arrays import Ints, Pixels
-from reidserve.datasets.dataset import Dataset
+from reidserve.arrays import Ints
+from reidserve.datasets.dataset import Dataset, LazyCrops
 from reidserve.datasets.labels import UNKNOWN, Labels
 from reidserve.matching.learning.sample import training_images
 from reidserve.service.context import Context
@@ -39,7 +39,7 @@ class Labelled:
     image_ids: Ints
     gallery_ids: Ints
     """The gallery of each image."""
-    files: "_StoredCrops"
+    files: "_Files"
 
     def of(self, gallery_ids: Sequence[int]) -> Dataset:
         """The data set, with labels on these galleries' images only."""
@@ -75,8 +75,9 @@ def labelled_images(
                 if image.identity_id is not None:
                     identity_ids[person].add(image.identity_id)
             ids = [image.id for image in records]
-            files = _StoredCrops(context, spool, ids)
-            dataset = Dataset(name, files, labels)
+            files = _Files(context, spool, ids)
+            crops = LazyCrops(lambda place: decode_accepted(files.read(place)), range(len(ids)))
+            dataset = Dataset(name, crops, labels)
             owners = np.array([image.gallery_id for image in records], np.int64)
             cameras = dict.fromkeys(each.camera for each in records if each.camera is not None)
             read = Labelled(
@@ -118,8 +119,8 @@ def _codes(values: Iterable[Hashable]) -> Ints:
     return np.array(coded, np.int64)
 
 
-class _StoredCrops(Sequence[Pixels]):
-    """Copies of the images' files in one temporary file, decoded when they are asked for."""
+class _Files:
+    """Copies of the images' files in one temporary file, by their numbers in the data set."""
 
     def __init__(self, context: Context, spool: IO[bytes], ids: Sequence[int]) -> None:
         self.gone = np.zeros(len(ids), bool)
@@ -146,9 +147,3 @@ class _StoredCrops(Sequence[Pixels]):
             start, size = self._spans[place]
             self._spool.seek(start)
             return self._spool.read(size)
-
-    def __len__(self) -> int:
-        return len(self._ids)
-
-    def __getitem__(self, place: int) -> Pixels:  # type: ignore[override]  # Nothing takes slices.
-        return decode_accepted(self.read(place))

@@ -270,7 +270,7 @@ def test_every_kind_of_write_at_once(context, replica, add, run, trained, quick)
         assert "unexpected" not in (ended.error or "")
     for gallery in (galleries.ensure(context, name) for name in names):
         held = images.page(context, gallery.name, PageRequest(limit=1000)).items
-        assert found(replica, gallery.name) == [image.id for image in held]
+        assert found(replica, gallery.name) == [int(image.id) for image in held]
         assert gallery.image_count == len(held)
         people = identities.page(context, gallery.name, PageRequest()).items
         assert {each.name for each in people} == {image.identity for image in held} - {None}

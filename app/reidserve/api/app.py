@@ -46,18 +46,11 @@ _COMMON_ERRORS = documented(400, 401, 403, 404, 408, 413, 422, 503, 507)
 def create_app(context: Context) -> FastAPI:
     """The application. While it is served, it warms up and keeps a worker running."""
     settings = context.settings
-    state = State(
-        context,
-        WarmUp(context),
-        uploads=RequestPool(settings.upload_threads, settings.max_queued_requests),
-        batches=RequestPool(settings.search_threads, settings.max_queued_requests),
-        searches=RequestPool(settings.search_threads, settings.max_queued_requests, is_urgent=True),
-        metrics=Metrics(),
-    )
-    pools = {"uploads": state.uploads, "batches": state.batches, "searches": state.searches}
-    for name, pool in pools.items():
-        state.metrics.watch(name, "admitted", pool.admitted)
-        state.metrics.watch(name, "waiting", pool.waiting)
+    uploads = RequestPool(settings.upload_threads, settings.max_queued_requests)
+    batches = RequestPool(settings.search_threads, settings.max_queued_requests)
+    searches = RequestPool(settings.search_threads, settings.max_queued_requests, is_urgent=True)
+    meters = Metrics(uploads=uploads, batches=batches, searches=searches)
+    state = State(context, WarmUp(context), uploads, batches, searches, meters)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

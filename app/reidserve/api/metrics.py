@@ -1,6 +1,6 @@
 """One server's metrics, in Prometheus's text format."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 
 from prometheus_client import (
@@ -13,13 +13,15 @@ from prometheus_client import (
     generate_latest,
 )
 
+from reidserve.api.request_pool import RequestPool
+
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 30, 120)
 
 
 class Metrics:
     """The counters and histograms of this process. The label `lane` names a request pool."""
 
-    def __init__(self) -> None:
+    def __init__(self, **pools: RequestPool) -> None:
         disable_created_metrics()
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
@@ -35,9 +37,12 @@ class Metrics:
         self._stages = timer(
             "reid_stage_seconds", "A request's time in each stage.", ["route", "stage"]
         )
-        self._queued = Gauge(
+        queued = Gauge(
             "reid_queued_requests", "Requests in a lane.", ["lane", "state"], registry=registry
         )
+        for name, pool in pools.items():
+            queued.labels(name, "admitted").set_function(pool.admitted)
+            queued.labels(name, "waiting").set_function(pool.waiting)
 
     def count(
         self, method: str, route: str, status: int, seconds: float, stages: Mapping[str, float]
@@ -46,10 +51,6 @@ class Metrics:
         self._durations.labels(method, route).observe(seconds)
         for stage, spent in stages.items():
             self._stages.labels(route, stage).observe(spent)
-
-    def watch(self, pool: str, state: str, count: Callable[[], int]) -> None:
-        """Report `count()` as the number of a pool's requests that are in this state."""
-        self._queued.labels(pool, state).set_function(count)
 
     def text(self) -> bytes:
         return generate_latest(self._registry)

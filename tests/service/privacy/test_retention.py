@@ -17,7 +17,7 @@ def age(context, table, ids, days):
 
 
 def held(context, gallery):
-    return [image.id for image in images.page(context, gallery.name, PageRequest()).items]
+    return [int(image.id) for image in images.page(context, gallery.name, PageRequest()).items]
 
 
 def entries(context, gallery, action=None):

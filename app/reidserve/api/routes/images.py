@@ -54,8 +54,7 @@ def list_images(
     unlabelled: Annotated[bool, Query(description="Only those without an identity.")] = False,
 ) -> ImagePage:
     """List images."""
-    page = images.page(context, gallery, paging, identity, external_id, camera, unlabelled)
-    return ImagePage.of(page)
+    return images.page(context, gallery, paging, identity, external_id, camera, unlabelled)
 
 
 @router.endpoint("GET", "/{image_id}", SEARCH)

@@ -20,7 +20,7 @@ def list_jobs(
     kind: JobKind | None = None,
 ) -> Page[Job]:
     """List jobs."""
-    return Page[Job].of(jobs.page(context, paging, state, kind, caller.galleries))
+    return Page[Job].of(jobs.page(context, paging, caller.galleries, state=state, kind=kind))
 
 
 @router.endpoint("GET", "/{job_id}", SEARCH)

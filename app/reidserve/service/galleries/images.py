@@ -2,16 +2,16 @@
 
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 from reidserve.imaging import decode
+from reidserve.records.galleries import ImagePage
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.service.errors import NotFoundError
 from reidserve.storage.galleries import images
 from reidserve.storage.galleries.images import Image
-from reidserve.storage.paging import Page, PageRequest
+from reidserve.storage.paging import PageRequest
 
 
 def get(context: Context, gallery_name: str, image_id: str) -> Image:
@@ -31,11 +31,6 @@ def thumbnail(context: Context, gallery_name: str, image_id: str) -> bytes:
     return decode.thumbnail(content(context, gallery_name, image_id)[0], max_pixels=sys.maxsize)
 
 
-@dataclass(frozen=True)
-class PageWithWarnings(Page[Image]):
-    warnings: list[str]
-
-
 def page(
     context: Context,
     gallery_name: str,
@@ -44,7 +39,7 @@ def page(
     external_id: str | None = None,
     camera: str | None = None,
     unlabelled: bool = False,
-) -> PageWithWarnings:
+) -> ImagePage:
     """A person or a camera that the gallery does not have gives no images, and a warning."""
     equal_to: dict[str, int | str | None] = {"external_id": external_id} if external_id else {}
     with context.database.reading() as connection:
@@ -55,13 +50,12 @@ def page(
             if identity:
                 equal_to["identity_id"] = lookup.identity(connection, gallery, identity).id
         except NotFoundError as error:
-            return PageWithWarnings([], None, [str(error)])
+            return ImagePage(items=[], next_cursor=None, warnings=[str(error)])
         if unlabelled and equal_to.setdefault("identity_id", None):
-            return PageWithWarnings(
-                [], None, ["An image that has an identity is never unlabelled."]
-            )
+            warning = "An image that has an identity is never unlabelled."
+            return ImagePage(items=[], next_cursor=None, warnings=[warning])
         found = images.page(connection, gallery.id, request, **equal_to)
-        return PageWithWarnings(found.items, found.next_cursor, [])
+        return ImagePage.of(vars(found) | {"warnings": []})
 
 
 def relabel(

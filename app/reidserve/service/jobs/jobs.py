@@ -8,7 +8,6 @@ from typing import Any
 import sqlalchemy as sa
 
 from reidserve.progress import Progress, silent
-from reidserve.records.jobs import JobKind, JobState
 from reidserve.service import lookup
 from reidserve.service.context import Context
 from reidserve.service.errors import BusyError, ConflictError
@@ -126,14 +125,11 @@ def get(context: Context, job_id: str) -> Job:
 
 
 def page(
-    context: Context,
-    request: PageRequest,
-    state: JobState | None = None,
-    kind: JobKind | None = None,
-    within: GalleryScope = None,
+    context: Context, request: PageRequest, within: GalleryScope = None, **equal_to: str | None
 ) -> Page[Job]:
+    """A page of jobs, filtered by columns such as `state` and `kind`. None is no filter."""
     with context.database.reading() as connection:
-        return jobs.page(connection, request, within, state=state, kind=kind)
+        return jobs.page(connection, request, within, **equal_to)
 
 
 def cancel(context: Context, job_id: str) -> Job:

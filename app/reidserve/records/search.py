@@ -1,9 +1,9 @@
 """The answers to searches and verifications."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import AliasPath, ConfigDict, Field
+from pydantic import ConfigDict, Field
 
 from reidserve.records.base import Id, Reply
 
@@ -29,21 +29,16 @@ class Explanation(Reply):
     )
 
 
-def _of_image(attribute: str, *examples: str) -> Any:
-    """A field that the server fills from the `image` of its own result."""
-    return Field(validation_alias=AliasPath("image", attribute), examples=list(examples) or None)
-
-
 class Result(Reply):
     """One gallery image in a ranking."""
 
     rank: int = Field(examples=[1])
-    image_id: Id = _of_image("id", "17")
-    identity: str | None = _of_image("identity", "Zoë")
-    camera: str | None = _of_image("camera", "door")
-    track_id: str | None = _of_image("track_id", "41")
-    captured_at: datetime | None = _of_image("captured_at")
-    external_id: str | None = _of_image("external_id", "frame-1093-box-2")
+    image_id: Id = Field(examples=["17"])
+    identity: str | None = Field(examples=["Zoë"])
+    camera: str | None = Field(examples=["door"])
+    track_id: str | None = Field(examples=["41"])
+    captured_at: datetime | None
+    external_id: str | None = Field(examples=["frame-1093-box-2"])
     score: float = Field(description="This image's own. `rank` gives the order.")
     probability: float | None = Field(
         description="The chance that this image shows the probe's person.", examples=[0.97]

@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 
 import market
+from model_folder import write_folder
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.dataset import Dataset
 from reidserve.imaging.augmentation import recolour, reframe
-from reidserve.matching.builtin import write_folder
 from reidserve.matching.learning.pairs import sample_images
 from reidserve.matching.learning.training import train
 from reidserve.matching.presets import Group, Preset, blocks_of, preset

@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 
 import ccp
+from model_folder import write_folder
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.networks.weights import Sources
-from reidserve.matching.builtin import write_folder
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.presets import blocks_of
 from reidserve.matching.ranking.dcia import Dcia

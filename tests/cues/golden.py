@@ -10,15 +10,17 @@ from unittest.mock import patch
 import numpy as np
 from scipy import sparse
 
-from reidserve.cues.descriptors import descriptor, descriptor_names
+from reidserve.cues.descriptors import HANDCRAFTED, descriptor, learned_descriptors
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.networks import runtime
+from reidserve.cues.networks.table import NETWORKS
 from reidserve.cues.networks.weights import Sources
 from reidserve.nets import cuda
 
 FILE = Path(__file__).with_suffix(".npz")
 """It holds the figures too, so that drawing them otherwise does not count as changing a cue."""
 
+NAMES = [*HANDCRAFTED, *learned_descriptors(NETWORKS)]
 PROJECTIONS = 48
 
 
@@ -62,7 +64,7 @@ def projected(extractor, name, records):
 
 if __name__ == "__main__":
     records, extractor = read(), Extractor(Sources())
-    for name in descriptor_names():
+    for name in NAMES:
         records.setdefault(key(name), projected(extractor, name, records))
     with on_torch() as unrounded:
         for name in QUANTISED:

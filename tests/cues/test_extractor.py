@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from reidserve.cues.descriptors import descriptor, descriptor_names
+from reidserve.cues.descriptors import descriptor
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.synthetic import draw_person
 from reidserve.errors import WeightsUnavailableError
+from tests.cues.golden import NAMES
 
 CROPS = [draw_person(0, 0), np.zeros((16, 8, 3), np.uint8), np.full((300, 90, 3), 255, np.uint8)]
 
@@ -15,7 +16,7 @@ def dense(matrix):
     return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
-@pytest.mark.parametrize("name", descriptor_names())
+@pytest.mark.parametrize("name", NAMES)
 def test_a_descriptor_is_finite_in_whole_rows_and_the_same_alone(extractor, name):
     together = dense(extractor.extract(CROPS, 3, [name])[name])
     alone = dense(extractor.extract(CROPS[:1], 1, [name])[name])

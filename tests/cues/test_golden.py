@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from reidserve.cues.descriptors import descriptor_names
 from tests.cues import golden
 
 RECORDS = golden.read()
@@ -15,7 +14,7 @@ def assert_near(found, key, tolerance):
     )
 
 
-@pytest.mark.parametrize("name", descriptor_names())
+@pytest.mark.parametrize("name", golden.NAMES)
 def test_a_cue_gives_what_was_recorded_for_its_version(extractor, name):
     found = golden.projected(extractor, name, RECORDS)
     assert_near(found, golden.key(name), 0.12 if name in golden.QUANTISED else 0.002)

@@ -81,7 +81,7 @@ HANDCRAFTED: Mapping[str, Descriptor] = {
 }
 
 
-def _learned(networks: Iterable[Network]) -> dict[str, Descriptor]:
+def learned_descriptors(networks: Iterable[Network]) -> dict[str, Descriptor]:
     """A descriptor for each output of these networks."""
 
     def of(network: Network, name: str, output: Output) -> Descriptor:
@@ -102,11 +102,6 @@ def _learned(networks: Iterable[Network]) -> dict[str, Descriptor]:
     }
 
 
-def descriptor_names() -> list[str]:
-    """The names of all descriptors but the operator's embedder."""
-    return [*HANDCRAFTED, *_learned(NETWORKS)]
-
-
 def embedder_name(path: Path) -> str:
     """The descriptor of an ONNX file. It holds the file's hash, so another file is another cue."""
     return EMBEDDER_PREFIX + file_sha256(path)
@@ -115,5 +110,5 @@ def embedder_name(path: Path) -> str:
 def descriptor(name: str) -> Descriptor:
     """The descriptor of a name. Raises `KeyError` if this release has none."""
     if name.startswith(EMBEDDER_PREFIX):
-        return _learned([operators_embedder(name.removeprefix(EMBEDDER_PREFIX))])[name]
-    return HANDCRAFTED.get(name) or _learned(NETWORKS)[name]
+        return learned_descriptors([operators_embedder(name.removeprefix(EMBEDDER_PREFIX))])[name]
+    return HANDCRAFTED.get(name) or learned_descriptors(NETWORKS)[name]

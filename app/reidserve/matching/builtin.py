@@ -13,16 +13,8 @@ GENERIC = "generic-1"
 UNTRAINED = "untrained-1"
 
 
-def write_folder(saved: SavedModel, folder: Path) -> None:
-    """Lay a model out as the shipped ones are."""
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / "settings.json").write_text(json.dumps(saved.settings, indent=1) + "\n", "utf-8")
-    (folder / "reduction.safetensors").write_bytes(saved.reduction)
-    (folder / "ranker.safetensors").write_bytes(saved.ranker)
-
-
 def read_folder(folder: Path) -> Matcher:
-    """The model that `write_folder` wrote."""
+    """The model in a folder that a recipe wrote."""
     return load(
         SavedModel(
             json.loads((folder / "settings.json").read_bytes()),

@@ -35,7 +35,7 @@ class Console:
         """By keyboard, as everything must work that way."""
         self.find(role, name).press("Enter")
 
-    def refresh(self, name):
+    def follow(self, name):
         self.press(name, "link")
 
     def field(self, label):

@@ -34,13 +34,13 @@ def test_import_train_search_confirm_and_roll_back(console):
     assert console.figures() == counts
     console.see("notes.txt")
 
-    console.refresh("Train on it")
+    console.follow("Train on it")
     console.press("Start training")
     console.see("Compare models")
     assert console.figures()["Held out"] == "16"
     assert page.locator(".badge").all_inner_texts() == ["Succeeded", "Switched"]
 
-    console.refresh("Search")
+    console.follow("Search")
     console.choose("Drop a probe", {"probe.png": figure(0, shot=1)})
     console.see(f"Match: {MARKUP}")
     console.see("5% of strangers are called a match in a search of 48 people")
@@ -54,20 +54,20 @@ def test_import_train_search_confirm_and_roll_back(console):
     console.see("97 images")
     page.locator("dialog").wait_for(state="detached")
     assert console.focus() == "Undo"
-    console.refresh(MARKUP)
+    console.follow(MARKUP)
     console.see("3 images")
-    console.refresh("Confirmed")
+    console.follow("Confirmed")
     console.find("button", "Undo").wait_for()
     console.see_pictures()
     console.press("Undo")
     console.see("No confirmed matches")
     console.see("96 images")
 
-    console.refresh("Models")
+    console.follow("Models")
     assert len(page.locator(".chart > svg polyline").get_attribute("points").split()) == 16
     page.get_by_role("button", name="Roll back").press("Enter")
     console.see("lobby switched to")
-    console.refresh("Search")
+    console.follow("Search")
     console.choose("Drop a probe", {"probe.png": figure(0, shot=1)})
     console.see("Ranked, without a decision")
 
@@ -81,13 +81,13 @@ def test_odd_names_through_upload_rename_filter_export_and_delete(console):
     console.see("Added 2 images")
     assert page.get_by_role("cell").first.inner_text() == MARKUP
 
-    console.refresh("People")
-    console.refresh("Zoë 2 images")
+    console.follow("People")
+    console.follow("Zoë 2 images")
     console.press("Rename")
     console.enter("Name", name)
     console.find("heading", name).wait_for()
     page.reload()
-    console.refresh("Search for this person")
+    console.follow("Search for this person")
     page.locator(".result").wait_for()
     assert page.locator(".result h3").all_inner_texts() == [name]
     page.get_by_text("Filters and options").press("Enter")
@@ -116,11 +116,11 @@ def test_relabel_move_and_erase(console):
     console.field("Person").fill("001")
     console.choose("Drop images", {"a.png": figure(1), "b.png": figure(1, 1)})
     console.see("Added 2 images")
-    console.refresh("Images")
+    console.follow("Images")
     console.press("001 No camera")
     console.enter("Person", "002")
     console.press("002 No camera")
-    console.refresh("Search with it")
+    console.follow("Search with it")
 
     console.press("Confirm")
     console.field("The probe is labelled 002. Move it to 001").press("Space")
@@ -129,13 +129,13 @@ def test_relabel_move_and_erase(console):
     console.press("Undo")
     console.see("2 people")
 
-    console.refresh("001")
+    console.follow("001")
     console.press("Delete person")
     console.see_pictures()
     console.press("Delete")
     console.find("link", "002 1 image").wait_for()
     assert page.locator(".tile").count() == 1
-    console.refresh("Images")
+    console.follow("Images")
     console.press("002 No camera")
     console.see_pictures()
     console.press("Delete")
@@ -158,7 +158,7 @@ def test_an_archive_can_be_imported_without_labels(console):
     console.field("Labels").select_option("none")
     console.choose("Drop an archive", {"crops.zip": zipped({"crops/1.png": figure(1)})})
     assert console.figures() == {"Images": "1", "People": "0", "Cameras": "0", "Stored before": "0"}
-    console.refresh("Train on it")
+    console.follow("Train on it")
     console.press("Start training")
     console.see("Failed")
     assert "people" in console.page.get_by_role("alert").inner_text()
@@ -184,7 +184,7 @@ def test_a_search_key_is_offered_only_what_it_may_do(console, url):
     assert console.page.locator("a.card").count() == 1
     console.page.locator("a.card").click()
     console.page.locator("a.tile").first.click()
-    console.refresh("Search for this person")
+    console.follow("Search for this person")
     console.page.locator(".result").wait_for()
     assert console.page.get_by_role("button", name="Confirm").count() == 0
     for role, name in [("link", "Train"), ("link", "Add"), ("button", "Delete gallery")]:

@@ -26,7 +26,7 @@ def test_an_imported_model_ranks_as_its_original(context, trained, exported, gal
     for model_id in (trained.model_id, model.id):
         run(switching.start(context, gallery.name, model_id))
         answers.append(search.search_stored(context, gallery.name, str(probe), search.Query(5)))
-    assert answers[1] == replace(answers[0], model_id=model.id)
+    assert answers[1] == answers[0].model_copy(update={"model_id": model.id})
     assert galleries.get(context, gallery.name).previous_model_id == trained.model_id
 
 

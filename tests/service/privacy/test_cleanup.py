@@ -109,7 +109,7 @@ def test_a_switch_keeps_its_descriptors_until_it_is_cancelled(context, gallery, 
         if done:
             clean(context)
             assert len(reductions_of(context, image_id)) == 2
-            with pytest.raises(ConflictError, match=f"Job {job.id} needs"):
+            with pytest.raises(ConflictError, match=f"needs {trained.model_id}"):
                 erasure.erase_model(context, trained.model_id)
             jobs.cancel(context, str(job.id))
 

@@ -75,7 +75,7 @@ def test_jobs_that_were_under_way_are_finished(start, add, monkeypatch):
     for job in (switch, waiting):
         Dispatcher(new).run_round()
         [task] = handed_out(new, job)
-        assert not new.queue.takers([task]), "it waits in the queue"
+        assert not new.queue.workers_of([task]), "it waits in the queue"
         run_task(new, task)
         assert jobs.get(new, str(job.id)).state == "succeeded"
     assert galleries.get(new, gallery.name).model_id == "untrained-1"

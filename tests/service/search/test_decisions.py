@@ -44,7 +44,7 @@ def test_a_model_that_is_no_worse_is_switched_to_and_the_job_says_why(context, j
     (activation,) = job.activations
     assert (activation["gallery"], activation["switches"]) == ("watched", True)
     assert activation["comparison"]["people"] == 16
-    assert 0.3 < models.get(context, job.model_id)[0].validation["accepted_share"] <= 1
+    assert 0.3 < models.get(context, job.model_id)[0].validation.accepted_share <= 1
     assert galleries.get(context, "watched").model_id == job.model_id
 
 

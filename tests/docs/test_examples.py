@@ -50,7 +50,7 @@ def with_real_ids(example, client):
     """The docs say image 17, confirmation 3, job 4 and model trained-1, for whatever one has."""
     newest = {"newest_first": True}
     for pattern, records in {
-        r"(?<=[ =])17\b": lambda: client.images("lobby"),
+        r"(?<=[ =])17\b": lambda: client.images("lobby", identity="Ada"),
         r"(?<=undo lobby )3\b": lambda: client.confirmations("lobby", **newest),
         r"(?<=jobs (show|wait) )4\b": lambda: client.jobs(kind="train", **newest),
         r"\btrained-1\b": lambda: (m for m in client.models(**newest) if "trained-" in m.id),

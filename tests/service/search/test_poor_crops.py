@@ -9,6 +9,7 @@ import pytest
 from reidserve.datasets.records import ImageLabels
 from reidserve.datasets.synthetic import draw_person, png_bytes
 from reidserve.imaging.geometry import resize
+from reidserve.matching.saving import load
 from reidserve.service import lookup
 from reidserve.service.galleries import galleries
 from reidserve.service.ingest import uploads
@@ -19,6 +20,7 @@ from reidserve.service.search import search
 from reidserve.service.search.verification import verify
 from reidserve.storage.galleries import descriptors, images
 from reidserve.storage.index.selection import Filters
+from reidserve.storage.models import models
 
 ENROLLED, POOR, STRANGERS = range(1100, 1130), range(1130, 1140), range(1200, 1220)
 SPOILT = {
@@ -77,6 +79,10 @@ def test_a_model_stored_without_compensation_gets_one(context, model, model_id):
     older = replace(trained, ranker=replace(trained.ranker, compensation=None))
     named = model if model_id == "its own" else model_id
     safe = made_safe(context.database, context.extractor, named, older)
+    if named == model:
+        with context.database.reading() as connection:
+            stored = load(models.files(connection, model)).ranker.compensation
+        np.testing.assert_array_equal(stored.weights, safe.ranker.compensation.weights)
     left, right = (
         older.describe([SPOILT["grey"](draw_person(p, camera)) for p in people], context.extractor)
         for people, camera in ((STRANGERS, 0), (POOR, 1))
@@ -104,14 +110,16 @@ def test_what_is_no_person_matches_nothing_not_even_itself(context, site, pictur
 def test_each_score_is_the_one_that_verify_gives(context, site, run):
     """The built-in model aggregates three lists, so its order is not that of its scores."""
     run(switching.start(context, site, "generic-1"))
-    probe = draw_person(STRANGERS[0], 0)
-    results = ask(context, site, probe, top_k=12).results
+    for person in STRANGERS:
+        probe = draw_person(person, 0)
+        results = ask(context, site, probe, top_k=20).results
+        if (np.diff([result.score for result in results]) > 0).any():
+            break
+    else:
+        pytest.fail("aggregation never disagreed with the scores")
     pairs = ([file(probe), file(draw_person(int(r.identity), 1))] for r in results)
-    scores = [result.score for result in results]
-    assert scores == pytest.approx(
-        [verify(context, each, 0.05, site).score for each in pairs], abs=0.01
-    )
-    assert scores != sorted(scores, reverse=True)
+    verified = [verify(context, each, 0.05, site).score for each in pairs]
+    assert [result.score for result in results] == pytest.approx(verified, abs=0.01)
 
 
 def add_track(context, name, model, person, frames=600):

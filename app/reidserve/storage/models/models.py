@@ -102,6 +102,11 @@ def add_files(
     )
 
 
+def replace_ranker(connection: sa.Connection, model_id: str, ranker: bytes) -> None:
+    """Only for completing a model that an earlier release stored. Models never change otherwise."""
+    connection.execute(model_files.update().filter_by(model_id=model_id).values(ranker=ranker))
+
+
 def files(connection: sa.Connection, model_id: str) -> SavedModel | None:
     query = (
         sa.select(model_files.c.settings, reductions.c.weights, model_files.c.ranker)

@@ -50,7 +50,8 @@ def test_a_model_of_wrong_labels_is_clearly_worse(good, mislabelled):
 def test_the_trial_model_stands_in_on_the_training_gallery(good, mislabelled):
     ranks = compare(good, mislabelled.new, only(range(60)), 16)
     assert (ranks.people, ranks.by_trial) == (30, True)
-    assert ranks.rank1[0] == good.new.validation.rank1
+    # The comparison rounds vectors to half precision, which can turn one of the 60 probes.
+    assert ranks.rank1[0] == pytest.approx(good.new.validation.rank1, abs=1.01 / 60)
 
 
 def test_nothing_is_compared_on_people_whom_either_has_seen(good, mislabelled):

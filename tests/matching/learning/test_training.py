@@ -105,6 +105,7 @@ def test_people_whom_the_shipped_net_has_seen_are_never_held_out(extractor, monk
     dataset = drawn_dataset(60)
     thumbnails = extractor.extract(dataset.crops, 120, ["thumbnail"])["thumbnail"]
     np.save(tmp_path / "seen.npy", fingerprints.fingerprints(thumbnails[:80:2]))
-    monkeypatch.setattr(fingerprints, "SEEN", tmp_path / "seen.npy")
+    network = replace(fingerprints.NETWORKS[0], seen_images=tmp_path / "seen.npy")
+    monkeypatch.setattr(fingerprints, "NETWORKS", [network])
     _, held_out = divide(thumbnails, dataset.labels, share=0.5)
     assert sorted(held_out.person) == list(range(40, 60))

@@ -11,7 +11,7 @@ from tests.api.helpers import eventually
 
 
 def age(context, table, ids, days):
-    update = table.update().where(table.c.id.in_(ids))
+    update = table.update().where(table.c.id.in_(map(int, ids)))
     with context.database.writing() as connection:
         connection.execute(update.values(created_at=tables.now() - timedelta(days)))
 

@@ -13,7 +13,8 @@ test: .venv/installed
 	$(BIN)/pytest $(ARGS)
 
 test-postgresql: .venv/installed
-	$(BIN)/pytest --database postgresql tests/storage tests/service tests/api tests/formats $(ARGS)
+	$(BIN)/pytest --database postgresql tests/storage tests/service tests/api tests/formats \
+		--ignore tests/service/test_without_torch.py $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check

@@ -22,7 +22,9 @@ def test_a_model_is_deleted_once(client, http, database, gallery):
     client.delete_model(model_id)
     assert model_id not in [model.id for model in client.models()]
     assert client.job(job_id).model_id == model_id
-    assert next(client.audit(action="delete_model", newest_first=True)).actor == "owner"
+    assert (
+        next(client.audit(action="delete_model", newest_first=True)).details["model_id"] == model_id
+    )
     assert_problem(http.delete(f"/v1/models/{model_id}"), 404, model_id)
     assert_problem(http.delete("/v1/models/generic-1"), 409, "built in")
 

@@ -12,9 +12,13 @@ serve: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest $(ARGS)
 
+# These spend their time on training and scoring, which are the same on either database.
+NUMERICAL := test_without_torch.py models/test_activation.py search/test_decisions.py \
+	search/test_poor_crops.py
+
 test-postgresql: .venv/installed
 	$(BIN)/pytest --database postgresql tests/storage tests/service tests/api tests/formats \
-		--ignore tests/service/test_without_torch.py $(ARGS)
+		$(addprefix --ignore tests/service/,$(NUMERICAL)) $(ARGS)
 
 lint: .venv/installed
 	$(BIN)/ruff check

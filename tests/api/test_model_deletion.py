@@ -25,6 +25,8 @@ def test_a_model_is_deleted_once(client, http, database, gallery):
     assert (
         next(client.audit(action="delete_model", newest_first=True)).details["model_id"] == model_id
     )
+    # On PostgreSQL the key in the file is a listed key, the first.
+    assert next(client.audit(action="delete_model", newest_first=True)).actor in ("owner", "1")
     assert_problem(http.delete(f"/v1/models/{model_id}"), 404, model_id)
     assert_problem(http.delete("/v1/models/generic-1"), 409, "built in")
 

@@ -59,6 +59,18 @@ def test_the_index_keeps_the_best_exact_results_near_the_top(matcher, vectors):
         assert matcher.rank(shots, vectors[1::2]).order[0] in rough[:5]
 
 
+def test_stored_terms_give_the_same_ranking_and_index(matcher, vectors):
+    terms = np.concatenate([matcher.terms(each) for each in np.split(vectors[1:], [7])])
+    assert terms.shape == (79, matcher.term_count)
+    given, plain = (
+        matcher.rank(vectors[:1], vectors[1:30], vectors[30:], t) for t in (terms, None)
+    )
+    np.testing.assert_array_equal(given.order, plain.order)
+    np.testing.assert_allclose(given.scores, plain.scores, atol=1e-4)
+    own = matcher.prefilter.similarity.terms(matcher.blocks(vectors[1:]))
+    np.testing.assert_allclose(matcher.index_vectors(vectors[1:], terms)[:, -1], own, atol=1e-4)
+
+
 def test_a_tail_never_changes_the_first_results(matcher, vectors):
     alone = matcher.rank(vectors[:1], vectors[1:30])
     longer = matcher.rank(vectors[:1], vectors[1:30], tail=vectors[30:])

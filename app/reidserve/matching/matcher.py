@@ -15,7 +15,6 @@ from reidserve.cues.networks.definition import NetWeights
 from reidserve.cues.provenance import identity_text, provenance
 from reidserve.halves import narrow, widen
 from reidserve.matching.calibration import Calibration
-from reidserve.matching.ranking.compensation import compensated
 from reidserve.matching.ranking.prefilter import Prefilter
 from reidserve.matching.ranking.ranker import Ranker, Ranking, best_first
 from reidserve.matching.ranking.similarity import flat
@@ -57,7 +56,7 @@ class Matcher:
         """Equal for two models exactly when they describe an image as the same vector."""
         digest = hashlib.sha256(identity_text(self.reduction.descriptors).encode())
         for fitted in self.reduction.blocks:
-            for array in (*fitted.projections, fitted.offset):
+            for array in (*(widen(narrow(each)) for each in fitted.projections), fitted.offset):
                 digest.update(np.ascontiguousarray(array).data)
         for tensor in self.tuned.tensors.values() if self.tuned else ():
             digest.update(tensor.tobytes())
@@ -100,37 +99,59 @@ class Matcher:
         """Several shots as one probe, (blocks, components), which ranks as their mean score."""
         return np.asarray(self.blocks(shots).mean(axis=0))
 
-    def index_vectors(self, vectors: Halves) -> Floats:
+    def index_vectors(self, vectors: Halves, terms: Floats | None = None) -> Floats:
         """What an inner-product index holds for these images, (images, index dimension)."""
-        return self.prefilter.index_vectors(self.blocks(vectors))
+        blocks = self.blocks(vectors)
+        terms = self.ranker.terms(blocks) if terms is None else terms
+        return self.prefilter.index_vectors(blocks, terms @ self.ranker.mean_weights)
 
     def index_query(self, shots: Halves) -> Floats:
         """The vector to search that index with for a probe, (index dimension,)."""
         return self.prefilter.query(self.probe(shots))
 
-    def pair_scores(self, probes: Halves, candidates: Halves) -> Doubles:
+    @property
+    def term_count(self) -> int:
+        return len(self.ranker.used)
+
+    def terms(self, vectors: Halves) -> Floats:
+        """The parts of these images' scores that no probe changes, (images, term count).
+
+        They belong to this model. The methods below are quicker when they are given them.
+        """
+        return self.ranker.terms(self.blocks(vectors))
+
+    def pair_scores(
+        self, probes: Halves, candidates: Halves, terms: Floats | None = None
+    ) -> Doubles:
         """The score of every probe with every candidate, (probes, candidates)."""
-        left, right = self.blocks(probes), self.blocks(candidates)
-        scores = self.prefilter.similarity.scores(left, right)
-        if poor := self.ranker.compensation:
-            scores = compensated(scores, poor.lifts(poor.levels(left), poor.levels(right)))
-        return scores.astype(np.float64)
+        bound = self.ranker.bind(self.blocks(candidates), terms)
+        return bound.scores(self.blocks(probes)).astype(np.float64)
 
-    def scores(self, shots: Halves, candidates: Halves) -> Doubles:
+    def scores(self, shots: Halves, candidates: Halves, terms: Floats | None = None) -> Doubles:
         """Each candidate's own score: its mean over the probe's shots."""
-        return np.asarray(self.pair_scores(shots, candidates).mean(axis=0))
+        return np.asarray(self.pair_scores(shots, candidates, terms).mean(axis=0))
 
-    def rank(self, shots: Halves, candidates: Halves, tail: Halves | None = None) -> Ranking:
+    def rank(
+        self,
+        shots: Halves,
+        candidates: Halves,
+        tail: Halves | None = None,
+        terms: Floats | None = None,
+    ) -> Ranking:
         """Order the candidates, with ties in their given order.
 
         `tail` holds further images from beyond the shortlist. They are numbered after the
-        candidates and follow them by score, so they never change the first results.
+        candidates and follow them by score, so they never change the first results. `terms` are
+        those of the candidates, and then of the tail.
         """
-        ranking = self.ranker.bind(self.blocks(candidates)).rank(self.probe(shots))
-        order = ranking.order
-        scores = ranking.scores if len(shots) == 1 else self.scores(shots, candidates)[order]
+        near, far = (None, None) if terms is None else np.split(terms, [len(candidates)])
+        bound = self.ranker.bind(self.blocks(candidates), near)
+        ranking = bound.rank(self.probe(shots))
+        order, scores = ranking.order, ranking.scores
+        if len(shots) > 1:
+            scores = bound.scores(self.blocks(shots)).mean(axis=0, dtype=np.float64)[order]
         if tail is not None:
-            further = self.scores(shots, tail)
+            further = self.scores(shots, tail, far)
             order = np.concatenate([order, len(candidates) + best_first(further)])
             scores = np.concatenate([scores, np.sort(further)[::-1]])
         return Ranking(order, scores)

@@ -54,6 +54,9 @@ class Preset:
     dcia_weights: tuple[float, ...]
     """The weights of DCIA that validation tries. The first stays unless one is clearly better."""
     validation_share: float
+    stuart_weights: tuple[float, ...] = (1.0,)
+    context_weights: tuple[float, ...] = (0.0,)
+    """Likewise for Stuart's method, and for the shortlist's context."""
     pairs: int = 500
     """Training takes a pair of each person, and further ones until it has this many pairs."""
     dimension: int = 120
@@ -121,7 +124,9 @@ def _default(sources: Sources) -> Preset:
         "default",
         groups,
         representations,
-        dcia_weights=(0.15, 0.0, 0.3),
+        dcia_weights=(0.0, 0.15, 0.3),
+        stuart_weights=(0.0, 0.5, 1.0),
+        context_weights=(0.7, 0.0, 0.4, 0.9),
         validation_share=1 / 3,
         pairs=1500,
         dimension=100,

@@ -8,6 +8,7 @@ strangers' scores, and to read from a stored vector how much of each degradation
 from dataclasses import dataclass
 from typing import Self
 
+import numba
 import numpy as np
 
 from reidserve.arrays import Floats
@@ -76,18 +77,27 @@ class Compensation:
         strongest = np.max(self.levels(shots).mean(axis=0) / self.spreads)
         return float(np.interp(strongest, (_MAYBE_POOR, _SURELY_POOR), (0, 1)))
 
-    def lifts(self, probe_levels: Floats, gallery_levels: Floats) -> Floats:
+    def lifts(self, probes: Floats, gallery: Floats) -> Floats:
         """The most that one shared degradation adds to each score, (probes, gallery)."""
-        lifts = np.zeros((len(probe_levels), len(gallery_levels)), np.float32)
-        for lift, probe in zip(lifts, probe_levels, strict=True):
-            if (kinds := probe > _DOUBTFUL * self.spreads).any():
-                others = gallery_levels[:, kinds]
-                shared = np.minimum(probe[kinds], others) / self.spreads[kinds]
-                certainty = np.clip((shared - _DOUBTFUL) / (_CERTAIN - _DOUBTFUL), 0, 1)
-                lift[:] = np.max(
-                    certainty * (_LIFT_FACTOR * probe[kinds] * others + _LIFT_MARGIN), 1
-                )
-        return lifts
+        levels = self.levels(probes)
+        # A good probe has few degradations or none, and the gallery is read only for those.
+        kinds = np.flatnonzero((levels > _DOUBTFUL * self.spreads).any(axis=0))
+        others = self.weights.T[kinds] @ flat(gallery).T
+        return _lifts(np.ascontiguousarray(levels[:, kinds]), others, self.spreads[kinds])
+
+
+@numba.njit(cache=True, nogil=True)
+def _lifts(probe_levels: Floats, gallery_levels: Floats, spreads: Floats) -> Floats:
+    """From levels of shapes (probes, degradations) and (degradations, gallery)."""
+    lifts = np.zeros((len(probe_levels), gallery_levels.shape[1]), np.float32)
+    for probe, levels in enumerate(probe_levels):
+        for kind in np.flatnonzero(levels > _DOUBTFUL * spreads):
+            for image, level in enumerate(gallery_levels[kind]):
+                shared = min(levels[kind], level) / spreads[kind]
+                certainty = min(max((shared - _DOUBTFUL) / (_CERTAIN - _DOUBTFUL), 0), 1)
+                lift = certainty * (_LIFT_FACTOR * levels[kind] * level + _LIFT_MARGIN)
+                lifts[probe, image] = max(lifts[probe, image], lift)
+    return lifts
 
 
 def compensated(scores: Floats, lifts: Floats) -> Floats:

@@ -39,9 +39,9 @@ class Prefilter:
     def dimension(self) -> int:
         return int(self.basis.shape[1]) + 1
 
-    def index_vectors(self, gallery: Floats) -> Floats:
-        """What the index holds, (images, dimension)."""
-        return np.column_stack([flat(gallery) @ self.basis, self.similarity.terms(gallery)])
+    def index_vectors(self, gallery: Floats, terms: Floats) -> Floats:
+        """What the index holds for images with these own terms, (images, dimension)."""
+        return np.column_stack([flat(gallery) @ self.basis, terms])
 
     def query(self, probe: Floats) -> Floats:
         """What the index is asked, (dimension,)."""

@@ -9,7 +9,7 @@ import numpy as np
 from reidserve.arrays import Doubles, Floats, Ints
 from reidserve.matching.ranking.compensation import Compensation, compensated
 from reidserve.matching.ranking.dcia import Dcia, Peers, content_set
-from reidserve.matching.ranking.similarity import Scorer, Similarity
+from reidserve.matching.ranking.similarity import Scorer, Similarity, flat
 from reidserve.matching.ranking.stuart import stuart
 
 HEAD = 50
@@ -141,16 +141,32 @@ class Ranker:
         names = self.aggregation.representations
         return {name: join(self.members, self.representations[name]) for name in names}
 
-    def bind(self, candidates: Floats) -> "BoundRanker":
+    @cached_property
+    def used(self) -> dict[str, Member]:
+        """The members of the aggregated representations."""
+        names = {name for each in self.joined for name in self.representations[each]}
+        return {name: self.members[name] for name in sorted(names)}
+
+    @cached_property
+    def mean_weights(self) -> Floats:
+        """Each used member's weight in the lists' mean score, (members,)."""
+        mixtures = [self.representations[name] for name in self.joined]
+        weights = [[mixture.get(name, 0) for name in self.used] for mixture in mixtures]
+        return np.asarray(np.mean(weights, axis=0), np.float32)
+
+    def terms(self, vectors: Floats) -> Floats:
+        """What each image adds to all its scores under each used member, (images, members)."""
+        terms = [each.similarity.terms(each.select(vectors)) for each in self.used.values()]
+        return np.stack(terms, axis=1)
+
+    def bind(self, candidates: Floats, terms: Floats | None = None) -> "BoundRanker":
         """Get ready to rank these candidates for any number of probes."""
-        used = {member for name in self.joined for member in self.representations[name]}
+        terms = self.terms(candidates) if terms is None else terms
         scorers = {
-            name: Scorer.of(member.similarity, member.select(candidates))
-            for name, member in self.members.items()
-            if name in used
+            name: Scorer(member.similarity, flat(member.select(candidates)), own)
+            for (name, member), own in zip(self.used.items(), terms.T, strict=True)
         }
-        levels = self.compensation.levels(candidates) if self.compensation else None
-        return BoundRanker(self, candidates, scorers, levels)
+        return BoundRanker(self, candidates, scorers)
 
     def mean_similarity(self, shape: tuple[int, int]) -> Similarity:
         """The mean exact score of the aggregated lists, as one similarity over all blocks."""
@@ -168,8 +184,6 @@ class BoundRanker:
     ranker: Ranker
     candidates: Floats
     scorers: Mapping[str, Scorer]
-    levels: Floats | None
-    """The candidates' degradations, where the ranker compensates for them."""
 
     def lists(self, probes: Floats) -> list[dict[str, RankingList]]:
         """Each representation's list for each probe. No probe affects another's."""
@@ -192,6 +206,10 @@ class BoundRanker:
         [lists] = self.lists(probe[None])
         return aggregate(list(lists.values()), self.ranker.aggregation.dcia_weight)
 
+    def scores(self, probes: Floats) -> Floats:
+        """The candidates' own scores, which are the lists' mean, (probes, candidates)."""
+        return np.asarray(np.mean(list(self._scores(probes).values()), axis=0))
+
     def _scores(self, probes: Floats, names: Sequence[str] = ()) -> dict[str, Floats]:
         """(probes, candidates) under these representations, or else all."""
         members, mixtures = self.ranker.members, self.ranker.representations
@@ -200,9 +218,9 @@ class BoundRanker:
             name: np.asarray(sum(weight * of(each) for each, weight in mixtures[name].items()))
             for name in names or self.ranker.joined
         }
-        if not (compensation := self.ranker.compensation) or self.levels is None:
+        if not (compensation := self.ranker.compensation):
             return scores
-        lifts = compensation.lifts(compensation.levels(probes), self.levels)
+        lifts = compensation.lifts(probes, self.candidates)
         return {name: compensated(each, lifts) for name, each in scores.items()}
 
     def _list(self, name: str, probe: Floats, scores: Floats, peers: Peers) -> RankingList:

@@ -9,7 +9,16 @@ import typer
 from benchmarks.speed import ours, peers
 from benchmarks.speed.crops import read_crops
 from benchmarks.speed.peer_networks import CORES, torchreid_folder
-from benchmarks.speed.plan import Part, Plan
+from benchmarks.speed.plan import (
+    ONNX,
+    PEERS,
+    SMALL_ONNX,
+    TORCH,
+    Part,
+    Plan,
+    load_figures,
+    save_figures,
+)
 from benchmarks.speed.report import report
 from reidserve.matching.presets import PRESET_NAMES
 
@@ -20,28 +29,36 @@ def main(
     path: Annotated[Path, typer.Argument(help="A folder or zip that `reid evaluate` reads.")],
     onnx: Annotated[Path | None, typer.Option(exists=True, help="OSNet x0.25's file.")] = None,
     contender: Annotated[
-        list[str] | None, typer.Option(help="A preset, torchreid or onnx. Repeat it for several.")
+        list[str] | None, typer.Option(help=f"A preset, or one of {', '.join(PEERS)}. Repeatable.")
     ] = None,
     size: Annotated[list[int], typer.Option(min=1000, help="Images in the gallery.")] = _SIZES,
     part: Annotated[list[Part] | None, typer.Option(help="All, unless some are given.")] = None,
     seconds: Annotated[float, typer.Option(help="How long each timing goes on.")] = 2,
     images: Annotated[int, typer.Option(help="The most real crops to use.")] = 1264,
+    figures: Annotated[
+        Path | None,
+        typer.Option(help="Save the figures as JSON. Contenders that do not run keep theirs."),
+    ] = None,
 ) -> None:
     """Run each contender in turn, and print the figures and the ratios as Markdown."""
-    contenders = contender or [peers.TORCH, *([peers.ONNX] if onnx else []), "default", "fast"]
-    if unknown := set(contenders) - {peers.TORCH, peers.ONNX, *PRESET_NAMES}:
+    contenders = contender or [TORCH, ONNX, *([SMALL_ONNX] if onnx else []), "default", "fast"]
+    if unknown := set(contenders) - {*PEERS, *PRESET_NAMES}:
         raise typer.BadParameter(f"There is no contender {', '.join(unknown)}.")
-    if peers.ONNX in contenders and not onnx:
-        raise typer.BadParameter("The onnx contender needs its file. Give --onnx.")
-    if peers.TORCH in contenders and not torchreid_folder():
+    if SMALL_ONNX in contenders and not onnx:
+        raise typer.BadParameter(f"The {SMALL_ONNX} contender needs its file. Give --onnx.")
+    if {TORCH, ONNX} & set(contenders) and not torchreid_folder():
         raise typer.BadParameter("Run `pip install --no-deps torchreid`, or name other contenders.")
-    plan = Plan(read_crops(path, images), sorted(set(size)), part or list(Part), seconds)
+    earlier = load_figures(figures) if figures and figures.exists() else {}
+    kept = {key: value for key, value in earlier.items() if key[0] not in contenders}
+    plan = Plan(read_crops(path, images), sorted(set(size)), part or list(Part), seconds, kept)
     for name in contenders:
         with tempfile.TemporaryDirectory() as folder:
             if name in PRESET_NAMES:
                 ours.measure(plan, name, Path(folder))
             else:
-                peers.measure(plan, Path(folder), onnx if name == peers.ONNX else None)
+                peers.measure(plan, name, Path(folder), onnx)
+        if figures:
+            save_figures(plan.figures, figures)
     print(f"{path.name}, on {CORES} cores.\n\n{report(plan)}")
 
 

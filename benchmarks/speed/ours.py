@@ -39,9 +39,10 @@ def train_and_enrol(http: httpx.Client, crops: Crops, preset: str) -> float:
 
 
 def measure(plan: Plan, preset: str, folder: Path) -> None:
-    with our_server(folder) as server:
-        call(server.http, "PUT", GALLERY)
-    plan.record(preset, Figure.START, 0, warm_start_seconds(lambda: our_server(folder)))
+    if Part.START in plan.parts:
+        with our_server(folder) as server:
+            call(server.http, "PUT", GALLERY)
+        plan.record(preset, Figure.START, 0, warm_start_seconds(lambda: our_server(folder)))
     with our_server(folder) as server:
         plan.record(preset, Figure.TRAINING, 0, train_and_enrol(server.http, plan.crops, preset))
         plan.record(preset, Figure.RANK1, 0, calls.rank1(server.http, plan.crops.probes))

@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
@@ -33,12 +34,35 @@ def torchreid_module(name: str) -> ModuleType:
     return module
 
 
-def osnet_in_torch() -> Network:
-    """OSNet x1.0 with random weights, which take as long as trained ones."""
+def export_osnet(path: Path) -> None:
+    """Save torchreid's OSNet x1.0 as `.onnx`, or else as frozen TorchScript in channels-last order.
+
+    Its weights are random, and take as long as trained ones. Freezing folds the batch norms away.
+    """
     import torch
 
-    model = torchreid_module("osnet").osnet_x1_0(pretrained=False)
-    model = model.eval().to(memory_format=torch.channels_last)
+    torch.manual_seed(0)
+    model = torchreid_module("osnet").osnet_x1_0(pretrained=False).eval()
+    image = torch.zeros(1, 3, 256, 128)
+    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        if path.suffix == ".onnx":
+            axes = {"images": {0: "count"}}
+            torch.onnx.export(
+                model, (image,), path, input_names=["images"], dynamic_axes=axes, dynamo=False
+            )
+        else:
+            model, image = (each.to(memory_format=torch.channels_last) for each in (model, image))
+            torch.jit.freeze(torch.jit.trace(model, image, check_trace=False)).save(path)
+
+
+def load(path: Path) -> Network:
+    return _in_onnx_runtime(path) if path.suffix == ".onnx" else _in_torch(path)
+
+
+def _in_torch(path: Path) -> Network:
+    import torch
+
+    model = torch.jit.load(path)
 
     def run(images: Floats, threads: int) -> Floats:
         torch.set_flush_denormal(True)  # Or random weights could slow it.
@@ -50,7 +74,7 @@ def osnet_in_torch() -> Network:
     return run
 
 
-def osnet_in_onnx(path: Path) -> Network:
+def _in_onnx_runtime(path: Path) -> Network:
     """A fixed batch size in the file is lifted, so that one probe costs one image."""
     import onnx
     import onnxruntime
@@ -63,7 +87,9 @@ def osnet_in_onnx(path: Path) -> Network:
     for threads in {1, CORES}:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
         options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.add_session_config_entry("session.set_denormal_as_zero", "1")
         sessions[threads] = onnxruntime.InferenceSession(model.SerializeToString(), options)
 
     def run(images: Floats, threads: int) -> Floats:

@@ -13,13 +13,12 @@ from fastapi import FastAPI, Form, UploadFile
 from PIL import Image
 from threadpoolctl import threadpool_limits
 
-from benchmarks.padding import mixed
 from benchmarks.speed import peer_networks
 from benchmarks.speed.peer_networks import CORES, Network
 from reidserve.arrays import Floats
 
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32) * 255
-_BATCH = 4
+_BATCHES = (1, 2, 4, 8)
 _SEARCHED_ON_ALL_CORES = 100_000
 """Below this many images, BLAS's threads cost the network more than they save the search."""
 
@@ -28,6 +27,8 @@ class Peer:
     def __init__(self, network: Network, capacity: int) -> None:
         self.threads = CORES
         """For a lone search."""
+        self.batch = 1
+        """How many of an upload's images the network takes at once."""
         self._network = network
         self._vectors = np.empty((capacity, 512), np.float32)
         self._identities: list[str | None] = []
@@ -37,15 +38,19 @@ class Peer:
     def gallery(self) -> Floats:
         return self._vectors[: len(self._identities)]
 
-    def tune(self) -> None:
-        """Take one core or all for a lone search, whichever is faster on this machine."""
-        image = np.random.default_rng(0).standard_normal((1, 256, 128, 3), np.float32)
+    def tune(self) -> dict[str, int]:
+        """Take the threads for a lone search and the batch for uploads that are fastest here."""
+        images = np.random.default_rng(0).standard_normal((max(_BATCHES), 256, 128, 3), np.float32)
 
-        def seconds(threads: int) -> float:
-            times = timeit.repeat(lambda: self._network(image, threads), number=1, repeat=9)
-            return float(np.median(times))
+        def seconds(count: int, threads: int) -> float:
+            times = timeit.repeat(
+                lambda: self._network(images[:count], threads), number=1, repeat=3 + 8 // count
+            )
+            return min(times) / count
 
-        self.threads = min((1, CORES), key=seconds)
+        self.threads = min((1, CORES), key=lambda threads: seconds(1, threads))
+        self.batch = min(_BATCHES, key=lambda count: seconds(count, 1))
+        return {"threads": self.threads, "batch": self.batch}
 
     def embed(self, files: list[UploadFile], threads: int) -> Floats:
         size, smooth = (128, 256), Image.Resampling.BILINEAR
@@ -61,6 +66,8 @@ class Peer:
 
     def resize(self, size: int, real: int) -> None:
         """Keep the first `real` images, and pad them to `size`."""
+        from benchmarks.padding import mixed  # Here, so that its imports do not slow the start.
+
         del self._identities[real:]
         for batch in mixed(self.gallery[:, None], size - real):
             self.add(batch[:, 0], [None] * len(batch))
@@ -99,15 +106,15 @@ def create_app(peer: Peer) -> FastAPI:
         """The network is loaded before the port opens."""
 
     @app.post("/tune")
-    def tune() -> None:
-        alone.submit(peer.tune).result()
+    def tune() -> dict[str, int]:
+        return alone.submit(peer.tune).result()
 
     app.post("/resize")(peer.resize)
     app.post("/prepare-reranking")(peer.prepare_reranking)
 
     @app.post("/v1/galleries/speed/images")
     async def upload(files: list[UploadFile], identity: Annotated[list[str], Form()]) -> Any:
-        batches = (files[start : start + _BATCH] for start in range(0, len(files), _BATCH))
+        batches = (files[at : at + peer.batch] for at in range(0, len(files), peer.batch))
         work = (asyncio.wrap_future(shared.submit(peer.embed, batch, 1)) for batch in batches)
         ids = peer.add(np.concatenate(await asyncio.gather(*work)), identity)
         return {"items": [{"id": str(each)} for each in ids]}
@@ -131,10 +138,10 @@ def create_app(peer: Peer) -> FastAPI:
 def main(
     port: Annotated[int, typer.Option()],
     capacity: Annotated[int, typer.Option(help="The most images that it will hold.")],
-    onnx: Annotated[Path | None, typer.Option(help="Run this file, and not torchreid.")] = None,
+    network: Annotated[Path, typer.Option(help="An ONNX or TorchScript file.")],
 ) -> None:
-    network = peer_networks.osnet_in_onnx(onnx) if onnx else peer_networks.osnet_in_torch()
-    uvicorn.run(create_app(Peer(network, capacity)), port=port, access_log=False)
+    app = create_app(Peer(peer_networks.load(network), capacity))
+    uvicorn.run(app, port=port, loop="uvloop", http="httptools", access_log=False)
 
 
 if __name__ == "__main__":

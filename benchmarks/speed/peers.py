@@ -1,29 +1,34 @@
 """Measuring a peer."""
 
+import sys
 from functools import partial
 from pathlib import Path
 
 from benchmarks.speed import calls
 from benchmarks.speed.calls import GALLERY, call
-from benchmarks.speed.plan import REFERENCE, Figure, Part, Plan
+from benchmarks.speed.peer_networks import export_osnet
+from benchmarks.speed.plan import ONNX, REFERENCE, SMALL_ONNX, TORCH, Figure, Part, Plan
 from benchmarks.speed.servers import serving, warm_start_seconds
 
-TORCH, ONNX = "torchreid", "onnx"
 
-
-def measure(plan: Plan, folder: Path, onnx: Path | None = None) -> None:
-    """OSNet x1.0 in torch or, given its file, OSNet x0.25 in ONNX Runtime."""
-    name, crops = ONNX if onnx else TORCH, plan.crops
+def measure(plan: Plan, name: str, folder: Path, small_onnx: Path | None) -> None:
+    """`small_onnx` is the file of OSNet x0.25, the only peer that has trained weights."""
+    crops = plan.crops
+    if name == SMALL_ONNX:
+        network = small_onnx
+    else:
+        export_osnet(network := folder / ("osnet.onnx" if name == ONNX else "osnet.pt"))
     capacity = max(plan.sizes) + len(crops.gallery) + len(crops.training)
     arguments = ["-m", "benchmarks.speed.peer_server", "--capacity", str(capacity)]
-    arguments += ["--onnx", str(onnx)] if onnx else []
+    arguments += ["--network", str(network)]
     start = partial(serving, arguments, folder / "server.log", {})
-    plan.record(name, Figure.START, 0, warm_start_seconds(start))
+    if Part.START in plan.parts:
+        plan.record(name, Figure.START, 0, warm_start_seconds(start))
     with start() as server:
         http = server.http
         calls.enrol(http, GALLERY, crops.gallery)
-        call(http, "POST", "/tune")
-        if onnx:
+        print(name, "is fastest with", call(http, "POST", "/tune"), file=sys.stderr)
+        if name == SMALL_ONNX:
             plan.record(name, Figure.RANK1, 0, calls.rank1(http, crops.probes))
         real = len(crops.gallery)
         for size in plan.sizes:
@@ -33,7 +38,7 @@ def measure(plan: Plan, folder: Path, onnx: Path | None = None) -> None:
                 calls.measure_upload(http, plan, name, size)
             plan.record(name, Figure.MEMORY, size, server.peak_gigabytes())
         # Last, so that its memory does not count above.
-        for size in plan.sizes if Part.RERANK in plan.parts and not onnx else ():
+        for size in plan.sizes if Part.RERANK in plan.parts and name == TORCH else ():
             if size <= REFERENCE:
                 call(http, "POST", "/resize", params={"size": size, "real": real})
                 call(http, "POST", "/prepare-reranking")

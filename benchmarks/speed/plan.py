@@ -1,13 +1,17 @@
 """What a run is to measure, and where its figures go."""
 
+import json
 import sys
 from dataclasses import dataclass, field
 from enum import StrEnum
+from pathlib import Path
 
 from benchmarks.speed.crops import Crops
 
 REFERENCE = 10_000
 """The size at which contenders are compared, and up to which the slow parts are run."""
+
+TORCH, ONNX, SMALL_ONNX = PEERS = "torchreid", "onnx-x1.0", "onnx-x0.25"
 
 
 class Part(StrEnum):
@@ -17,6 +21,7 @@ class Part(StrEnum):
     RETRAIN = "retrain"
     SWITCH = "switch"
     RERANK = "rerank"
+    START = "start"
     RESTART = "restart"
 
 
@@ -41,6 +46,19 @@ class Figure(StrEnum):
     RANK1 = "Rank-1, %"
 
 
+Key = tuple[str, Figure, int]
+"""A contender, a figure and a gallery's size. Size 0 also holds what depends on none."""
+
+
+def save_figures(figures: dict[Key, float], path: Path) -> None:
+    path.write_text(json.dumps([[*key, value] for key, value in figures.items()]))
+
+
+def load_figures(path: Path) -> dict[Key, float]:
+    rows = json.loads(path.read_text())
+    return {(contender, Figure(figure), size): value for contender, figure, size, value in rows}
+
+
 @dataclass(frozen=True)
 class Plan:
     crops: Crops
@@ -48,8 +66,7 @@ class Plan:
     parts: list[Part]
     seconds: float
     """How long each timing goes on."""
-    figures: dict[tuple[str, Figure, int], float] = field(default_factory=dict)
-    """By contender, figure and gallery size. Size 0 also holds what depends on none."""
+    figures: dict[Key, float] = field(default_factory=dict)
 
     def record(self, contender: str, figure: Figure, size: int, value: float) -> None:
         self.figures[contender, figure, size] = value

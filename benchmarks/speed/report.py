@@ -2,27 +2,29 @@
 
 from collections.abc import Iterator, Sequence
 
-from benchmarks.speed.peers import TORCH
-from benchmarks.speed.plan import REFERENCE, Figure, Plan
+from benchmarks.speed.plan import PEERS, REFERENCE, TORCH, Figure, Key, Plan
 from reidserve.matching.presets import PRESET_NAMES
 
 MILLION = 1_000_000
-
-Key = tuple[str, Figure, int]
 
 
 def _compared(preset: str) -> Iterator[tuple[str, Key, Key]]:
     """Each ratio's name, and the figures above and below its line."""
 
-    def with_peer(figure: Figure, size: int = REFERENCE) -> tuple[Key, Key]:
-        return (preset, figure, size), (TORCH, figure, size)
-
     def sizes(figure: Figure) -> tuple[Key, Key]:
         return (preset, figure, MILLION), (preset, figure, REFERENCE)
 
-    yield "search at 10,000, times as fast as torchreid", *with_peer(Figure.P50)[::-1]
-    yield "upload at 10,000, times as fast as torchreid", *with_peer(Figure.UPLOAD)
-    yield "warm start, times as fast as torchreid", *with_peer(Figure.START, 0)[::-1]
+    for peer in PEERS:
+        for name, figure in (
+            ("search", Figure.P50),
+            ("with 8 clients", Figure.CLIENTS),
+            ("upload", Figure.UPLOAD),
+        ):
+            ours, theirs = (preset, figure, REFERENCE), (peer, figure, REFERENCE)
+            over, under = (theirs, ours) if figure == Figure.P50 else (ours, theirs)
+            yield f"{name} at 10,000, times as fast as `{peer}`", over, under
+    name = f"warm start, times as fast as `{TORCH}`"
+    yield name, (TORCH, Figure.START, 0), (preset, Figure.START, 0)
     name = "{} time at 1,000,000 over that at 10,000"
     yield name.format("search"), *sizes(Figure.P50)
     yield name.format("upload"), *sizes(Figure.UPLOAD)[::-1]
@@ -45,7 +47,7 @@ def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 def _figures(plan: Plan) -> str:
     contenders = dict.fromkeys(key[0] for key in plan.figures)
-    sizes = [0, *plan.sizes]
+    sizes = sorted({0, *(key[2] for key in plan.figures)})
     rows = []
     for figure in Figure:
         for contender in contenders:
@@ -53,7 +55,7 @@ def _figures(plan: Plan) -> str:
             if any(value is not None for value in values):
                 cells = ["" if value is None else _number(value) for value in values]
                 rows.append([figure, f"`{contender}`", *cells])
-    return _table(["Figure", "Contender", "Empty or any", *(f"{n:,}" for n in plan.sizes)], rows)
+    return _table(["Figure", "Contender", "Empty or any", *(f"{n:,}" for n in sizes[1:])], rows)
 
 
 def _ratios(plan: Plan) -> str:

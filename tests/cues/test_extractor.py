@@ -1,12 +1,16 @@
+import threading
+
 import numpy as np
 import pytest
 from scipy import sparse
 
+from reidserve.cues import extractor as extraction
 from reidserve.cues.descriptors import descriptor
 from reidserve.cues.extractor import Extractor
 from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.synthetic import draw_person
 from reidserve.errors import WeightsUnavailableError
+from reidserve.host import priority
 from tests.cues.golden import NAMES
 
 CROPS = [draw_person(0, 0), np.zeros((16, 8, 3), np.uint8), np.full((300, 90, 3), 255, np.uint8)]
@@ -24,6 +28,16 @@ def test_a_descriptor_is_finite_in_whole_rows_and_the_same_alone(extractor, name
     assert np.isfinite(together).all()
     assert together.shape[1] % descriptor(name).rows == 0
     np.testing.assert_allclose(alone[0], together[0], atol=1e-3)
+
+
+def test_one_of_several_searches_is_described_on_its_own_thread(extractor, monkeypatch):
+    threads, compute = set(), extraction._compute
+    monkeypatch.setattr(
+        extraction, "_compute", lambda *job: threads.add(threading.get_ident()) or compute(*job)
+    )
+    with priority.urgent(), priority.urgent():
+        extractor.extract(CROPS[:1], 1, ["dinov2", "siltp"])
+    assert threads == {threading.get_ident()}
 
 
 def test_research_weights_can_be_forbidden():

@@ -50,9 +50,9 @@ class _PendingFeatures(Features):
 class Extractor:
     """Holds the networks, so make one for a process. Safe to share between threads.
 
-    Small networks use several cores badly. So each cue runs on one thread, and the cues of a batch
-    run side by side, on a thread for each core. Bulk work has a second such pool, so that a lone
-    search never queues behind it.
+    Small networks use several cores wastefully. So each cue runs on one thread, and the cues of a
+    batch run side by side, on a thread for each core. Only a lone crop's network takes more. Bulk
+    work has a second such pool, so that a lone search never queues behind it.
     """
 
     def __init__(self, sources: Sources) -> None:
@@ -82,13 +82,19 @@ class Extractor:
             yield pending.popleft()
 
     def _start(self, batch: Batch, families: Iterable[list[str]]) -> Features:
-        """For one crop, waking threads costs more than its quick cues, so the caller does those."""
+        """For one crop, waking threads costs more than its quick cues, so the caller does those.
+
+        While other searches keep the cores busy, it does all of them.
+        """
+        is_single = len(batch.crops) == 1
+        is_crowded = not priority.is_bulk() and not priority.is_alone()
         pool = self._bulk_pool if priority.is_bulk() else self._pool
         results: dict[str, Callable[[], Features]] = {}
         for family in families:
             work = partial(_compute, batch, family)
             is_quick = results and not descriptor(family[0]).network
-            result = cache(work) if is_quick and len(batch.crops) == 1 else pool.submit(work).result
+            by_caller = is_single and (is_quick or is_crowded)
+            result = cache(work) if by_caller else pool.submit(work).result
             results |= dict.fromkeys(family, result)
         return _PendingFeatures(results)
 

@@ -35,6 +35,11 @@ def is_bulk() -> bool:
     return _thread.is_bulk
 
 
+def is_alone() -> bool:
+    """Whether the calling thread's work may take every core: it is not bulk, and no more waits."""
+    return not _thread.is_bulk and _urgent_count <= 1
+
+
 @contextmanager
 def urgent() -> Iterator[None]:
     """Bulk threads give way while the block runs."""

@@ -42,7 +42,7 @@ def load(weights: Weights) -> Run:
         logits = _hourglass(do, do("Add", visible, filling), tensors, "decomposition", depth=1)
         return do("Softmax", logits, axis=1)
 
-    parse = compiled(weights, parts, (CHANNELS, HEIGHT // CELL, WIDTH // CELL))
+    parse = compiled(weights, parts, (CHANNELS, HEIGHT // CELL, WIDTH // CELL), most_threads=1)
 
     def run(inputs: Inputs) -> dict[str, Floats]:
         background = parse(cell_hog(stack(inputs.crops)).transpose(0, 3, 1, 2))[:, 0]

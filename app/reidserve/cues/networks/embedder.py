@@ -9,7 +9,7 @@ import onnxruntime
 from reidserve.arrays import Floats, Pixels
 from reidserve.cues.networks.definition import Run, Weights
 from reidserve.cues.networks.pixels import network_input
-from reidserve.cues.networks.runtime import one_thread
+from reidserve.cues.networks.runtime import on_threads
 from reidserve.errors import WeightsUnavailableError
 
 SIZE = (256, 128)
@@ -20,7 +20,7 @@ class Embedder:
     """Takes (images, 3, height, width) RGB, standardised as for ImageNet, to one vector each."""
 
     def __init__(self, path: Path) -> None:
-        options, cuda = one_thread(), "CUDAExecutionProvider"
+        options, cuda = on_threads(1), "CUDAExecutionProvider"
         # Without this, a file in int8 saturates on x86 processors that lack VNNI.
         options.add_session_config_entry("session.x64quantprecision", "1")
         providers = [cuda] * (cuda in onnxruntime.get_available_providers())

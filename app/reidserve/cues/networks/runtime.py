@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -11,23 +12,36 @@ from reidserve.arrays import Floats
 from reidserve.cues.networks.definition import Weights
 from reidserve.cues.networks.operations import Definition, Shape, trace
 from reidserve.host.caches import built_once
+from reidserve.host.cores import thread_count
 from reidserve.host.cuda import cuda_is_present
-from reidserve.host.priority import give_way
+from reidserve.host.priority import give_way, is_alone
 
 Compiled = Callable[..., Floats]
 """Takes a batch for each input, and gives a batch. It is safe to share between threads."""
 
+MOST_THREADS = 8
+"""One image's layers are too small to share between more."""
 
-def compiled(weights: Weights, definition: Definition, *shapes: Shape) -> Compiled:
-    """A network, ready to run. Its definition is not called if its graph is in the cache."""
+
+def compiled(
+    weights: Weights, definition: Definition, *shapes: Shape, most_threads: int = MOST_THREADS
+) -> Compiled:
+    """A network, ready to run. Its definition is not called if its graph is in the cache.
+
+    A lone image is spread over the cores, which gives the same numbers sooner but for more CPU
+    time. That takes a second copy of the weights, which is loaded when it is first needed.
+    """
     if cuda_is_present():
         from reidserve.nets import cuda
 
         if cuda.best_device().type == "cuda":
             return cuda.on_device(trace(definition, len(shapes)))
-    session = _session(weights, definition, shapes)
+    session_on = cache(partial(_session, weights, definition, shapes))
+    session_on(1)
+    threads = min(thread_count(), most_threads)
 
     def run(*batches: Floats) -> Floats:
+        session = session_on(threads if len(batches[0]) == 1 and is_alone() else 1)
         # Activations are rounded by their own range, so a batch would change its images' results.
         outputs = []
         for image in zip(*batches, strict=True):
@@ -39,15 +53,17 @@ def compiled(weights: Weights, definition: Definition, *shapes: Shape) -> Compil
     return run
 
 
-def one_thread() -> onnxruntime.SessionOptions:
-    """The options of a session that runs on its caller's thread alone."""
+def on_threads(count: int) -> onnxruntime.SessionOptions:
+    """The options of a session that runs on so many threads, its caller's included."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = count
+    # A thread that spins between layers would keep a core from the other cues and requests.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     return options
 
 
 def _session(
-    weights: Weights, definition: Definition, shapes: Sequence[Shape]
+    weights: Weights, definition: Definition, shapes: Sequence[Shape], threads: int
 ) -> onnxruntime.InferenceSession:
     def build() -> bytes:
         from reidserve.cues.networks.onnx_graphs import serialised
@@ -55,7 +71,7 @@ def _session(
         return serialised(trace(definition, len(shapes)), shapes)
 
     def read(graph: Path | bytes) -> onnxruntime.InferenceSession:
-        return onnxruntime.InferenceSession(graph, one_thread(), ["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(graph, on_threads(threads), ["CPUExecutionProvider"])
 
     if weights.tuned is not None:
         return read(build())  # On disk it would outlive the deletion of its model.

@@ -14,7 +14,7 @@ def widen(numbers: Halves) -> Floats:
     return _converted(numbers, np.empty(numbers.shape, np.float32), cv2.CV_32F)
 
 
-def narrow(numbers: Floats) -> Halves:
+def narrow(numbers: Floats | Halves) -> Halves:
     """The nearest numbers in half precision, in an array of the same shape."""
     return _converted(numbers, np.empty(numbers.shape, np.float16), cv2.CV_16F)
 

@@ -8,11 +8,12 @@ from typing import Self
 import numpy as np
 from scipy import linalg, sparse
 
-from reidserve.arrays import Floats, Ints
+from reidserve.arrays import Floats, Halves, Ints
 from reidserve.cues.descriptors import descriptor
 from reidserve.cues.features import Features, Matrix
 from reidserve.halves import narrow, widen
 from reidserve.matching.blocks import Block, Part
+from reidserve.matching.projection import project
 
 IMAGES_PER_COMPONENT = 3
 """Fewer images than this for each component, and whitening would only amplify noise."""
@@ -113,9 +114,17 @@ class BlockReduction:
 
     block: Block
     scalings: tuple[PartScaling, ...]
-    projections: tuple[Floats, ...]
+    projections: tuple[Floats | Halves, ...]
     """For each part, (numbers, components). The values are exact in half precision."""
     offset: Floats
+
+    def __post_init__(self) -> None:
+        """Hold each projection as it is fastest to use: by SciPy if sparse, else by `project`."""
+        held = (
+            np.asfortranarray(narrow(each)) if scaling.columns is None else widen(narrow(each))
+            for scaling, each in zip(self.scalings, self.projections, strict=True)
+        )
+        object.__setattr__(self, "projections", tuple(held))
 
     @classmethod
     def fit(cls, block: Block, grams: _GramCache, dimension: int) -> tuple[Self, Floats]:
@@ -144,9 +153,7 @@ class BlockReduction:
         vectors = (axes - axes.mean(axis=0)) * energy**0.5
         vectors *= (energy / energy.max(initial=0)) ** (-block.whitening / 2)
         mixture = vectors / energy
-        projections = tuple(
-            widen(narrow(scaled.T @ (mixture * factor))) for scaled, factor in parts
-        )
+        projections = tuple(scaled.T @ (mixture * factor) for scaled, factor in parts)
         offset = (means - means.mean()) @ mixture
         return cls(block, tuple(scalings), projections, offset), unit(vectors)
 
@@ -159,10 +166,10 @@ class BlockReduction:
             region = _region(part, features)
             scaled = scaling.apply(region)
             if isinstance(region, sparse.csr_array):
-                squares = region.power(2).sum(axis=1)
+                squares, product = region.power(2).sum(axis=1), scaled @ projection
             else:
-                squares = np.vecdot(scaled, scaled)
-            total = total + (scaled @ projection) * _length_factor(part, squares)
+                squares, product = np.vecdot(scaled, scaled), project(scaled, projection)
+            total = total + product * _length_factor(part, squares)
         return unit(total)
 
 

@@ -7,6 +7,7 @@ Histograms bin bytes, so `hsv`, `lab`, `normalised_rgb` and `l1l2l3` spread each
 from typing import Any
 
 import cv2
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,12 +29,24 @@ def _convert(images: NDArray[Any], code: int) -> NDArray[Any]:
     return cv2.cvtColor(_as_one_image(images), code).reshape(*images.shape[:-1], -1)
 
 
-def _shares(parts: Floats) -> Floats:
-    """Each of three non-negative channels over their sum, or a third each where all are zero."""
-    total = (parts[..., 0] + parts[..., 1] + parts[..., 2])[..., None]
-    shares = np.full_like(parts, 1 / 3)
-    np.divide(parts, total, out=shares, where=total > 0)
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def _flat_shares(levels: Pixels, of_differences: bool) -> Floats:
+    shares = np.empty(len(levels), np.float32)
+    for pixel in range(len(levels) // 3):
+        at = 3 * pixel
+        a, b, c = np.float32(levels[at]), np.float32(levels[at + 1]), np.float32(levels[at + 2])
+        if of_differences:
+            a, b, c = (a - b) * (a - b), (a - c) * (a - c), (b - c) * (b - c)
+        if a + b + c == 0:
+            a = b = c = np.float32(1)
+        total = a + b + c
+        shares[at], shares[at + 1], shares[at + 2] = a / total, b / total, c / total
     return shares
+
+
+def _shares(images: Pixels, of_differences: bool = False) -> Floats:
+    """The channels, or their squared differences, over their sum. Three zeros are a third each."""
+    return np.reshape(_flat_shares(images.ravel(), of_differences), images.shape)
 
 
 def _to_bytes(shares: Floats) -> Pixels:
@@ -67,8 +80,7 @@ def normalised_rgb(images: Pixels) -> Pixels:
 
 def l1l2l3(images: Pixels) -> Pixels:
     """255·((R − G)², (R − B)², (G − B)²) over their sum. Grey is a third each."""
-    red, green, blue = np.moveaxis(images.astype(np.float32), -1, 0)
-    return _to_bytes(_shares(np.stack([red - green, red - blue, green - blue], axis=-1) ** 2))
+    return _to_bytes(_shares(images, of_differences=True))
 
 
 def unit_rgb(images: Pixels) -> Floats:
@@ -94,4 +106,4 @@ def unit_lab(images: Pixels) -> Floats:
 
 def unit_normalised_rgb(images: Pixels) -> Floats:
     """(R, G, B) / (R + G + B). Black counts as grey."""
-    return _shares(images.astype(np.float32))
+    return _shares(images)

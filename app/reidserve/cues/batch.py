@@ -9,6 +9,7 @@ import numpy as np
 
 from reidserve.arrays import Floats, Pixels
 from reidserve.cues.handcrafted import gog, lomo, scncd
+from reidserve.cues.handcrafted.strip_gaussians import strip_gaussians
 from reidserve.cues.networks.definition import Network
 from reidserve.cues.networks.loading import Networks
 from reidserve.cues.networks.pooling import cell_weights
@@ -78,6 +79,10 @@ class Batch:
     def gog_foreground(self) -> dict[str, Floats]:
         spaces = [space for space in gog.SPACES if f"gog_foreground_{space}" in self._wanted]
         return gog.gog(self.images(), lambda image: self.gog_weights()[image], spaces)
+
+    @_once
+    def strip_gaussians(self) -> tuple[Floats, Floats]:
+        return strip_gaussians(self.images())
 
     @_once
     def lomo(self) -> dict[str, Floats]:

@@ -55,7 +55,7 @@ class Stopwatch:
 def time_stages(context: Context, probe: Crop, timed: Stopwatch) -> None:
     gallery = galleries.get(context, "speed")
     matcher = context.matcher(gallery.model_id)
-    index = context.indexes.of((gallery.id, gallery.model_id), matcher.index_dimension)
+    index = context.indexes.of((gallery.id, gallery.model_id), matcher)
     names = matcher.reduction.descriptors
     with timed("Checking and decoding"):
         crops = search.read_shots(context, [IncomingFile("", BytesIO(probe.jpeg))])

@@ -31,6 +31,11 @@ class ModelCache:
             raise ModelGoneError(f"There is no model {model_id!r} any more. Use another.")
         return self._load_once(model_id)
 
+    def loaded(self, model_id: str) -> Matcher | None:
+        """The model if it is in memory, without asking the database whether it still exists."""
+        with self._lock:
+            return self._loaded.get(model_id)
+
     def drop_deleted(self) -> None:
         """Free the weights of the models that any process has deleted."""
         with self._lock:

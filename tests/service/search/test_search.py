@@ -1,5 +1,10 @@
+import pytest
+
 from reidserve.matching.matcher import Matcher
+from reidserve.service.errors import NotFoundError
+from reidserve.service.galleries import galleries
 from reidserve.service.models import warm_up
+from reidserve.service.privacy import erasure
 from reidserve.service.search import search
 
 
@@ -21,3 +26,16 @@ def test_past_the_shortlist_a_tail_follows_without_changing_the_head(
     assert [bool(result.explanation) for result in long] == [True] * 3 + [False] * 5
     scores = [result.score for result in long]
     assert scores == sorted(scores, reverse=True)
+
+
+def test_a_name_that_passes_to_a_new_gallery_finds_only_that_one(context, gallery, add):
+    def found():
+        probe = [warm_up.drawn_probe()]
+        answer = search.search_crops(context, gallery.name, probe, search.Query(5))
+        return [int(result.image_id) for result in answer.results]
+
+    assert add(gallery, [0]) == found()
+    erasure.erase_gallery(context, gallery.name)
+    with pytest.raises(NotFoundError):
+        found()
+    assert add(galleries.ensure(context, gallery.name), [1]) == found()

@@ -24,11 +24,15 @@ class Projection:
 
     reduction_id = "r"
     dimension = index_dimension = DIMENSION
+    term_count = 1
 
     def __init__(self, sign=1):
         self.sign, self.projected = sign, 0
 
-    def index_vectors(self, vectors):
+    def terms(self, vectors):
+        return vectors.sum(axis=1, keepdims=True, dtype=np.float32)
+
+    def index_vectors(self, vectors, terms):
         self.projected += len(vectors)
         return self.sign * vectors.astype(np.float32)
 
@@ -49,7 +53,7 @@ class Lobby:
     def restart(self, sign=1):
         self.projection = Projection(sign)
         self.indexes = Indexes(self.database, self.folder)
-        self.index = self.indexes.of((self.gallery.id, "plain"), DIMENSION)
+        self.index = self.indexes.of((self.gallery.id, "plain"), self.projection)
 
     def maintain(self):
         self.index.maintain(self.projection)
@@ -86,6 +90,11 @@ class Lobby:
         with self.index.search(self.projection, query, selection) as (connection, hits):
             ids = hits.ids.tolist()
             assert sorted(images.by_ids(connection, ids)) == ids, "every hit can be read"
+            if read := [*ids, *hits.searched.sample.tolist()]:
+                stored = descriptors.read(connection, "r", read)
+                cached = self.index.vectors(connection, self.projection, np.array(read))
+                np.testing.assert_array_equal(cached, stored)
+                np.testing.assert_array_equal(hits.terms, self.projection.terms(stored))
         return ids
 
 
@@ -94,6 +103,7 @@ def lobby(database, tmp_path, monkeypatch):
     """PQ indexes and index files start at a few images."""
     monkeypatch.setattr(index_file, "MIN_IMAGES", 8)
     monkeypatch.setattr(pq_index, "SUBQUANTIZERS", ((90, 3), (30, 2)))
+    monkeypatch.setattr(pq_index, "SHARD_ROWS", 25)
     monkeypatch.setattr(gallery_index, "PQ_BACKLOG", 8)
     monkeypatch.setattr(vector_index, "SCANNED_WHOLE", 4)
     monkeypatch.setattr(vector_index, "_OVERSAMPLING", 2)
@@ -345,3 +355,18 @@ def test_pruning_removes_the_file_of_a_gallery_that_is_gone(lobby):
     assert lobby.saved_ids() == ids
     lobby.indexes.prune(set)
     assert list(lobby.folder.iterdir()) == []
+
+
+def test_cached_vectors_go_with_their_image_and_with_their_index(lobby):
+    def cached():
+        vectors = lobby.indexes._cache._vectors
+        return vectors[:9, 0][vectors[:9].any(axis=1)].tolist()
+
+    [first], _ = lobby.add(1, vectors=2), lobby.add(1, vectors=3)
+    lobby.search()
+    assert cached() == [2, 3]
+    lobby.delete(first)
+    lobby.maintain()
+    assert cached() == [3]
+    lobby.indexes.prune(set)
+    assert cached() == []

@@ -136,7 +136,8 @@ def with_pq(vectors, queries, covered):
 @pytest.mark.parametrize(
     "filters", [Filters(), Filters(cameras=["3"]), Filters(excluded_cameras=["3", "4"])]
 )
-def test_a_pq_index_keeps_the_best_images(filters):
+def test_a_pq_index_keeps_the_best_images(filters, monkeypatch):
+    monkeypatch.setattr("reidserve.storage.index.pq_index.SHARD_ROWS", 9001)
     rng = np.random.default_rng(0)
     vectors = (rng.standard_normal((24_050, 48)) / np.arange(1, 49) ** 0.5).astype(np.float32)
     queries, vectors = vectors[:50], vectors[50:]

@@ -40,6 +40,10 @@ class Intake:
         self._cut_bytes = self._decoded_bytes = 0
 
     def read(self, file: IncomingFile) -> Crop:
+        return self.decoded(*self.checked(file))
+
+    def checked(self, file: IncomingFile) -> tuple[bytes, str]:
+        """The crop's file and its media type, once they have passed every limit."""
         settings = self._settings
         if file.box is None:
             content, media_type = limits.read_image(settings, file)
@@ -50,6 +54,9 @@ class Intake:
             content, media_type = self._frame[1].crop(file.box), "image/png"
             self._cut_bytes += len(content)
             limits.check_cut(settings, len(content), self._cut_bytes)
-        pixels = decode(content, settings.max_image_pixels)
+        return content, media_type
+
+    def decoded(self, content: bytes, media_type: str) -> Crop:
+        pixels = decode(content, self._settings.max_image_pixels)
         self._decoded_bytes += pixels.nbytes
         return Crop(content, media_type, pixels if self._decoded_bytes <= _KEPT_BYTES else None)

@@ -1,13 +1,15 @@
 """Adding images to a gallery: `accept` each file, `describe` the crops, then `commit` them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import chain, product
 from typing import TypeVar
 
 import numpy as np
 import sqlalchemy as sa
 
-from reidserve.arrays import Halves
+from reidserve.arrays import Halves, Pixels
 from reidserve.datasets.records import ImageLabels
 from reidserve.errors import BadImageError
 from reidserve.imaging.quality import assess
@@ -63,16 +65,43 @@ def upload(
     A bad file spoils only its own receipt. A file past a limit refuses the whole request.
     """
     with context.database.reading() as connection:
-        lookup.gallery(connection, gallery_name)  # A wrong name is refused before any work is done.
+        # A wrong name is refused before any work is done.
+        gallery = lookup.gallery(connection, gallery_name)
+        known = _ids_by_key(connection, gallery, (labels for _, labels in files))
     intake = Intake(context.settings)
+    checked: dict[int, tuple[bytes, str]] = {}
     usable: dict[int, Accepted] = {}
     receipts: dict[int, Receipt] = {}
-    for place, (file, labels) in enumerate(files):
+    described: list[int] = []
+
+    @contextmanager
+    def failing_alone(place: int) -> Iterator[None]:
         try:
-            usable[place] = accept(context, intake, file, labels)
+            yield
         except BadImageError as error:
-            receipts[place] = Receipt(filename=file.name, error=str(error))
-    added = store(context, gallery_name, list(usable.values()), lambda stored: stored.receipts)
+            receipts[place] = Receipt(filename=files[place][0].name, error=str(error))
+
+    def new_crops() -> Iterator[Pixels]:
+        """Decode each file only when it is asked for, while other threads describe earlier ones."""
+        for place, content in checked.items():
+            file, labels = files[place]
+            with failing_alone(place), stage("decode"):
+                usable[place] = _accepted(file, labels, intake.decoded(*content))
+            if place in usable and labels.upload_key not in known:
+                described.append(len(usable) - 1)
+                yield usable[place].crop.pixels()
+
+    for place, (file, labels) in enumerate(files):
+        limits.check_metadata(context.settings, labels.metadata)
+        with failing_alone(place), stage("decode"):
+            checked[place] = intake.checked(file)
+    crops, vectors = new_crops(), Vectors()
+    if (first := next(crops, None)) is not None:
+        matcher = context.matcher(gallery.model_id)
+        with stage("describe"):
+            rows = matcher.describe(chain([first], crops), context.extractor)
+        vectors.rows.update(zip(product([matcher.reduction_id], described), rows, strict=True))
+    added = store(context, gallery_name, [*usable.values()], lambda done: done.receipts, vectors)
     receipts.update(zip(usable, added, strict=True))
     return [receipts[place] for place in range(len(files))]
 
@@ -86,9 +115,11 @@ def stored_ids(context: Context, gallery_name: str, keys: Sequence[str]) -> dict
 def accept(context: Context, intake: Intake, file: IncomingFile, labels: ImageLabels) -> Accepted:
     limits.check_metadata(context.settings, labels.metadata)
     with stage("decode"):
-        crop = intake.read(file)
-        warnings = assess(crop.pixels())
-    return Accepted(file.name, crop.media_type, crop.content, labels, crop, warnings)
+        return _accepted(file, labels, intake.read(file))
+
+
+def _accepted(file: IncomingFile, labels: ImageLabels, crop: Crop) -> Accepted:
+    return Accepted(file.name, crop.media_type, crop.content, labels, crop, assess(crop.pixels()))
 
 
 def store(
@@ -153,15 +184,15 @@ def commit(
 
 
 def _ids_by_key(
-    connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage]
+    connection: sa.Connection, gallery: Gallery, labels: Iterable[ImageLabels]
 ) -> dict[str, int]:
-    keys = [image.labels.upload_key for image in new if image.labels.upload_key]
+    keys = [each.upload_key for each in labels if each.upload_key]
     return images.by_keys(connection, gallery.id, keys) if keys else {}
 
 
 def unstored(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage]) -> list[int]:
     """The positions of the images to store: those with no key, and the first with each new key."""
-    known = _ids_by_key(connection, gallery, new)
+    known = _ids_by_key(connection, gallery, (image.labels for image in new))
     firsts: dict[str | int, int] = {}
     for place, image in enumerate(new):
         firsts.setdefault(image.labels.upload_key or place, place)
@@ -172,7 +203,7 @@ def receipts_for(
     connection: sa.Connection, gallery: Gallery, new: Sequence[Accepted], added: dict[int, int]
 ) -> list[Receipt]:
     """A receipt for each image. `added` maps positions to new ids. The rest were there."""
-    known = _ids_by_key(connection, gallery, new)
+    known = _ids_by_key(connection, gallery, (image.labels for image in new))
 
     def receipt(place: int, image: Accepted) -> Receipt:
         image_id = added.get(place) or known[str(image.labels.upload_key)]

@@ -35,8 +35,11 @@ def note(name: str, start: float) -> float:
 
 @contextmanager
 def stage(name: str) -> Iterator[None]:
-    start = perf_counter()
+    """Time a block. What stages inside it take counts for them alone."""
+    trace = current.get()
+    seconds = trace.seconds if trace else {}
+    start, noted = perf_counter(), sum(seconds.values())
     try:
         yield
     finally:
-        note(name, start)
+        note(name, start + sum(seconds.values()) - noted)

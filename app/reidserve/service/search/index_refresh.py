@@ -44,7 +44,7 @@ class IndexRefresher:
 def maintain(context: Context, key: Key) -> None:
     with suppress(StaleIndexError, ModelGoneError):  # It has switched, and the model may be gone.
         matcher = context.matcher(key[1])
-        context.indexes.of(key, matcher.index_dimension).maintain(matcher)
+        context.indexes.of(key, matcher).maintain(matcher)
 
 
 def prune(context: Context) -> None:

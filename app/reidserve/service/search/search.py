@@ -2,14 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from time import perf_counter
 
 import numpy as np
-import sqlalchemy as sa
 
-from reidserve.arrays import Halves, Ints, Pixels
+from reidserve.arrays import Floats, Halves, Pixels
 from reidserve.errors import BadImageError
 from reidserve.imaging.quality import assess
 from reidserve.matching.calibration import FALSE_MATCH_RATE, Rivals
@@ -25,6 +23,7 @@ from reidserve.service.runtime.timing import note, stage
 from reidserve.service.search.decisions import decide, shows_person
 from reidserve.storage.galleries import descriptors, images
 from reidserve.storage.index.gallery_index import GalleryIndex, StaleIndexError
+from reidserve.storage.index.indexes import Key
 from reidserve.storage.index.selection import Filters, GroupBy, Hits, Selection
 
 
@@ -64,7 +63,7 @@ def search_crops(
     def describe(matcher: Matcher) -> list[_Probe]:
         return [_Probe(matcher.describe(crops, context.extractor), warnings)]
 
-    return _search(context, gallery_name, describe, query)[0]
+    return _search(context, gallery_name, describe, query, _last_model(context, gallery_name))[0]
 
 
 def search_batch(
@@ -115,23 +114,46 @@ def search_stored(context: Context, gallery_name: str, image_id: str, query: Que
 
 
 def _search(
-    context: Context, gallery_name: str, describe: Callable[[Matcher], list[_Probe]], query: Query
+    context: Context,
+    gallery_name: str,
+    describe: Callable[[Matcher], list[_Probe]],
+    query: Query,
+    likely: tuple[Key, Matcher] | None = None,
 ) -> list[Answer]:
-    """Answer each probe that `describe` gives. If the gallery switches, it starts over."""
+    """Answer each probe that `describe` gives. If the gallery switches, it starts over.
+
+    The `likely` gallery and model are tried first, which saves looking them up.
+    """
     limits.check_metadata(context.settings, dict(query.filters.metadata or {}))
     depth = context.settings.max_top_k
     while True:
-        with context.database.reading() as connection:
-            gallery = lookup.gallery(connection, gallery_name)
-        matcher = context.matcher(gallery.model_id)
-        index = context.indexes.of((gallery.id, gallery.model_id), matcher.index_dimension)
+        key, matcher = likely or _present_model(context, gallery_name)
+        index = context.indexes.of(key, matcher)
         selection = Selection(
             query.top_k, matcher.shortlist, SMALL_GALLERY, depth, query.filters, query.group_by
         )
         with stage("describe"):
             probes = describe(matcher)
-        with suppress(StaleIndexError):
-            return [_answer(index, matcher, probe, selection, query) for probe in probes]
+        try:
+            answers = [_answer(index, matcher, probe, selection, query) for probe in probes]
+        except StaleIndexError:
+            likely = None
+        else:
+            context.indexes.last_keys[gallery_name] = key
+            return answers
+
+
+def _last_model(context: Context, gallery_name: str) -> tuple[Key, Matcher] | None:
+    """The gallery and its model as of its last search. The index checks that both still hold."""
+    key = context.indexes.last_keys.get(gallery_name)
+    matcher = context.model_cache.loaded(key[1]) if key else None
+    return (key, matcher) if key and matcher else None
+
+
+def _present_model(context: Context, gallery_name: str) -> tuple[Key, Matcher]:
+    with context.database.reading() as connection:
+        gallery = lookup.gallery(connection, gallery_name)
+    return (gallery.id, gallery.model_id), context.matcher(gallery.model_id)
 
 
 def read_shots(context: Context, files: Sequence[IncomingFile]) -> list[Pixels]:
@@ -159,15 +181,17 @@ def _answer(
     start = perf_counter()
     with index.search(matcher, matcher.index_query(probe.shots), selection) as (connection, hits):
         start = note("shortlist", start)
-        shortlist, tail = np.split(_vectors(connection, matcher, hits.ids), [hits.shortlisted])
-        sample = _vectors(connection, matcher, hits.searched.sample if matcher.calibration else [])
+        vectors = index.vectors(connection, matcher, np.append(hits.ids, hits.searched.sample))
+        found = len(hits.ids)
+        shortlist, tail = vectors[: hits.shortlisted], vectors[hits.shortlisted : found]
         start = note("read", start)
-        ranking = matcher.rank(probe.shots, shortlist, tail if len(tail) else None)
-        excess = _excess(matcher, probe.shots, hits, ranking, sample)
+        terms = hits.terms[:found]
+        ranking = matcher.rank(probe.shots, shortlist, tail if len(tail) else None, terms)
+        excess = _excess(matcher, probe.shots, hits, ranking, vectors[found:], hits.terms[found:])
         start = note("rank", start)
         shown = ranking.best_of_each(hits.groups, query.top_k)
         image_ids = hits.ids[shown.order].tolist()
-        records = images.by_ids(connection, image_ids)
+        labels = images.result_labels(connection, image_ids)
     verdict = decide(
         matcher.calibration,
         shown.scores,
@@ -182,17 +206,16 @@ def _answer(
         rows = shown.order[shown.order < hits.shortlisted]
         explained = explain(matcher, probe.shots, shortlist, rows)
         explanations = dict(zip(hits.ids[rows].tolist(), explained, strict=True))
+    scores = shown.scores.tolist()
     results = [
-        Result.of(
-            vars(records[image_id])
-            | {
-                "rank": place + 1,
-                "image_id": image_id,
-                "score": shown.scores[place],
-                "probability": verdict.probabilities[place],
-                "match": verdict.matches[place],
-                "explanation": explanations.get(image_id),
-            }
+        Result(
+            rank=place + 1,
+            image_id=image_id,
+            score=scores[place],
+            probability=verdict.probabilities[place],
+            match=verdict.matches[place],
+            explanation=explanations.get(image_id),
+            **labels[image_id],
         )
         for place, image_id in enumerate(image_ids)
     ]
@@ -207,13 +230,9 @@ def _answer(
     )
 
 
-def _vectors(connection: sa.Connection, matcher: Matcher, image_ids: Ints | list[int]) -> Halves:
-    if not len(image_ids):
-        return np.empty((0, matcher.dimension), np.float16)
-    return descriptors.read(connection, matcher.reduction_id, np.asarray(image_ids).tolist())
-
-
-def _excess(matcher: Matcher, shots: Halves, hits: Hits, ranking: Ranking, sample: Halves) -> float:
+def _excess(
+    matcher: Matcher, shots: Halves, hits: Hits, ranking: Ranking, sample: Halves, terms: Floats
+) -> float:
     """`Calibration.excess`, from the shortlist alone, so that `top_k` cannot change it."""
     if not (matcher.calibration and matcher.ranker.compensation):
         return 0
@@ -222,7 +241,7 @@ def _excess(matcher: Matcher, shots: Halves, hits: Hits, ranking: Ranking, sampl
     people = by_score.best_of_each(hits.persons, hits.shortlisted)
     poorness = matcher.ranker.compensation.poorness(matcher.blocks(shots))
     rivals = Rivals(
-        people.scores, hits.named[people.order], matcher.scores(shots, sample), poorness
+        people.scores, hits.named[people.order], matcher.scores(shots, sample, terms), poorness
     )
     return matcher.calibration.excess(rivals, hits.searched.people, hits.searched.images)
 

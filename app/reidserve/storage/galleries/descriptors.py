@@ -6,20 +6,17 @@ import numpy as np
 import sqlalchemy as sa
 
 from reidserve.arrays import Halves
+from reidserve.storage.id_lists import ByIds
 from reidserve.storage.tables import descriptors, images
 
 _STORED = np.dtype("<f2")
 _ADD = descriptors.insert()
-_VECTORS = sa.select(descriptors.c.image_id, descriptors.c.vector).where(
-    descriptors.c.reduction_id == sa.bindparam("reduction")
+_VECTORS = ByIds(
+    sa.select(descriptors.c.image_id, descriptors.c.vector).where(
+        descriptors.c.reduction_id == sa.bindparam("reduction")
+    ),
+    descriptors.c.image_id,
 )
-# Binding a shortlist's ids one by one takes as long as reading its vectors. This binds one list.
-_LISTED = sa.func.json_each(sa.bindparam("ids", type_=sa.JSON)).table_valued("value")
-_ARRAY = sa.bindparam("ids", type_=sa.ARRAY(sa.BigInteger))
-_READ_BY_DIALECT = {
-    "sqlite": _VECTORS.where(descriptors.c.image_id.in_(sa.select(_LISTED.c.value))),
-    "postgresql": _VECTORS.where(descriptors.c.image_id == sa.any_(_ARRAY)),
-}
 
 
 def add(
@@ -45,8 +42,7 @@ def add_missing(
 
 def read(connection: sa.Connection, reduction_id: str, image_ids: Sequence[int]) -> Halves:
     """The (images, dimension) vectors of one or more images, in the order asked for."""
-    query = _READ_BY_DIALECT[connection.dialect.name]
-    rows = connection.execute(query, {"reduction": reduction_id, "ids": image_ids}).all()
+    rows = _VECTORS.rows(connection, image_ids, reduction=reduction_id)
     stored = {row[0]: row[1] for row in rows}
     joined = bytearray().join([stored[image_id] for image_id in image_ids])
     return np.frombuffer(joined, _STORED).reshape(len(image_ids), -1)

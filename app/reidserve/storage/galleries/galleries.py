@@ -28,6 +28,9 @@ _LIVE = galleries.c.name.is_not(None)
 # Statements that every search or upload runs are built once, which costs more than running them.
 _BY_NAME = galleries.select().where(galleries.c.name == sa.bindparam("name"))
 _BY_ID = galleries.select().where(galleries.c.id == sa.bindparam("id"), _LIVE)
+_REVISION = sa.select(galleries.c.revision).where(
+    galleries.c.id == sa.bindparam("id"), galleries.c.model_id == sa.bindparam("model"), _LIVE
+)
 _REVISE = (
     galleries.update()
     .where(galleries.c.id == sa.bindparam("gallery"), _LIVE)
@@ -49,6 +52,12 @@ def by_name(connection: sa.Connection, name: str) -> Gallery | None:
 def by_id(connection: sa.Connection, gallery_id: int) -> Gallery | None:
     row = connection.execute(_BY_ID, {"id": gallery_id}).first()
     return Gallery.of(row) if row else None
+
+
+def revision_on(connection: sa.Connection, gallery_id: int, model_id: str) -> int | None:
+    """The gallery's revision, unless it is deleted or on another model."""
+    revision: int | None = connection.scalar(_REVISION, {"id": gallery_id, "model": model_id})
+    return revision
 
 
 def page(

@@ -16,6 +16,7 @@ from reidserve.storage.engine import wipes
 from reidserve.storage.galleries import changes as image_changes
 from reidserve.storage.galleries import confirmations, identities, name_copies, tags
 from reidserve.storage.galleries.galleries import Gallery
+from reidserve.storage.id_lists import ByIds
 from reidserve.storage.models import lineage, models
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import galleries, image_files, images
@@ -42,6 +43,13 @@ class NewImage:
 
 _RECORDS = sa.select(images, people.c.name.label("identity")).outerjoin_from(images, people)
 _BY_IDS = _RECORDS.where(images.c.id.in_(sa.bindparam("ids", expanding=True)))
+_RESULT_FIELDS = ("identity", "camera", "track_id", "captured_at", "external_id")
+_RESULT_LABELS = ByIds(
+    _RECORDS.with_only_columns(
+        images.c.id, *(_RECORDS.selected_columns[name] for name in _RESULT_FIELDS)
+    ),
+    images.c.id,
+)
 _BY_KEYS = sa.select(images.c.upload_key, images.c.id).where(
     images.c.gallery_id == sa.bindparam("gallery"),
     images.c.upload_key.in_(sa.bindparam("keys", expanding=True)),
@@ -82,6 +90,12 @@ def by_ids(connection: sa.Connection, ids: Sequence[int]) -> dict[int, Image]:
     result = connection.execute(_BY_IDS, {"ids": ids})
     names = list(result.keys())
     return {row[0]: Image(**dict(zip(names, row, strict=True))) for row in result.all()}
+
+
+def result_labels(connection: sa.Connection, ids: Sequence[int]) -> dict[int, dict[str, Any]]:
+    """The labels that a search's results show, by image id."""
+    rows = _RESULT_LABELS.rows(connection, ids)
+    return {row[0]: dict(zip(_RESULT_FIELDS, row[1:], strict=True)) for row in rows}
 
 
 def by_keys(connection: sa.Connection, gallery_id: int, keys: Sequence[str]) -> dict[str, int]:

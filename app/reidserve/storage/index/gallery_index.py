@@ -5,16 +5,18 @@ changed since the index's revision, which is usually nothing. All slow work is i
 runs beside the searches and never decides whether an image is found.
 """
 
+import itertools
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import sqlalchemy as sa
 from fasteners import ReaderWriterLock  # type: ignore[import-untyped]
 
-from reidserve.arrays import Floats, Ints
+from reidserve.arrays import Floats, Halves, Ints
 from reidserve.storage.engine.database import Database
 from reidserve.storage.galleries import changes, descriptors, galleries
 from reidserve.storage.galleries.galleries import Gallery
@@ -23,10 +25,13 @@ from reidserve.storage.index.pq_index import TRAINING_QUERIES, PqIndex, subquant
 from reidserve.storage.index.quantization import Rows
 from reidserve.storage.index.selection import Hits, Projection, Selection
 from reidserve.storage.index.synced_index import SyncedIndex
+from reidserve.storage.index.vector_cache import VectorCache
 from reidserve.storage.models import switches
 
 PQ_BACKLOG = 4096
 """New rows are added to the PQ index once there are this many."""
+
+_cache_owners = itertools.count(1)
 
 
 class StaleIndexError(Exception):
@@ -37,15 +42,23 @@ class GalleryIndex:
     """The index of one gallery under one model. Thread-safe."""
 
     def __init__(
-        self, database: Database, gallery_id: int, model_id: str, dimension: int, file: Path
+        self,
+        database: Database,
+        gallery_id: int,
+        model_id: str,
+        projection: Projection,
+        file: Path,
+        cache: VectorCache,
     ) -> None:
         self.model_id = model_id
         self.maintained_revision: int | None = None
         """The gallery's revision when `maintain` last ran."""
+        self.cache_owner = next(_cache_owners)
+        self._cache = cache
         self._database = database
         self._gallery_id = gallery_id
         self._file = IndexFile(file)
-        self._index = SyncedIndex(gallery_id, dimension)
+        self._index = SyncedIndex(gallery_id, projection)
         self._lock = ReaderWriterLock()
         self._maintenance = threading.Lock()
 
@@ -57,7 +70,8 @@ class GalleryIndex:
         # Each snapshot is taken under the lock, so the index can never be ahead of it.
         with self._database.reading() as connection:
             with self._lock.read_lock():
-                current = self._gallery(connection).revision == self._index.revision
+                revision = galleries.revision_on(connection, self._gallery_id, self.model_id)
+                current = revision == self._index.revision
                 hits = self._index.find(connection, query, selection) if current else None
             if hits:
                 yield connection, hits
@@ -67,6 +81,11 @@ class GalleryIndex:
                 self._catch_up(connection, self._gallery(connection), projection)
                 hits = self._index.find(connection, query, selection)
             yield connection, hits
+
+    def vectors(self, connection: sa.Connection, projection: Projection, image_ids: Ints) -> Halves:
+        """The stored vectors of images that `search` has just found, (images, dimension)."""
+        fetch = partial(descriptors.read, connection, projection.reduction_id)
+        return self._cache.read(self.cache_owner, image_ids, projection.dimension, fetch)
 
     def maintain(self, projection: Projection) -> None:
         """Catch up, drop deleted rows, and bring the PQ index and the file up to date.
@@ -84,6 +103,7 @@ class GalleryIndex:
                     index = index.rebuilt(connection, gallery, projection)
                     rows, ids, alive = index.snapshot()
                 live_ids = ids[alive]
+                self._cache.keep_images(self.cache_owner, live_ids)
                 pq = _updated_pq(connection, projection, index.pq, rows, live_ids)
             with self._lock.write_lock():
                 self._index, index.pq = index, pq

@@ -18,9 +18,9 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from reidserve.arrays import Bools, Floats, Ints
+from reidserve.arrays import Bools, Ints
 from reidserve.storage.engine.data_folder import open_private
-from reidserve.storage.index.quantization import Rows, dequantize, quantize, row_type
+from reidserve.storage.index.quantization import Rows, dequantize, project, row_type
 from reidserve.storage.index.selection import Projection
 
 logger = logging.getLogger(__name__)
@@ -74,7 +74,7 @@ class IndexFile:
 
     def _write(self, projection: Projection, rows: Rows) -> None:
         """Replace the file atomically, or leave none. The first row is overwritten."""
-        rows[:1] = quantize(_fingerprint(projection))
+        rows[:1] = _fingerprint(projection)
         rows["checksum"] = _checksums(rows)
         try:
             self._path.parent.mkdir(mode=0o700, exist_ok=True)
@@ -107,7 +107,8 @@ def _map_rows(file: IO[bytes]) -> np.memmap[Any, np.dtype[np.void]]:
     try:
         np.lib.format.read_magic(file)
         shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-        return np.memmap(file, row_type(dtype["codes"].shape[0] + 1), "r", file.tell(), shape)
+        record = row_type(dtype["codes"].shape[0] + 1, dtype["terms"].shape[0])
+        return np.memmap(file, record, "r", file.tell(), shape)
     except Exception as error:  # A damaged header fails NumPy's parser in any number of ways.
         raise ValueError("it is cut off, damaged or in another format") from error
 
@@ -115,8 +116,12 @@ def _map_rows(file: IO[bytes]) -> np.memmap[Any, np.dtype[np.void]]:
 def _check(rows: Rows, projection: Projection) -> None:
     if (rows["checksum"] != _checksums(rows)).any():
         raise ValueError("a row does not match its checksum")
-    saved, expected = dequantize(rows[:1]), _fingerprint(projection)
-    if saved.shape != expected.shape or not np.allclose(saved, expected, 1e-3, rows["scale"][0]):
+    saved, expected = rows[:1], _fingerprint(projection)
+    if not (
+        saved.dtype == expected.dtype
+        and np.allclose(dequantize(saved), dequantize(expected), 1e-3, 1.5 * saved["scale"][0])
+        and np.allclose(saved["terms"], expected["terms"], 1e-3, 1e-4)
+    ):
         raise ValueError("it is of another model")
 
 
@@ -126,8 +131,8 @@ def _checksums(rows: Rows) -> NDArray[np.uint64]:
     return np.asarray(words @ np.arange(1, 2 * words.shape[1], 2, dtype=np.uint64))
 
 
-def _fingerprint(projection: Projection) -> Floats:
-    """A (1, index dimension) vector that changes with the reduction and with the projection."""
+def _fingerprint(projection: Projection) -> Rows:
+    """One row that changes with the reduction and with the projection."""
     random = np.random.default_rng(list(projection.reduction_id.encode()))
     descriptor = random.uniform(-1 / 8, 1 / 8, (1, projection.dimension))
-    return projection.index_vectors(descriptor.astype(np.float16))
+    return project(projection, descriptor.astype(np.float16))

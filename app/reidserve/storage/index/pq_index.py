@@ -1,15 +1,18 @@
 """A product-quantized (PQ) faiss index, which narrows a large gallery to some thousand candidates.
 
 It takes a few dozen bytes an image and is scanned whole, four bits at a time in SIMD registers.
-So there are no clusters that a probe or a filter could miss.
+So there are no clusters that a probe or a filter could miss. A large one is split into shards,
+which are scanned side by side, since one core's memory bandwidth limits a scan.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import faiss
 import numpy as np
 
 from reidserve.arrays import Bools, Floats, Halves, Ints
+from reidserve.host.cores import thread_count
 from reidserve.storage.index.quantization import Rows, dequantize
 from reidserve.storage.index.selection import Projection
 
@@ -19,10 +22,14 @@ SUBQUANTIZERS = ((250_000, 64), (20_000, 48))
 TRAINING_QUERIES = 1024
 """How many stored descriptors stand in for probes when a PQ index is fitted."""
 
+SHARD_ROWS = 2**19
+
 _TRAINING_ROWS = 4096
 _BATCH = 16_384
 _SUBSPACE = 3
 """How many directions each subquantizer encodes."""
+
+_scanners = ThreadPoolExecutor(thread_count(), "pq", faiss.omp_set_num_threads, (1,))
 
 
 def subquantizers_for(images: int) -> int:
@@ -42,7 +49,10 @@ class PqIndex:
     """Maps a centred index vector to the quantized directions, (dimension, directions)."""
     query_axes: Floats
     """Maps a query to those directions so that inner products are kept. The same shape."""
-    index: faiss.Index
+    trained: faiss.Index
+    """The codebooks, with no rows. Each shard starts as a copy, so their scores are comparable."""
+    shards: tuple[faiss.Index, ...] = ()
+    """Each holds `SHARD_ROWS` rows, and the last one the rest."""
 
     @staticmethod
     def fit(rows: Rows, projection: Projection, probes: Halves) -> "PqIndex":
@@ -66,13 +76,13 @@ class PqIndex:
         principal = np.pad(principal, ((0, 0), (0, _SUBSPACE)))[:, order.T.ravel()]
         image_axes = (axes * spread @ principal).astype(np.float32)
         query_axes = (axes / spread @ principal).astype(np.float32)
-        index = faiss.index_factory(order.size, f"PQ{count}x4fs", faiss.METRIC_INNER_PRODUCT)
+        index = faiss.index_factory(order.size, f"PQ{count}x4fs_64", faiss.METRIC_INNER_PRODUCT)
         index.train((sample - centre) @ image_axes)
         return PqIndex(len(rows), centre, image_axes, query_axes, index).extended(rows)
 
     @property
     def size(self) -> int:
-        return int(self.index.ntotal)
+        return sum(shard.ntotal for shard in self.shards)
 
     def can_grow_to(self, size: int) -> bool:
         """False if so many rows call for fitting it again."""
@@ -81,15 +91,28 @@ class PqIndex:
 
     def extended(self, rows: Rows) -> "PqIndex":
         """A copy that also holds those of the rows that come after its own."""
-        index = faiss.clone_index(self.index)
-        for start in range(self.size, len(rows), _BATCH):
-            index.add((dequantize(rows[start : start + _BATCH]) - self.centre) @ self.image_axes)
-        return replace(self, index=index)
+        shards = list(self.shards)
+        for number in range(self.size // SHARD_ROWS, -(-len(rows) // SHARD_ROWS)):
+            shard = faiss.clone_index(shards.pop() if number < len(shards) else self.trained)
+            own = rows[number * SHARD_ROWS : (number + 1) * SHARD_ROWS]
+            for start in range(shard.ntotal, len(own), _BATCH):
+                shard.add((dequantize(own[start : start + _BATCH]) - self.centre) @ self.image_axes)
+            shards.append(shard)
+        return replace(self, shards=tuple(shards))
 
     def search(self, query: Floats, eligible: Bools, count: int) -> Ints:
         """The numbers, rising, of up to `count` eligible rows with the best approximate scores."""
-        # faiss's stubs lack the Python forms of its constructors, which keep their arguments alive.
-        selector = faiss.IDSelectorBitmap(np.packbits(eligible, bitorder="little"))  # type: ignore[call-arg,arg-type]
-        parameters = faiss.SearchParameters(sel=selector)  # type: ignore[call-arg]
-        _, found = self.index.search((query @ self.query_axes)[None], count, params=parameters)
-        return np.sort(found[found >= 0])
+        turned = (query @ self.query_axes)[None]
+
+        def scan(number: int) -> tuple[Floats, Ints]:
+            start = number * SHARD_ROWS
+            bits = np.packbits(eligible[start : start + SHARD_ROWS], bitorder="little")
+            # faiss's stubs lack its constructors' Python forms, which keep their arguments alive.
+            selector = faiss.IDSelectorBitmap(bits)  # type: ignore[call-arg,arg-type]
+            parameters = faiss.SearchParameters(sel=selector)  # type: ignore[call-arg]
+            scores, found = self.shards[number].search(turned, count, params=parameters)
+            return scores[found >= 0], start + found[found >= 0]
+
+        others = _scanners.map(scan, range(1, len(self.shards)))
+        scores, found = map(np.concatenate, zip(scan(0), *others, strict=True))
+        return np.sort(found[np.argsort(-scores, kind="stable")[:count]])

@@ -9,22 +9,36 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from reidserve.arrays import Floats, Ints
+from reidserve.arrays import Floats, Halves, Ints
+from reidserve.storage.index.selection import Projection
 
 Rows = NDArray[np.void]
 """One `row_type` record an image, (images,). It is laid out the same in memory and on disk."""
 
 
-def row_type(dimension: int) -> np.dtype[np.void]:
+def row_type(dimension: int, term_count: int = 0) -> np.dtype[np.void]:
     """The record for vectors of this length. Its size is a whole number of 64-bit words."""
-    codes = [("codes", "i1", (dimension - 1,)), ("padding", "i1", ((1 - dimension) % 8,))]
+    padding = (1 - dimension - 4 * term_count) % 8
+    codes = [("codes", "i1", (dimension - 1,)), ("padding", "i1", (padding,))]
+    numbers = [("scale", "<f4"), ("bias", "<f4"), ("terms", "<f4", (term_count,))]
     image = [("id", "<i8"), ("created", "<f8")]  # The time is in seconds since 1970.
-    return np.dtype([*codes, ("scale", "<f4"), ("bias", "<f4"), *image, ("checksum", "<u8")])
+    return np.dtype([*codes, *numbers, *image, ("checksum", "<u8")])
 
 
-def quantize(vectors: Floats) -> Rows:
-    """Rows for (images, dimension) vectors. The id, time and checksum are left at zero."""
-    rows, directions = np.zeros(len(vectors), row_type(vectors.shape[1])), vectors[:, :-1]
+def project(projection: Projection, stored: Halves) -> Rows:
+    """Rows for stored descriptors, (images, descriptor dimension)."""
+    terms = projection.terms(stored)
+    return quantize(projection.index_vectors(stored, terms), terms)
+
+
+def quantize(vectors: Floats, terms: Floats | None = None) -> Rows:
+    """Rows for (images, dimension) vectors. The id, time and checksum are left at zero.
+
+    The images' own terms, (images, term count), are kept exactly.
+    """
+    terms = vectors[:, :0] if terms is None else terms
+    rows = np.zeros(len(vectors), row_type(vectors.shape[1], terms.shape[1]))
+    rows["terms"], directions = terms, vectors[:, :-1]
     rows["scale"] = np.maximum(np.abs(directions).max(axis=1, initial=0) / 127, 1e-30)
     rows["codes"], rows["bias"] = np.rint(directions / rows["scale"][:, None]), vectors[:, -1]
     return rows

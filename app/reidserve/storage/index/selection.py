@@ -23,7 +23,13 @@ class Projection(Protocol):
     @property
     def index_dimension(self) -> int: ...
 
-    def index_vectors(self, vectors: Halves) -> Floats:
+    @property
+    def term_count(self) -> int: ...
+
+    def terms(self, vectors: Halves) -> Floats:
+        """The parts of the images' exact scores that no probe changes, (images, term_count)."""
+
+    def index_vectors(self, vectors: Halves, terms: Floats) -> Floats:
         """(images, dimension) to (images, index_dimension). The last column is a bias."""
 
     def index_query(self, shots: Halves) -> Floats:
@@ -86,7 +92,7 @@ class Population:
 class Hits:
     """The shortlist, then a tail of further results. Each is in the order of ids.
 
-    Every array is (images,).
+    Every array but `terms` is (images,).
     """
 
     ids: Ints
@@ -99,5 +105,7 @@ class Hits:
     named: Bools
     """Which images have an identity."""
     searched: Population
+    terms: Floats
+    """The own terms of the images and then of `searched.sample`, (images + sample, term count)."""
     unknown_cameras: Sequence[str]
     """Cameras that the filters name, and that the gallery has no image from."""

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from reidserve.arrays import Bools, Floats
 from reidserve.storage.galleries import changes, descriptors, tags
 from reidserve.storage.galleries.galleries import Gallery
-from reidserve.storage.index.quantization import Rows, quantize
+from reidserve.storage.index.quantization import Rows, project
 from reidserve.storage.index.selection import Entry, Hits, Projection, Selection
 from reidserve.storage.index.vector_index import VectorIndex
 from reidserve.storage.tables import image_changes, images
@@ -36,8 +36,8 @@ _CHANGED = _CHANGED_IDS.add_columns(*_ENTRY).outerjoin_from(
 class SyncedIndex(VectorIndex):
     """Threads may search at once, each in a transaction that sees the index's revision."""
 
-    def __init__(self, gallery_id: int, dimension: int) -> None:
-        super().__init__(dimension)
+    def __init__(self, gallery_id: int, projection: Projection) -> None:
+        super().__init__(projection.index_dimension, projection.term_count)
         self.revision = 0
         self._gallery_id = gallery_id
         self._metadata_masks: dict[tuple[bytes, ...], tuple[int, Bools]] = {}
@@ -71,7 +71,7 @@ class SyncedIndex(VectorIndex):
                 stored = descriptors.read(
                     connection, projection.reduction_id, ids[missing].tolist()
                 )
-                rows[missing] = quantize(projection.index_vectors(stored))
+                rows[missing] = project(projection, stored)
             rows["id"], rows["created"] = ids, created
             self.add([Entry._make(image[:-1]) for image in batch], rows)
             reused += int(np.count_nonzero(~missing))
@@ -82,7 +82,7 @@ class SyncedIndex(VectorIndex):
         self, connection: sa.Connection, gallery: Gallery, projection: Projection
     ) -> "SyncedIndex":
         """A new index of the gallery, which reads all labels again but reuses these vectors."""
-        fresh = SyncedIndex(gallery.id, projection.index_dimension)
+        fresh = SyncedIndex(gallery.id, projection)
         fresh.catch_up(connection, gallery, projection, self.rows)
         return fresh
 

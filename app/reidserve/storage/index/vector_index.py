@@ -28,10 +28,10 @@ class VectorIndex:
     search at once, but not while one changes the index.
     """
 
-    def __init__(self, dimension: int) -> None:
+    def __init__(self, dimension: int, term_count: int = 0) -> None:
         self.labels = LabelColumns()
         self.pq: PqIndex | None = None
-        self._rows = GrowingArray(row_type(dimension))
+        self._rows = GrowingArray(row_type(dimension, term_count))
 
     @property
     def rows(self) -> Rows:
@@ -59,7 +59,7 @@ class VectorIndex:
             people = min(selection.shortlist // _ROWS_PER_PERSON, searched.people)
             others = self._more_groups(query, eligible, shortlist, "person", people)
             shortlist = np.concatenate([shortlist, others])
-            if len(np.unique(labels.groups(shortlist, group_by))) < selection.top_k:
+            if len(set(labels.groups(shortlist, group_by).tolist())) < selection.top_k:
                 tail = self._more_groups(query, eligible, shortlist, group_by, selection.depth)
         rows = np.concatenate([np.sort(shortlist), np.sort(tail)])
         return Hits(
@@ -69,6 +69,7 @@ class VectorIndex:
             labels.groups(rows, "person"),
             labels.groups(rows, "identity") > 0,
             searched,
+            self.rows["terms"][np.concatenate([rows, labels.ids.searchsorted(searched.sample)])],
             labels.unknown_cameras(selection.filters),
         )
 
@@ -76,7 +77,7 @@ class VectorIndex:
         self, query: Floats, eligible: Bools, shortlist: Ints, label: Label | None, total: int
     ) -> Ints:
         """The best row of each group that the shortlist lacks, up to `total` groups in all."""
-        found = np.unique(self.labels.groups(shortlist, label))
+        found = list(set(self.labels.groups(shortlist, label).tolist()))
         if (wanted := total - len(found)) <= 0:
             return shortlist[:0]
         width = total + 2 * len(shortlist)

@@ -8,7 +8,7 @@ from reidserve.cues.networks.definition import Weights
 from reidserve.cues.networks.table import DDN
 from reidserve.host import priority
 
-ROWS = np.random.default_rng(0).standard_normal((2, 33, 384), np.float32)
+ROWS = np.random.default_rng(0).standard_normal((8, 33, 384), np.float32)
 MATRIX = np.random.default_rng(1).standard_normal((384, 384), np.float32)
 
 

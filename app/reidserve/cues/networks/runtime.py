@@ -22,13 +22,16 @@ Compiled = Callable[..., Floats]
 MOST_THREADS = 8
 """One image's layers are too small to share between more."""
 
+MOST_SHOTS = 4
+"""A batch of up to so many images is taken for one probe, beside which no other batch runs."""
+
 
 def compiled(
     weights: Weights, definition: Definition, *shapes: Shape, most_threads: int = MOST_THREADS
 ) -> Compiled:
     """A network, ready to run. Its definition is not called if its graph is in the cache.
 
-    A lone image is spread over the cores, which gives the same numbers sooner but for more CPU
+    A lone probe is spread over the cores, which gives the same numbers sooner but for more CPU
     time. That takes a second copy of the weights, which is loaded when it is first needed.
     """
     if cuda_is_present():
@@ -41,7 +44,7 @@ def compiled(
     threads = min(thread_count(), most_threads)
 
     def run(*batches: Floats) -> Floats:
-        session = session_on(threads if len(batches[0]) == 1 and is_alone() else 1)
+        session = session_on(threads if len(batches[0]) <= MOST_SHOTS and is_alone() else 1)
         # Activations are rounded by their own range, so a batch would change its images' results.
         outputs = []
         for image in zip(*batches, strict=True):
@@ -71,7 +74,12 @@ def _session(
         return serialised(trace(definition, len(shapes)), shapes)
 
     def read(graph: Path | bytes) -> onnxruntime.InferenceSession:
-        return onnxruntime.InferenceSession(graph, on_threads(threads), ["CPUExecutionProvider"])
+        options = on_threads(threads)
+        # This fused operator is slower than the two that it replaces.
+        options.add_session_config_entry(
+            "optimization.disable_specified_optimizers", "SkipLayerNormFusion"
+        )
+        return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
 
     if weights.tuned is not None:
         return read(build())  # On disk it would outlive the deletion of its model.

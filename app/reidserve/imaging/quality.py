@@ -5,9 +5,10 @@ harm. Levels run from 0 to 255.
 """
 
 import cv2
+import numba
 import numpy as np
 
-from reidserve.arrays import Floats, Pixels
+from reidserve.arrays import Doubles, Floats, Pixels
 from reidserve.imaging.geometry import resize
 from reidserve.imaging.person_check import person_score
 from reidserve.records.search import Notice
@@ -82,11 +83,18 @@ def _shows_one_person(pixels: Pixels, height: int, width: int) -> bool:
     return person_score(pixels) >= (_LEAST_SCORE_OF_FRAME if like_frame else _LEAST_SCORE)
 
 
+@numba.njit(cache=True, nogil=True)
 def _level_range(channel: Pixels) -> tuple[int, int]:
     """The 2nd and 98th percentiles of one channel."""
-    below = cv2.calcHist([channel], [0], None, [256], [0, 256]).cumsum()
-    low, high = below.searchsorted((0.02 * channel.size, 0.98 * channel.size))
-    return int(low), int(high)
+    counts = np.zeros(256, np.int32)
+    for y, x in np.ndindex(channel.shape):
+        counts[channel[y, x]] += 1
+    below = low = high = 0
+    for count in counts:
+        below += int(count)
+        low += below < 0.02 * channel.size
+        high += below < 0.98 * channel.size
+    return low, high
 
 
 def _exposure_flaw(grey: Pixels) -> str | None:
@@ -103,7 +111,7 @@ def _colour_flaw(pixels: Pixels, grey: Pixels, well_exposed: bool) -> str | None
     if cv2.norm(pixels, cv2.merge([grey] * 3), cv2.NORM_L1) < _LEAST_CHROMA * pixels.size:
         return "grey"
     # Under white light, something in the crop is bright in each channel.
-    highlights = [_level_range(np.asarray(channel))[1] for channel in cv2.split(pixels)]
+    highlights = [_level_range(pixels[..., channel])[1] for channel in range(3)]
     if min(highlights) < _LEAST_BALANCE * max(highlights):
         return "tinted"
     # Poor exposure leaves little colour in any crop, and has its own warning.
@@ -112,13 +120,25 @@ def _colour_flaw(pixels: Pixels, grey: Pixels, well_exposed: bool) -> str | None
 
 def _shades_of_one_colour(pixels: Pixels) -> bool:
     """Whether the colours lie on a line, as in sepia. Clipped pixels bend it, and are left out."""
-    colours = pixels[::4, ::2].reshape(-1, 3).T.astype(np.float32, order="C")
-    colours = colours[:, colours.max(axis=0) < _WHITE]
-    if not colours.size:
+    count, sums, products = _unclipped_moments(pixels[::4, ::2])
+    if not count:
         return False
-    colours -= colours.mean(axis=1, keepdims=True)
-    _, variances, _ = cv2.eigen(colours @ colours.T / colours.shape[1])
+    _, variances, _ = cv2.eigen(products / count - np.outer(sums, sums) / count**2)
     return bool(variances[1, 0] < _LEAST_SECOND_COLOUR**2)
+
+
+@numba.njit(cache=True, nogil=True)
+def _unclipped_moments(pixels: Pixels) -> tuple[int, Doubles, Doubles]:
+    """The number of pixels below white, the sums of their channels, and of their products."""
+    count, sums, products = 0, np.zeros(3), np.zeros((3, 3))
+    for y, x in np.ndindex(pixels.shape[:2]):
+        if max(pixels[y, x, 0], pixels[y, x, 1], pixels[y, x, 2]) < _WHITE:
+            count += 1
+            for i in range(3):
+                sums[i] += pixels[y, x, i]
+                for j in range(3):
+                    products[i, j] += float(pixels[y, x, i]) * pixels[y, x, j]
+    return count, sums, products
 
 
 def _detail_flaw(grey: Floats) -> str | None:

@@ -34,7 +34,7 @@ def _value(_: Any, bits: Any) -> Any:
 
 
 @numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
-def _products(rows: Floats, axes: NDArray[np.int16]) -> Floats:
+def _products(rows: Floats, length: float, axes: NDArray[np.int16]) -> Floats:
     """Takes two rows and four axes at a time. The last ones are repeated to make up the count."""
     last_row, last_axis = len(rows) - 1, len(axes) - 1
     sums = np.zeros((len(rows) + 1, len(axes) + 3), np.float32)
@@ -54,12 +54,22 @@ def _products(rows: Floats, axes: NDArray[np.int16]) -> Floats:
                 for place, pair in enumerate(((xa, ya), (xb, yb), (xc, yc), (xd, yd))):
                     sums[row, axis + place] += pair[0]
                     sums[row + 1, axis + place] += pair[1]
+    for row in range(len(rows)):
+        square = np.float32(0)
+        for at in range(rows.shape[1]):
+            square += rows[row, at] * rows[row, at]
+        factor = length / max(np.sqrt(square), 1e-12)
+        for axis in range(len(axes)):
+            sums[row, axis] *= factor
     return sums[: len(rows), : len(axes)]
 
 
-def project(rows: Floats, projection: NDArray[Any]) -> Floats:
-    """(images, numbers) times (numbers, components), best given as halves in Fortran's order."""
+def project(rows: Floats, length: float, projection: NDArray[Any]) -> Floats:
+    """Bring rows, (images, numbers), to a length and multiply them by (numbers, components).
+
+    A row of zeros stays so. The projection is copied unless it is halves in Fortran's order.
+    """
     if rows.shape[1] != len(projection):
         raise ValueError(f"expected rows of {len(projection)} numbers, got {rows.shape[1]}")
     axes = np.ascontiguousarray(projection.T, np.float16).view(np.int16)
-    return np.asarray(_products(np.ascontiguousarray(rows, np.float32), axes))
+    return np.asarray(_products(np.ascontiguousarray(rows, np.float32), float(length), axes))

@@ -159,6 +159,10 @@ class BlockReduction:
 
     def transform(self, features: Features) -> Floats:
         """Unit vectors, (images, components)."""
+        return unit(self.components(features))
+
+    def components(self, features: Features) -> Floats:
+        """The vectors before they are brought to length one."""
         total = -self.offset
         for part, scaling, projection in zip(
             self.block.parts, self.scalings, self.projections, strict=True
@@ -166,11 +170,11 @@ class BlockReduction:
             region = _region(part, features)
             scaled = scaling.apply(region)
             if isinstance(region, sparse.csr_array):
-                squares, product = region.power(2).sum(axis=1), scaled @ projection
+                factor = _length_factor(part, region.power(2).sum(axis=1))
+                total = total + (scaled @ projection) * factor
             else:
-                squares, product = np.vecdot(scaled, scaled), project(scaled, projection)
-            total = total + product * _length_factor(part, squares)
-        return unit(total)
+                total = total + project(scaled, part.weight, projection)
+        return total
 
 
 @dataclass(frozen=True)
@@ -210,7 +214,7 @@ class Reduction:
 
     def transform(self, features: Features) -> Floats:
         """Reduce raw descriptors to (images, blocks, components)."""
-        return self._stack([fitted.transform(features) for fitted in self.blocks])
+        return unit(self._stack([fitted.components(features) for fitted in self.blocks]))
 
     def _stack(self, reduced: Sequence[Floats]) -> Floats:
         vectors = np.zeros((len(reduced[0]), *self.shape), np.float32)

@@ -17,3 +17,12 @@ def two_views(people, blocks=3, dimension=8, seed=0):
 
 def rank1(scores):
     return np.mean(scores.argmax(axis=1) == np.arange(len(scores)))
+
+
+def turning_people(people, views, seed=0):
+    """Vectors (people × views, 1, 64) and whom they show. A view is most like the one before."""
+    rng = np.random.default_rng(seed)
+    steps = rng.standard_normal((views, people, 1, 64))
+    for view in range(1, views):
+        steps[view] = 0.75 * steps[view - 1] + 0.66 * steps[view]
+    return unit(steps.swapaxes(0, 1).reshape(-1, 1, 64)), np.arange(people).repeat(views)

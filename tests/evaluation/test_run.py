@@ -8,6 +8,7 @@ from reidserve.errors import TooFewLabelsError
 from reidserve.evaluation import html, ranking, run
 from reidserve.evaluation.described import Described
 from reidserve.evaluation.ranking import rank_gallery
+from reidserve.evaluation.spoilt_crops import SpoiltCrops
 from reidserve.matching.matcher import Matcher
 from reidserve.progress import silent
 from tests.drawn import drawn_dataset, quick_preset
@@ -70,16 +71,41 @@ def test_a_large_gallery_is_ranked_whole_through_the_shortlist(described, monkey
     assert np.mean(shortlisted[:, 0] == exhaustive[:, 0]) >= 0.8
 
 
-def test_a_report_has_each_split_with_and_without_dcia(dataset, extractor):
+def test_a_report_has_each_split_with_and_without_post_ranking(dataset, extractor):
     report = run.evaluate(replace(dataset, name="<b>"), quick_preset(), extractor, splits=2)
     assert (report.images, report.people, report.cameras, report.probes) == (192, 48, 2, 24)
-    assert list(report.results) == ["as served", "without DCIA"]
+    assert list(report.results) == ["as served", "without post-ranking"]
     served = report.results["as served"]
     assert served.mean.cmc[0] == pytest.approx(np.mean([s.cmc[0] for s in served.splits]))
     assert served.mean.cmc[0] > 0.4
     page = html.render(report)
     assert "<svg" in page
     assert "&lt;b&gt;" in page
+
+
+def test_shared_spoilt_crops_come_from_a_splits_training_images_alone(
+    dataset, described, extractor
+):
+    rows, read = np.arange(40, 176), set()
+    matcher = described.train(replace(described.split(0), train=rows), quick_preset()).matcher
+
+    class Watched(list):
+        def __getitem__(self, image):
+            read.add(image)
+            return super().__getitem__(image)
+
+    spoilt = SpoiltCrops(described, Watched(dataset.crops), extractor)
+    compensation = spoilt.compensate(matcher, rows).ranker.compensation
+    assert read <= set(described.images[rows])
+    good = dataset.crops[:8]
+    dark, plain = (
+        compensation.poorness(matcher.blocks(matcher.describe(crops, extractor)))
+        for crops in ([crop // 8 for crop in good], good)
+    )
+    assert (dark, plain) == (1, 0)
+    read.clear()
+    spoilt.compensate(matcher, rows)
+    assert not read
 
 
 def test_a_prescribed_split_is_used_once(dataset, extractor):

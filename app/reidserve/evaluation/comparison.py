@@ -14,8 +14,9 @@ from reidserve.evaluation.ranking import rank_gallery
 from reidserve.halves import narrow
 from reidserve.matching.learning.pairs import Separation, find_pairs
 from reidserve.matching.learning.sample import reduce_rows, training_images
+from reidserve.matching.learning.shares import gain
 from reidserve.matching.learning.training import Trained
-from reidserve.matching.learning.validation import MOST_HELD_OUT, gain
+from reidserve.matching.learning.validation import MOST_HELD_OUT
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.ranking.similarity import flat
 from reidserve.progress import Progress, silent

@@ -6,6 +6,7 @@ import numpy as np
 
 from reidserve.arrays import Ints
 from reidserve.datasets.labels import UNKNOWN, Labels
+from reidserve.matching.learning.shares import average_precision
 from reidserve.records.evaluations import Figures, Summary
 
 CMC_RANKS = 50
@@ -26,7 +27,7 @@ def figures_of(places: Sequence[Ints]) -> Figures:
     """Accuracy from each probe's `match_places`. A probe with no true match does not count."""
     found = [each for each in places if len(each)]
     first = np.array([each[0] for each in found])
-    precisions = [np.mean(np.arange(1, len(each) + 1) / (each + 1)) for each in found]
+    precisions = [average_precision(each) for each in found]
     return Figures(
         cmc=[float(np.mean(first < rank)) for rank in range(1, CMC_RANKS + 1)],
         mean_average_precision=float(np.mean(precisions)),

@@ -15,6 +15,7 @@ from reidserve.errors import ReidError
 from reidserve.evaluation.described import Described
 from reidserve.evaluation.metrics import figures_of, match_places, summarise
 from reidserve.evaluation.ranking import rank_gallery
+from reidserve.evaluation.spoilt_crops import SpoiltCrops
 from reidserve.matching import presets
 from reidserve.matching.builtin import BUILTIN
 from reidserve.matching.learning.pairs import Separation
@@ -53,6 +54,14 @@ class Trial:
         return figures_of(places)
 
 
+def without_post_ranking(matcher: Matcher) -> Matcher:
+    """The model that orders by each image's own score."""
+    shares = matcher.ranker.aggregation
+    return matcher.with_aggregation(
+        replace(shares, dcia_weight=0, stuart_weight=0, context_weight=0)
+    )
+
+
 def method_named(name: str, sources: Sources) -> Preset | str:
     """What `evaluate` takes for a preset's name or a built-in model's id."""
     if name in BUILTIN:
@@ -77,16 +86,15 @@ def evaluate(
     sizes, post_ranked = [], False
     for trial, ranking in trials(dataset, preset, extractor, splits, progress):
         sizes.append((trial.protocol, len(trial.probes), len(trial.gallery)))
-        ranker = trial.matcher.ranker
+        shares = trial.matcher.ranker.aggregation
         served = plain = trial.figures(trial.matcher, within(ranking, 0, 0.6))
-        if ranker.aggregation.dcia_weight:
+        if not shares.is_plain:
             post_ranked = True
-            without = replace(ranker, aggregation=replace(ranker.aggregation, dcia_weight=0))
-            plain = trial.figures(replace(trial.matcher, ranker=without), within(ranking, 0.6, 1))
+            plain = trial.figures(without_post_ranking(trial.matcher), within(ranking, 0.6, 1))
         figures["as served"].append(served)
-        figures["without DCIA"].append(plain)
+        figures["without post-ranking"].append(plain)
     if not post_ranked:
-        del figures["without DCIA"]
+        del figures["without post-ranking"]
     return Report(
         dataset=dataset.name,
         method=preset if isinstance(preset, str) else preset.name,
@@ -124,13 +132,17 @@ def _random_splits(
 ) -> Iterator[tuple[Trial, Progress]]:
     descriptors = (method if isinstance(method, Preset) else method.reduction).descriptors
     described = Described.of(dataset, descriptors, extractor, within(progress, 0, 0.3))
+    spoilt = SpoiltCrops(described, dataset.crops, extractor)
     for seed in range(splits):
         own = within(within(progress, 0.3, 1), seed / splits, (seed + 1) / splits)
         split = described.split(seed)
         if isinstance(method, Preset):
             matcher = described.train(split, method, within(own, 0, 0.7)).matcher
-            images = described.images[split.train]
-            matcher = with_compensation(matcher, dataset.crops, images, extractor)
+            if seed:
+                matcher = spoilt.compensate(matcher, split.train)
+            else:  # The first split repeats the service's training exactly.
+                images = described.images[split.train]
+                matcher = with_compensation(matcher, dataset.crops, images, extractor)
         else:
             matcher = method
         protocol = (

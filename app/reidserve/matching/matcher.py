@@ -16,7 +16,7 @@ from reidserve.cues.provenance import identity_text, provenance
 from reidserve.halves import narrow, widen
 from reidserve.matching.calibration import Calibration
 from reidserve.matching.ranking.prefilter import Prefilter
-from reidserve.matching.ranking.ranker import Ranker, Ranking, best_first
+from reidserve.matching.ranking.ranker import Aggregation, Ranker, Ranking, best_first
 from reidserve.matching.ranking.similarity import flat
 from reidserve.matching.reduction import Reduction
 
@@ -40,11 +40,15 @@ class Matcher:
     """The model's own network, where it was fine-tuned."""
 
     def with_ranker(self, ranker: Ranker) -> "Matcher":
-        """The same model with other weights or another aggregation."""
+        """The same model with another ranker on the same reduction."""
         similarity = ranker.mean_similarity(self.reduction.shape)
         return replace(
             self, ranker=ranker, prefilter=replace(self.prefilter, similarity=similarity)
         )
+
+    def with_aggregation(self, aggregation: Aggregation) -> "Matcher":
+        """The same model with other shares for the stages of post-ranking."""
+        return self.with_ranker(replace(self.ranker, aggregation=aggregation))
 
     @cached_property
     def provenance(self) -> dict[str, Any]:
@@ -74,11 +78,9 @@ class Matcher:
     def shortlist(self) -> int:
         """How many candidates the index hands over for exact scoring.
 
-        A single list without DCIA needs no context for its first results, and so takes fewer.
+        A model without post-ranking needs no context for its first results, and so takes fewer.
         """
-        aggregation = self.ranker.aggregation
-        is_plain = len(aggregation.representations) == 1 and not aggregation.dcia_weight
-        return SHORTLIST // 2 if is_plain else SHORTLIST
+        return SHORTLIST // 2 if self.ranker.aggregation.is_plain else SHORTLIST
 
     def describe(self, crops: Iterable[Pixels], extractor: Extractor) -> Halves:
         """The vectors to store for these crops, (crops, dimension)."""

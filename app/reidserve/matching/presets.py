@@ -56,7 +56,7 @@ class Preset:
     validation_share: float
     stuart_weights: tuple[float, ...] = (1.0,)
     context_weights: tuple[float, ...] = (0.0,)
-    """Likewise for Stuart's method, and for the shortlist's context."""
+    """Likewise for Stuart's method, and for the shortlist's context, which gets 0 if it loses."""
     pairs: int = 500
     """Training takes a pair of each person, and further ones until it has this many pairs."""
     dimension: int = 120
@@ -126,7 +126,7 @@ def _default(sources: Sources) -> Preset:
         representations,
         dcia_weights=(0.0, 0.15, 0.3),
         stuart_weights=(0.0, 0.5, 1.0),
-        context_weights=(0.7, 0.0, 0.4, 0.9),
+        context_weights=(0.6, 0.3, 0.8),
         validation_share=1 / 3,
         pairs=1500,
         dimension=100,
@@ -149,6 +149,7 @@ def _fast(sources: Sources) -> Preset:
         groups=groups,
         representations={"all": tuple(groups)},
         dcia_weights=(0.0,),
+        context_weights=(0.0,),
         dimension=80,
         prior=None,
     )

@@ -32,6 +32,6 @@ class Report(Reply):
     probes: int = Field(description="In the first split.")
     gallery: int = Field(description="In the first split.")
     results: dict[str, Summary] = Field(
-        description="`as served`, and `without DCIA` where DCIA took part in any split."
+        description="`as served`, and `without post-ranking` where any stage of it has a share."
     )
     skipped: list[str] = Field(description="The files that were left out, each with its reason.")

@@ -28,7 +28,15 @@ class Validation(Reply):
         description="The share of true matches that come first and are called a match at the "
         "default false-match rate, in a gallery of as many people as the model was trained on.",
     )
-    dcia_weight: float
+    dcia_weight: float = Field(description="DCIA's share in the order of each list's first places.")
+    stuart_weight: float = Field(
+        default=1, description="The share of Stuart's method in the order of several lists."
+    )
+    context_weight: float = Field(
+        default=0,
+        description="The share of the shortlist's context in the order, where a gallery has "
+        "several images of a person.",
+    )
     weights: dict[str, float] = Field(description="How much each learned similarity counts.")
 
 

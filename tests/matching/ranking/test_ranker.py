@@ -23,6 +23,11 @@ def test_two_lists_outvote_one_with_a_large_score():
     assert ranking.order.tolist() == [0, 1, 2]
 
 
+def test_stuart_outvotes_the_mean_score_by_its_share():
+    lists = [listed([2, 1, 0]), listed([2, 1, 0]), listed([1, 90, 0])]
+    assert [aggregate(lists, 0, share).order[0] for share in (0, 0.4, 0.6)] == [1, 1, 0]
+
+
 def test_ties_go_by_exact_score_then_by_position():
     assert aggregate([listed([2, 1]), listed([1, 3])], 0).order.tolist() == [1, 0]
     assert aggregate([listed([1, 1, 1]), listed([2, 2, 2])], 0).order.tolist() == [0, 1, 2]

@@ -95,5 +95,6 @@ def fit_ranker(
             places = np.flatnonzero(np.isin(joined.blocks, members[name].blocks))
             second = _learn(preset, name, replace(own, left=left, right=right).on(places))
             members[name] = replace(members[name], post_ranking=second)
-    aggregation = Aggregation(tuple(representations), dcia_weight)
-    return Ranker(members, representations, aggregation, preset.dcia)
+    return Ranker(
+        members, representations, Aggregation(tuple(representations), dcia_weight), preset.dcia
+    )

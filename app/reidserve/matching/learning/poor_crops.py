@@ -14,10 +14,10 @@ from reidserve.imaging.geometry import resize
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.ranking.compensation import Compensation
 
-_GOOD_CROPS = 128
-_CROPS_A_DEGRADATION = 8
+GOOD_CROPS = 128
+CROPS_A_DEGRADATION = 8
 
-MOST_CROPS = _CROPS_A_DEGRADATION * len(DEGRADATIONS)
+MOST_CROPS = CROPS_A_DEGRADATION * len(DEGRADATIONS)
 """More than this many are not read."""
 
 FEWEST_CROPS = 48
@@ -45,11 +45,11 @@ def with_compensation(
     spoilt = (
         degrade(next(originals), rng)
         for degrade in DEGRADATIONS.values()
-        for _ in range(_CROPS_A_DEGRADATION)
+        for _ in range(CROPS_A_DEGRADATION)
     )
     compensation = Compensation.fit(
         matcher.prefilter.similarity,
-        matcher.blocks(matcher.describe(good[-_GOOD_CROPS:], extractor)),
+        matcher.blocks(matcher.describe(good[-GOOD_CROPS:], extractor)),
         np.stack(np.split(matcher.blocks(matcher.describe(spoilt, extractor)), len(DEGRADATIONS))),
     )
     if len(images) < FEWEST_CROPS:

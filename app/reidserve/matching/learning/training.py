@@ -19,6 +19,7 @@ from reidserve.matching.learning.fitting import PRIOR, Examples, fit_ranker, mix
 from reidserve.matching.learning.pairs import Pairs, find_pairs
 from reidserve.matching.learning.poor_crops import with_compensation
 from reidserve.matching.learning.sample import Sample, describe, reduce_rows, training_images
+from reidserve.matching.learning.shares import first_choice
 from reidserve.matching.learning.validation import HeldOut, hold_out
 from reidserve.matching.matcher import Matcher
 from reidserve.matching.presets import Preset
@@ -121,7 +122,8 @@ def _train(
     if earlier and fitter.can_keep(earlier, preferred := pairs.preferring(earlier.rows_in(sample))):
         pairs, fitter = preferred, replace(fitter, pca_size=len(earlier.images), kept=earlier)
     if held is None:
-        return fitter.fit(pairs, weights, preset.dcia_weights[0], progress)
+        final = fitter.fit(pairs, weights, preset.dcia_weights[0], progress)
+        return replace(final, matcher=final.matcher.with_aggregation(first_choice(preset)))
 
     rest = pairs.select(~np.isin(pairs.person, held.person))
     trial = fitter.fit(
@@ -133,10 +135,10 @@ def _train(
     if preset.weighed:
         weights = held_out.weigh(ranker, weights)
         ranker = replace(ranker, representations=mixtures(preset, weights))
-    aggregation, validation = held_out.validate(ranker, preset.dcia_weights)
+    aggregation, validation = held_out.validate(ranker, preset)
     ranker = replace(ranker, aggregation=aggregation)
     final = fitter.fit(pairs, weights, aggregation.dcia_weight, within(progress, 0.45, 1))
-    matcher = final.matcher.with_ranker(replace(final.matcher.ranker, aggregation=aggregation))
+    matcher = final.matcher.with_aggregation(aggregation)
     calibration = held_out.calibrate(ranker, people)
     if calibration:
         accepted = held_out.accepted_share(ranker, calibration, people)

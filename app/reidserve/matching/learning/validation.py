@@ -1,19 +1,20 @@
-"""Held-out people, on whom a model's weights and best n (paper 4.6) are chosen."""
+"""Held-out people, on whom a model's weights, shares and calibration are chosen."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from reidserve.arrays import Doubles, Floats, Ints
+from reidserve.arrays import Floats, Ints
 from reidserve.cues.features import Features
 from reidserve.matching.calibration import FALSE_MATCH_RATE, Calibration
 from reidserve.matching.learning.pairs import Pairs, Separation
 from reidserve.matching.learning.sample import reduce_rows
+from reidserve.matching.learning.shares import SingleShotSearches, context_share, precision
 from reidserve.matching.learning.weighing import weigh
-from reidserve.matching.ranking.ranker import Aggregation, Ranker, aggregate
+from reidserve.matching.presets import Preset
+from reidserve.matching.ranking.ranker import Aggregation, Ranker
 from reidserve.matching.reduction import Reduction
 from reidserve.records.models import Validation
 
@@ -48,27 +49,6 @@ def hold_out(pairs: Pairs, share: float, seen: Ints) -> Pairs | None:
             chosen = np.random.default_rng(0).permutation(eligible)[:count]
             return pairs.select(np.flatnonzero(np.isin(pairs.person, chosen))[:MOST_HELD_OUT_PAIRS])
     return None
-
-
-def _precision(places: Ints) -> Doubles:
-    """The average precision of probes whose one true match has these places, from 0."""
-    return 1 / (places + 1.0)
-
-
-def gain(places: Ints, baseline: Ints) -> tuple[float, float]:
-    """The gain in mean precision, and its standard error. Each person probes once in each half."""
-    # A person's two probes are not independent, so the error is taken over people.
-    by_person = (_precision(places) - _precision(baseline)).reshape(2, -1).mean(axis=0)
-    return float(by_person.mean()), float(by_person.std() / np.sqrt(len(by_person)))
-
-
-def _clear_best(options: Sequence[Ints]) -> int:
-    """The option that places true matches best, but the first unless it is clearly beaten.
-
-    A few hundred probes are noisy, so a gain counts only by what it exceeds its standard error.
-    """
-    gains = (gain(places, options[0]) for places in options)
-    return int(np.argmax([mean - 1.5 * error for mean, error in gains]))
 
 
 @dataclass(frozen=True)
@@ -138,44 +118,26 @@ class HeldOut:
         threshold = calibration.threshold(FALSE_MATCH_RATE, people, people).score
         return float(np.mean(scores.diagonal() >= np.maximum(best, threshold)))
 
-    def validate(
-        self, trial: Ranker, dcia_weights: Sequence[float]
-    ) -> tuple[Aggregation, Validation]:
-        """Choose the aggregation on each person's first pair."""
+    def validate(self, trial: Ranker, preset: Preset) -> tuple[Aggregation, Validation]:
+        """Choose each stage's share, and measure the result on each person's first pair."""
         pairs = self.pairs.one_each()
-        left, right = self.vectors[pairs.left], self.vectors[pairs.right]
-        truth = np.tile(np.arange(len(pairs)), 2)
-        views = trial.bind(right).lists(left) + trial.bind(left).lists(right)
-
-        @cache
-        def places(names: frozenset[str], weight: float) -> Ints:
-            orders = np.stack(
-                [aggregate([v[n] for n in sorted(names)], weight).order for v in views]
-            )
-            return np.asarray(np.argmax(orders == truth[:, None], axis=1))
-
-        names = list(trial.representations)
-        weight = dcia_weights[_clear_best([places(frozenset(names), w) for w in dcia_weights])]
-        alone = {
-            n: np.array([v[n].post_ranked(weight)[t] for v, t in zip(views, truth, strict=True)])
-            for n in names
-        }
-        rank1 = {name: float(np.mean(alone[name] == 0)) for name in names}
-        names.sort(key=lambda name: (-rank1[name], -_precision(alone[name]).mean()))
-        sizes = range(len(names), min(1, len(names) - 1), -1)
-        by_size = [places(frozenset(names[:size]), weight) for size in sizes]
-        best = _clear_best(by_size)
+        searches = SingleShotSearches.of(trial, self.vectors[pairs.left], self.vectors[pairs.right])
+        chosen = searches.choose(preset)
+        found = searches.places(chosen)
+        scores = replace(trial, aggregation=chosen).bind(self.vectors).scores(self.vectors)
+        chosen = replace(chosen, context_weight=context_share(scores, self.pairs, preset))
         widest = max(trial.representations.values(), key=len)
-        chosen, found = names[: sizes[best]], by_size[best]
-        return Aggregation(tuple(chosen), weight), Validation(
+        return chosen, Validation(
             separation=Separation(pairs.separation.max()).name.lower(),
             people=len(pairs),
             rank1=float(np.mean(found == 0)),
-            mean_average_precision=float(_precision(found).mean()),
+            mean_average_precision=float(precision(found).mean()),
             cmc=[float(np.mean(found <= place)) for place in range(min(CMC_RANKS, len(pairs)))],
-            rank1_by_representation={name: rank1[name] for name in names},
-            representations=chosen,
+            rank1_by_representation=searches.rank1_by_representation(chosen.dcia_weight),
+            representations=list(chosen.representations),
             calibrated=len(pairs) >= FEWEST_TO_CALIBRATE,
-            dcia_weight=weight,
+            dcia_weight=chosen.dcia_weight,
+            stuart_weight=chosen.stuart_weight,
+            context_weight=chosen.context_weight,
             weights=dict(widest),
         )

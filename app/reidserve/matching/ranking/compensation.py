@@ -85,6 +85,12 @@ class Compensation:
         others = self.weights.T[kinds] @ flat(gallery).T
         return _lifts(np.ascontiguousarray(levels[:, kinds]), others, self.spreads[kinds])
 
+    def lifts_among(self, vectors: Floats) -> Floats:
+        """`lifts` among some images, for the degradations of the first, (images, images)."""
+        kinds = np.flatnonzero(self.levels(vectors[:1])[0] > _DOUBTFUL * self.spreads)
+        levels = self.weights.T[kinds] @ flat(vectors).T
+        return _lifts(levels.T.copy(), levels, self.spreads[kinds])
+
 
 @numba.njit(cache=True, nogil=True)
 def _lifts(probe_levels: Floats, gallery_levels: Floats, spreads: Floats) -> Floats:
@@ -102,4 +108,6 @@ def _lifts(probe_levels: Floats, gallery_levels: Floats, spreads: Floats) -> Flo
 
 def compensated(scores: Floats, lifts: Floats) -> Floats:
     """The scores that strangers would reach as rarely without these lifts."""
+    if not lifts.any():
+        return scores
     return np.asarray((scores - lifts) / np.maximum(1 - lifts / _FIXED_SCORE, _LEAST_SPREAD))

@@ -1,4 +1,4 @@
-"""From reduced vectors to a ranking: each representation's list, DCIA, then Stuart (Figure 1)."""
+"""From reduced vectors to a ranking: each representation's list, DCIA, Stuart, then context."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +8,7 @@ import numpy as np
 
 from reidserve.arrays import Doubles, Floats, Ints
 from reidserve.matching.ranking.compensation import Compensation, compensated
+from reidserve.matching.ranking.context import CONTEXT_SIZE, Context
 from reidserve.matching.ranking.dcia import Dcia, Peers, content_set
 from reidserve.matching.ranking.similarity import Scorer, Similarity, flat
 from reidserve.matching.ranking.stuart import stuart
@@ -59,12 +60,22 @@ def join(members: Mapping[str, Member], mixture: Mixture) -> Member:
 
 @dataclass(frozen=True)
 class Aggregation:
-    """What validation chose."""
+    """What validation chose. A stage with a weight of 0 does not run."""
 
     representations: tuple[str, ...]
     """The best n."""
     dcia_weight: float
     """DCIA's share of the score that orders a content set: 0 for none, 1 as in the paper."""
+    stuart_weight: float = 1
+    """The share of Stuart's method in the order of several lists. Their mean score has the rest."""
+    context_weight: float = 0
+    """The share of the shortlist's context, where people have several images in it."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the order is that of the candidates' own scores."""
+        has_stuart = self.stuart_weight and len(self.representations) > 1
+        return not (self.dcia_weight or has_stuart or self.context_weight)
 
 
 @dataclass(frozen=True)
@@ -74,7 +85,15 @@ class Ranking:
     order: Ints
     """Their numbers, best first."""
     scores: Doubles
-    """The own score of the candidate at each place. Aggregation may put a lower one first."""
+    """The own score of the candidate at each place. Post-ranking may put a lower one first."""
+
+    def in_context(self, context: Context | None, weight: float) -> "Ranking":
+        """With the first candidates reordered by their context, if they have one."""
+        if context is None:
+            return self
+        places, count = np.arange(len(self.order)), len(context.scores)
+        places[:count] = context.reorder(np.sort(self.scores)[::-1][:count], weight)
+        return Ranking(self.order[places], self.scores[places])
 
     def best_of_each(self, groups: Ints, count: int) -> "Ranking":
         """Only the first candidate of each of the first `count` groups, (candidates,)."""
@@ -111,17 +130,27 @@ def best_first(scores: Floats | Doubles) -> Ints:
     return np.argsort(-scores, kind="stable")
 
 
-def aggregate(lists: Sequence[RankingList], dcia_weight: float) -> Ranking:
+def aggregate(
+    lists: Sequence[RankingList], dcia_weight: float, stuart_weight: float = 1
+) -> Ranking:
     """Join the lists by Stuart's method.
 
     Q depends on ranks alone, so it says nothing of how alike two images are. The scores reported
     are the lists' mean exact scores instead.
     """
     exact = np.array([each.scores for each in lists], np.float64).mean(axis=0)
+    if len(lists) == 1:
+        order = np.argsort(lists[0].post_ranked(dcia_weight))
+        return Ranking(order, exact[order])
     order = best_first(exact)
+    if not stuart_weight:
+        return Ranking(order, exact[order])
     head = order[:HEAD]
     ranks = np.stack([each.post_ranked(dcia_weight)[head] for each in lists], axis=1)
-    order[:HEAD] = head[np.argsort(stuart((ranks + 1) / len(exact)), kind="stable")]
+    voted = head[np.argsort(stuart((ranks + 1) / len(exact)), kind="stable")]
+    # Stuart's score for a candidate is the exact score of the place that it gives it.
+    blended = stuart_weight * exact[head] + (1 - stuart_weight) * exact[voted]
+    order[:HEAD] = voted[best_first(blended)]
     return Ranking(order, exact[order])
 
 
@@ -142,16 +171,23 @@ class Ranker:
         return {name: join(self.members, self.representations[name]) for name in names}
 
     @cached_property
+    def mixtures(self) -> dict[str, Mixture]:
+        """Each aggregated list as a weighted sum of `used`."""
+        alone = len(self.joined) == 1
+        return {name: {name: 1.0} if alone else self.representations[name] for name in self.joined}
+
+    @cached_property
     def used(self) -> dict[str, Member]:
-        """The members of the aggregated representations."""
-        names = {name for each in self.joined for name in self.representations[each]}
+        """What is scored. Several lists share their members, and a single one is scored whole."""
+        if len(self.joined) == 1:
+            return self.joined
+        names = {name for mixture in self.mixtures.values() for name in mixture}
         return {name: self.members[name] for name in sorted(names)}
 
     @cached_property
     def mean_weights(self) -> Floats:
         """Each used member's weight in the lists' mean score, (members,)."""
-        mixtures = [self.representations[name] for name in self.joined]
-        weights = [[mixture.get(name, 0) for name in self.used] for mixture in mixtures]
+        weights = [[each.get(name, 0) for name in self.used] for each in self.mixtures.values()]
         return np.asarray(np.mean(weights, axis=0), np.float32)
 
     def terms(self, vectors: Floats) -> Floats:
@@ -166,7 +202,7 @@ class Ranker:
             name: Scorer(member.similarity, flat(member.select(candidates)), own)
             for (name, member), own in zip(self.used.items(), terms.T, strict=True)
         }
-        return BoundRanker(self, candidates, scorers)
+        return BoundRanker(self, candidates, terms, scorers)
 
     def mean_similarity(self, shape: tuple[int, int]) -> Similarity:
         """The mean exact score of the aggregated lists, as one similarity over all blocks."""
@@ -183,6 +219,7 @@ class BoundRanker:
 
     ranker: Ranker
     candidates: Floats
+    terms: Floats
     scorers: Mapping[str, Scorer]
 
     def lists(self, probes: Floats) -> list[dict[str, RankingList]]:
@@ -204,15 +241,36 @@ class BoundRanker:
     def rank(self, probe: Floats) -> Ranking:
         """The final ranking for one probe, (blocks, components)."""
         [lists] = self.lists(probe[None])
-        return aggregate(list(lists.values()), self.ranker.aggregation.dcia_weight)
+        shares = self.ranker.aggregation
+        ranking = aggregate(list(lists.values()), shares.dcia_weight, shares.stuart_weight)
+        if not (shares.context_weight and len(self.candidates)):
+            return ranking
+        context = Context.of(self._among(probe, ranking.order[:CONTEXT_SIZE]))
+        return ranking.in_context(context, shares.context_weight)
 
     def scores(self, probes: Floats) -> Floats:
         """The candidates' own scores, which are the lists' mean, (probes, candidates)."""
         return np.asarray(np.mean(list(self._scores(probes).values()), axis=0))
 
+    def _among(self, probe: Floats, some: Ints) -> Floats:
+        """The own scores among the probe and some candidates, (1 + some, 1 + some)."""
+        ranker = self.ranker
+        vectors = np.empty((1 + len(some), *probe.shape), np.float32)
+        vectors[0] = probe
+        # With any other mode, NumPy copies the rows twice.
+        self.candidates.take(some, axis=0, out=vectors[1:], mode="clip")
+        terms = np.concatenate([ranker.terms(probe[None]), self.terms[some]]) @ ranker.mean_weights
+        scores = terms + terms[:, None]
+        for member, weight in zip(ranker.used.values(), ranker.mean_weights, strict=True):
+            own = member.select(vectors)
+            scores += weight * (member.similarity.queries(own) @ flat(own).T)
+        if ranker.compensation:
+            return compensated(scores, ranker.compensation.lifts_among(vectors))
+        return scores
+
     def _scores(self, probes: Floats, names: Sequence[str] = ()) -> dict[str, Floats]:
         """(probes, candidates) under these representations, or else all."""
-        members, mixtures = self.ranker.members, self.ranker.representations
+        members, mixtures = self.ranker.used, self.ranker.mixtures
         of = cache(lambda name: self.scorers[name].scores(members[name].select(probes)))
         scores = {
             name: np.asarray(sum(weight * of(each) for each, weight in mixtures[name].items()))

@@ -46,12 +46,16 @@ class Trial:
     gallery_labels: Labels
 
     def figures(self, matcher: Matcher, progress: Progress) -> Figures:
+        return figures_of(self.places(matcher, progress))
+
+    def places(self, matcher: Matcher, progress: Progress) -> list[Ints]:
+        """Where each probe's true matches stand, from 0."""
         people, cameras = self.probe_labels.person, self.probe_labels.camera
         places = []
         for probe, order in enumerate(rank_gallery(matcher, self.probes, self.gallery)):
             places.append(match_places(order, self.gallery_labels, people[probe], cameras[probe]))
             progress("ranking", (probe + 1) / len(people))
-        return figures_of(places)
+        return places
 
 
 def without_post_ranking(matcher: Matcher) -> Matcher:

@@ -7,6 +7,8 @@ import pytest
 from scipy import stats
 
 from reidserve.client import Client
+from reidserve.imaging.degradations import DEGRADATIONS
+from reidserve.matching.learning import poor_crops
 from reidserve.service.context import open_context
 from reidserve.service.runtime import backups
 from tests.api.helpers import enrol
@@ -30,6 +32,16 @@ def stored(request):
 @pytest.fixture
 def expected(stored):
     return json.loads((stored / "expected.json").read_bytes())
+
+
+@pytest.fixture(autouse=True)
+def few_spoilt_crops(monkeypatch):
+    """A released model is compensated for poor crops when it is first loaded, on 472 crops.
+
+    The stored ones run every shipped network, so here they see a seventh as many.
+    """
+    monkeypatch.setattr(poor_crops, "DEGRADATIONS", dict(list(DEGRADATIONS.items())[::11]))
+    monkeypatch.setattr(poor_crops, "GOOD_CROPS", 32)
 
 
 def assert_holds(found, expected):
@@ -108,11 +120,16 @@ def test_the_backup_restores(stored, expected, tmp_path, new_database_url):
 
 @pytest.mark.only_on("sqlite")
 def test_the_exports_import(stored, expected, tmp_path):
-    with serving(settings_in(tmp_path).model_copy(update={"worker": True})) as client:
+    settings = settings_in(tmp_path)
+    with serving(settings.model_copy(update={"worker": True})) as client:
         for gallery in ("lobby", "trained"):
             client.create_gallery(gallery)
         client.wait(client.import_archive("lobby", stored / "lobby.tar"))
-        client.wait(client.switch("trained", client.import_model(stored / "model.zip").id))
+        model_id = client.import_model(stored / "model.zip").id
+        # The worker is another process, where the first load would spoil all the crops.
+        with open_context(settings) as context:
+            assert context.matcher(model_id).ranker.compensation
+        client.wait(client.switch("trained", model_id))
         for camera in (0, 1):
             enrol(client, "trained", PEOPLE, camera)
         assert_answers(client, "trained", expected)

@@ -83,13 +83,13 @@ class Compensation:
         # A good probe has few degradations or none, and the gallery is read only for those.
         kinds = np.flatnonzero((levels > _DOUBTFUL * self.spreads).any(axis=0))
         others = self.weights.T[kinds] @ flat(gallery).T
-        return _lifts(np.ascontiguousarray(levels[:, kinds]), others, self.spreads[kinds])
+        return np.asarray(_lifts(levels[:, kinds].copy(), others, self.spreads[kinds]))
 
     def lifts_among(self, vectors: Floats) -> Floats:
         """`lifts` among some images, for the degradations of the first, (images, images)."""
         kinds = np.flatnonzero(self.levels(vectors[:1])[0] > _DOUBTFUL * self.spreads)
         levels = self.weights.T[kinds] @ flat(vectors).T
-        return _lifts(levels.T.copy(), levels, self.spreads[kinds])
+        return np.asarray(_lifts(levels.T.copy(), levels, self.spreads[kinds]))
 
 
 @numba.njit(cache=True, nogil=True)

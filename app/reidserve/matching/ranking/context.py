@@ -111,4 +111,4 @@ def _diffuse(scores: Doubles) -> Doubles:
     scale = (links.sum(axis=1) + 1e-100) ** -0.5
     links *= np.outer(-_DAMPING * scale, scale)
     np.fill_diagonal(links, 1)
-    return np.maximum(np.linalg.solve(links, np.eye(count, 1))[:, 0], 0)
+    return np.asarray(np.linalg.solve(links, np.eye(count, 1))[:, 0].clip(0))

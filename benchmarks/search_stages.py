@@ -10,7 +10,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 from typing import Annotated
@@ -22,16 +21,17 @@ from benchmarks.speed import calls
 from benchmarks.speed.crops import Crop, read_crops
 from benchmarks.speed.filling import fill, settings_of
 from benchmarks.speed.ours import our_server, train_and_enrol
+from reidserve.cues.descriptors import descriptor
+from reidserve.imaging.quality import assess
 from reidserve.matching.calibration import FALSE_MATCH_RATE
 from reidserve.matching.matcher import SMALL_GALLERY
-from reidserve.matching.ranking.ranker import aggregate
 from reidserve.service.context import Context, open_context
 from reidserve.service.galleries import galleries
 from reidserve.service.limits import IncomingFile
 from reidserve.service.runtime.threads import limit_this_thread, single_threaded_libraries
 from reidserve.service.search import index_refresh, search
 from reidserve.service.search.decisions import decide
-from reidserve.storage.galleries import descriptors, images
+from reidserve.storage.galleries import images
 from reidserve.storage.index.selection import Selection
 
 _TOP_K = 10
@@ -48,9 +48,6 @@ class Stopwatch:
         yield
         self.milliseconds[stage].append(1000 * (time.perf_counter() - start))
 
-    def subtract(self, stage: str, other: str) -> None:
-        self.milliseconds[stage][-1] -= self.milliseconds.pop(other)[-1]
-
 
 def time_stages(context: Context, probe: Crop, timed: Stopwatch) -> None:
     gallery = galleries.get(context, "speed")
@@ -59,9 +56,12 @@ def time_stages(context: Context, probe: Crop, timed: Stopwatch) -> None:
     names = matcher.reduction.descriptors
     with timed("Checking and decoding"):
         crops = search.read_shots(context, [IncomingFile("", BytesIO(probe.jpeg))])
-    for cue in sorted({name.partition("_")[0] for name in names}):
+    with timed("Checking the crop's quality"):
+        assess(crops[0])
+    for cue in sorted({descriptor(name).family for name in names}):
         with timed(f"Cue `{cue}` alone, with what it shares with others"):
-            dict(next(context.extractor.batches(crops, [n for n in names if n.startswith(cue)])))
+            own = [name for name in names if descriptor(name).family == cue]
+            dict(next(context.extractor.batches(crops, own)))
     features = dict(next(context.extractor.batches(crops, names)))
     with timed("Reduction alone"):
         matcher.reduce(features)
@@ -72,25 +72,20 @@ def time_stages(context: Context, probe: Crop, timed: Stopwatch) -> None:
         hits = found[1]
     with context.database.reading() as connection:
         with timed("Reading the shortlist's vectors"):
-            vectors = descriptors.read(connection, matcher.reduction_id, hits.ids.tolist())
+            vectors = index.vectors(connection, matcher, hits.ids)
         with timed("Reading the results' records"):
-            images.by_ids(connection, hits.ids[:_TOP_K].tolist())
-
-    ranker = matcher.ranker
-    plain = replace(ranker, aggregation=replace(ranker.aggregation, dcia_weight=0))
-    plain.bind(matcher.blocks(vectors[:1]))  # This joins its members, as a loaded model has done.
-    with timed("Exact scores"):
-        plain.bind(matcher.blocks(vectors)).lists(matcher.blocks(shots))
-    with timed("DCIA"):
-        [lists] = ranker.bind(matcher.blocks(vectors)).lists(matcher.blocks(shots))
-    with timed("again"):  # With caches as warm as DCIA's run found them.
-        plain.bind(matcher.blocks(vectors)).lists(matcher.blocks(shots))
-    timed.subtract("DCIA", "again")
-    with timed("Stuart"):
-        ranking = aggregate(list(lists.values()), ranker.aggregation.dcia_weight)
+            images.result_labels(connection, hits.ids[:_TOP_K].tolist())
+    with timed("Exact scores and post-ranking"):
+        ranking = matcher.rank(shots, vectors, terms=hits.terms[: len(vectors)])
     with timed("Decision"):
         people, count = hits.searched.people, hits.searched.images
-        decide(matcher.calibration, ranking.scores, FALSE_MATCH_RATE, people=people, images=count)
+        decide(
+            matcher.calibration,
+            ranking.scores[:_TOP_K],
+            FALSE_MATCH_RATE,
+            people=people,
+            images=count,
+        )
 
 
 def main(

@@ -10,7 +10,7 @@ from reidserve.datasets.records import ImageLabels
 from reidserve.storage.engine.database import Database
 from reidserve.storage.galleries import descriptors, galleries, identities, images
 from reidserve.storage.galleries.images import NewImage
-from reidserve.storage.index import gallery_index, index_file, pq_index, vector_index
+from reidserve.storage.index import gallery_index, index_file, parallel, pq_index, vector_index
 from reidserve.storage.index.gallery_index import StaleIndexError
 from reidserve.storage.index.indexes import Indexes
 from reidserve.storage.index.selection import Filters, Selection
@@ -355,6 +355,19 @@ def test_pruning_removes_the_file_of_a_gallery_that_is_gone(lobby):
     assert lobby.saved_ids() == ids
     lobby.indexes.prune(set)
     assert list(lobby.folder.iterdir()) == []
+
+
+@pytest.mark.parametrize("deleted", [False, True])
+def test_vectors_read_on_two_threads_are_those_of_the_searchs_snapshot(lobby, monkeypatch, deleted):
+    monkeypatch.setattr(parallel, "LEAST_SPLIT_READ", 2)
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    ids = lobby.add(5, vectors=np.arange(5)[:, None])
+    query, selection = np.ones(DIMENSION, np.float32), Selection(9, 9, 9, 9)
+    with lobby.index.search(lobby.projection, query, selection) as (connection, hits):
+        if deleted:
+            lobby.delete(ids[-1])
+        vectors = lobby.index.vectors(connection, lobby.projection, hits.ids)
+    assert vectors[:, 0].tolist() == [0, 1, 2, 3, 4]
 
 
 def test_cached_vectors_go_with_their_image_and_with_their_index(lobby):

@@ -21,6 +21,7 @@ from reidserve.storage.engine.database import Database
 from reidserve.storage.galleries import changes, descriptors, galleries
 from reidserve.storage.galleries.galleries import Gallery
 from reidserve.storage.index.index_file import IndexFile
+from reidserve.storage.index.parallel import read_vectors
 from reidserve.storage.index.pq_index import TRAINING_QUERIES, PqIndex, subquantizers_for
 from reidserve.storage.index.quantization import Rows
 from reidserve.storage.index.selection import Hits, Projection, Selection
@@ -84,7 +85,7 @@ class GalleryIndex:
 
     def vectors(self, connection: sa.Connection, projection: Projection, image_ids: Ints) -> Halves:
         """The stored vectors of images that `search` has just found, (images, dimension)."""
-        fetch = partial(descriptors.read, connection, projection.reduction_id)
+        fetch = partial(read_vectors, self._database, connection, projection.reduction_id)
         return self._cache.read(self.cache_owner, image_ids, projection.dimension, fetch)
 
     def maintain(self, projection: Projection) -> None:

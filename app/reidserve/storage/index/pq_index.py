@@ -5,14 +5,13 @@ So there are no clusters that a probe or a filter could miss. A large one is spl
 which are scanned side by side, since one core's memory bandwidth limits a scan.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import faiss
 import numpy as np
 
 from reidserve.arrays import Bools, Floats, Halves, Ints
-from reidserve.host.cores import thread_count
+from reidserve.storage.index.parallel import side_by_side
 from reidserve.storage.index.quantization import Rows, dequantize
 from reidserve.storage.index.selection import Projection
 
@@ -28,8 +27,6 @@ _TRAINING_ROWS = 4096
 _BATCH = 16_384
 _SUBSPACE = 3
 """How many directions each subquantizer encodes."""
-
-_scanners = ThreadPoolExecutor(thread_count(), "pq", faiss.omp_set_num_threads, (1,))
 
 
 def subquantizers_for(images: int) -> int:
@@ -113,6 +110,8 @@ class PqIndex:
             scores, found = self.shards[number].search(turned, count, params=parameters)
             return scores[found >= 0], start + found[found >= 0]
 
-        others = _scanners.map(scan, range(1, len(self.shards)))
-        scores, found = map(np.concatenate, zip(scan(0), *others, strict=True))
-        return np.sort(found[np.argsort(-scores, kind="stable")[:count]])
+        scanned = side_by_side(scan, range(len(self.shards)))
+        scores, found = map(np.concatenate, zip(*scanned, strict=True))
+        return np.sort(
+            found[np.argpartition(-scores, count)[:count]] if len(found) > count else found
+        )

@@ -15,6 +15,8 @@ from reidserve.storage.index.selection import Projection
 Rows = NDArray[np.void]
 """One `row_type` record an image, (images,). It is laid out the same in memory and on disk."""
 
+_FETCHED_TOGETHER = 32
+
 
 def row_type(dimension: int, term_count: int = 0) -> np.dtype[np.void]:
     """The record for vectors of this length. Its size is a whole number of 64-bit words."""
@@ -53,18 +55,35 @@ def inner_products(rows: Rows, query: Floats, chosen: Ints) -> Floats:
     """The score of a (dimension,) query with each of the chosen rows, (chosen,)."""
     # The kernel uses SIMD only on a contiguous array, so it gets whole records. Codes come first.
     records = rows.view(np.int8).reshape(len(rows), rows.itemsize)
-    query = np.ascontiguousarray(query, np.float32)
-    return np.asarray(_inner_products(records, rows["scale"], rows["bias"], query, chosen))
+    # Zeros round the loop up to whole SIMD steps. They meet the 32 or more bytes after the codes.
+    directions = np.zeros(-(-(len(query) - 1) // 32) * 32, np.float32)
+    directions[: len(query) - 1] = query[:-1]
+    scales, biases, weight = rows["scale"], rows["bias"], np.float32(query[-1])
+    return np.asarray(_inner_products(records, scales, biases, directions, weight, chosen))
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
 def _inner_products(
-    records: NDArray[np.int8], scales: Floats, biases: Floats, query: Floats, chosen: Ints
+    records: NDArray[np.int8],
+    scales: Floats,
+    biases: Floats,
+    directions: Floats,
+    bias_weight: np.float32,
+    chosen: Ints,
 ) -> Floats:
-    scores = np.empty(len(chosen), np.float32)
-    for place, row in enumerate(chosen):
-        codes, total = records[row], np.float32(0)
-        for direction in range(len(query) - 1):
-            total += np.float32(codes[direction]) * query[direction]
-        scores[place] = total * scales[row] + biases[row] * query[-1]
+    scores = np.zeros(len(chosen), np.float32)
+    for start in range(0, len(chosen), _FETCHED_TOGETHER):
+        places = range(start, min(start + _FETCHED_TOGETHER, len(chosen)))
+        # Touch each cache line first, so that scattered rows come from memory side by side.
+        for place in places:
+            row, touched = chosen[place], 0
+            for column in range(0, records.shape[1], 64):
+                touched += records[row, column]
+            scores[place] = touched
+        for place in places:
+            row = chosen[place]
+            codes, total = records[row], np.float32(0)
+            for direction in range(len(directions)):
+                total += np.float32(codes[direction]) * directions[direction]
+            scores[place] = total * scales[row] + biases[row] * bias_weight
     return scores

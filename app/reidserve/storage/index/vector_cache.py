@@ -36,10 +36,13 @@ class VectorCache:
                 self._allocate(dimension)
             slots = image_ids % len(self._vectors)
             missing = (self._image_ids[slots] != image_ids) | (self._owners[slots] != owner)
-            vectors = self._vectors[slots, :dimension]
-        if missing.any():
-            vectors[missing] = fetched = fetch(image_ids[missing].tolist())
-            self._store(owner, image_ids[missing], fetched)
+            held = self._vectors[slots[~missing], :dimension]
+        if not missing.any():
+            return held
+        fetched = fetch(image_ids[missing].tolist())
+        self._store(owner, image_ids[missing], fetched)
+        vectors = np.empty((len(image_ids), dimension), np.float16)
+        vectors[~missing], vectors[missing] = held, fetched
         return vectors
 
     def keep_images(self, owner: int, image_ids: Ints) -> None:

@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 from reidserve.matching.learning.shares import average_precision
 from reidserve.matching.ranking.compensation import Compensation
-from reidserve.matching.ranking.context import CONTEXT_SIZE
 from reidserve.matching.ranking.dcia import Dcia
 from reidserve.matching.ranking.ranker import Aggregation, Member, Ranker
 from reidserve.matching.ranking.similarity import Similarity
@@ -47,13 +46,12 @@ def test_one_view_of_each_person_keeps_its_order_even_with_near_copies(people, f
         np.testing.assert_array_equal(post_ranked.order, plain.order)
 
 
-@given(st.integers(0, 2 * CONTEXT_SIZE), st.integers(0, 99))
-def test_context_keeps_the_first_place_the_last_ones_and_every_score(count, seed):
+@given(st.integers(0, 200), st.integers(0, 99))
+def test_context_keeps_the_first_place_and_every_score(count, seed):
     vectors, _ = turning_people(30, views=8, seed=seed)
     plain, ranking = (ranker(w).bind(vectors[1 : 1 + count]).rank(vectors[0]) for w in (0, 0.8))
     assert sorted(ranking.order) == list(range(count))
     assert ranking.order[:1].tolist() == plain.order[:1].tolist()
-    assert ranking.order[CONTEXT_SIZE:].tolist() == plain.order[CONTEXT_SIZE:].tolist()
     own = plain.scores[np.argsort(plain.order)]
     np.testing.assert_array_equal(ranking.scores, own[ranking.order])
 

@@ -9,7 +9,7 @@ import numpy as np
 from reidserve.arrays import Doubles, Floats, Ints
 from reidserve.matching.learning.pairs import Pairs
 from reidserve.matching.presets import Preset
-from reidserve.matching.ranking.context import CONTEXT_SIZE, Context
+from reidserve.matching.ranking.context import LEADERS, Context
 from reidserve.matching.ranking.ranker import (
     Aggregation,
     Ranker,
@@ -135,8 +135,12 @@ def context_share(scores: Floats, pairs: Pairs, preset: Preset) -> float:
         order = best_first(scores[probe])
         order = order[order != probe]
         ranking = Ranking(order, scores[probe, order].astype(np.float64))
-        rows = np.append(probe, order[:CONTEXT_SIZE])
-        context = Context.of(scores[rows][:, rows])
+
+        def among(places: Ints) -> Floats:
+            rows = np.append(probe, order[places])
+            return np.asarray(scores[np.ix_(rows, rows)])
+
+        context = Context.of(ranking.scores, scores[order[:LEADERS]].mean(axis=0)[order], among)
         counted = paired[probe] | (people != people[probe])
         orders = (ranking.in_context(context, weight).order for weight in (0, *weights))
         return [average_precision(np.flatnonzero(paired[probe, o[counted[o]]])) for o in orders]

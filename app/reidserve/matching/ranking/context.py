@@ -7,6 +7,7 @@ links. No label is read. Where nobody has close neighbours, the order stays as i
 Distances are in units of an image's mean score with itself: 0 for a copy, about 1 for a stranger.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,8 +16,11 @@ import numpy as np
 
 from reidserve.arrays import Doubles, Floats, Ints
 
-CONTEXT_SIZE = 112
+_SIZE = 96
 """How many candidates are compared with each other. The time grows faster than this does."""
+
+LEADERS, _LEADERS_WEIGHT = 6, 2
+"""They are chosen by their own score, and by their mean score with this many first candidates."""
 
 _NEAR_DUPLICATE = 0.14
 """Closer images count as one, so that a track's frames do not take up all of each other's links."""
@@ -41,19 +45,30 @@ The ratio is about 0.4 with several images of a person, and 0.6 to 0.7 with one.
 
 @dataclass(frozen=True)
 class Context:
-    """What the first candidates say about each other."""
+    """What the candidates say about each other. They are numbered by their places so far."""
 
+    compared: Ints
+    """The candidates that were compared with each other, in rising order."""
     scores: Doubles
-    """Each candidate's score in context, (candidates,)."""
+    """Their scores in context."""
+    others: Ints
+    """The remaining candidates, best first."""
     clustering: float
     """How surely people have several images among them, from 0 to 1."""
 
     @classmethod
-    def of(cls, scores: Floats) -> Self | None:
-        """From the scores among the probe and the candidates, best first, (1 + n, 1 + n).
+    def of(
+        cls, own_scores: Doubles, with_leaders: Floats, among: Callable[[Ints], Floats]
+    ) -> Self | None:
+        """None if the candidates show no sign of several images a person.
 
-        None if the candidates show no sign of several images a person.
+        The arrays are (candidates,). `among` gives the scores among the probe and n of the
+        candidates, (1 + n, 1 + n).
         """
+        promise = own_scores + _LEADERS_WEIGHT * with_leaders
+        promise[0] = np.inf
+        chosen, others = np.split(np.argsort(-promise, kind="stable"), [_SIZE])
+        scores = among(compared := np.sort(chosen))
         own = scores.diagonal()[1:]
         unit = max(float(own.mean()), 1e-6)
         distances = ((own + own[:, None]) / 2 - scores[1:, 1:]) / unit
@@ -65,7 +80,7 @@ class Context:
         reach = _diffuse(among / unit)
         expanded = among @ reach / reach.sum()
         in_context = expanded + _REACH_WEIGHT * unit * np.log(reach + _LEAST_REACH)
-        return cls(in_context[1:][stands_for], clustering)
+        return cls(compared, in_context[1:][stands_for], others, clustering)
 
     def reorder(self, falling_scores: Doubles, weight: float) -> Ints:
         """The candidates' new order, with this share for the context.
@@ -73,8 +88,9 @@ class Context:
         The first keeps its place, so a search's decision is the same with and without context.
         """
         share = weight * self.clustering
-        blended = (1 - share) * falling_scores + share * self.scores
-        return np.append(0, 1 + np.argsort(-blended[1:], kind="stable"))
+        blended = (1 - share) * falling_scores[self.compared] + share * self.scores
+        blended[0] = np.inf
+        return np.append(self.compared[np.argsort(-blended, kind="stable")], self.others)
 
 
 @numba.njit(cache=True, nogil=True)

@@ -8,7 +8,7 @@ import numpy as np
 
 from reidserve.arrays import Doubles, Floats, Ints
 from reidserve.matching.ranking.compensation import Compensation, compensated
-from reidserve.matching.ranking.context import CONTEXT_SIZE, Context
+from reidserve.matching.ranking.context import LEADERS, Context
 from reidserve.matching.ranking.dcia import Dcia, Peers, content_set
 from reidserve.matching.ranking.similarity import Scorer, Similarity, flat
 from reidserve.matching.ranking.stuart import stuart
@@ -88,11 +88,10 @@ class Ranking:
     """The own score of the candidate at each place. Post-ranking may put a lower one first."""
 
     def in_context(self, context: Context | None, weight: float) -> "Ranking":
-        """With the first candidates reordered by their context, if they have one."""
+        """With the candidates reordered by their context, if they have one."""
         if context is None:
             return self
-        places, count = np.arange(len(self.order)), len(context.scores)
-        places[:count] = context.reorder(np.sort(self.scores)[::-1][:count], weight)
+        places = context.reorder(np.sort(self.scores)[::-1], weight)
         return Ranking(self.order[places], self.scores[places])
 
     def best_of_each(self, groups: Ints, count: int) -> "Ranking":
@@ -245,7 +244,11 @@ class BoundRanker:
         ranking = aggregate(list(lists.values()), shares.dcia_weight, shares.stuart_weight)
         if not (shares.context_weight and len(self.candidates)):
             return ranking
-        context = Context.of(self._among(probe, ranking.order[:CONTEXT_SIZE]))
+        order = ranking.order
+        [with_leaders] = self.scores(self.candidates[order[:LEADERS]].mean(axis=0, keepdims=True))
+        context = Context.of(
+            ranking.scores, with_leaders[order], lambda places: self._among(probe, order[places])
+        )
         return ranking.in_context(context, shares.context_weight)
 
     def scores(self, probes: Floats) -> Floats:

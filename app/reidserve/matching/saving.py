@@ -13,7 +13,7 @@ from reidserve.arrays import Ints
 from reidserve.cues.networks.definition import NetWeights
 from reidserve.cues.provenance import is_compatible
 from reidserve.errors import IncompatibleModelError
-from reidserve.halves import narrow, widen
+from reidserve.halves import narrow
 from reidserve.matching.blocks import Block
 from reidserve.matching.calibration import Calibration
 from reidserve.matching.matcher import Matcher
@@ -141,6 +141,6 @@ def _load_reduction(settings: _Settings, tensors: _Tensors) -> Reduction:
     for place, block in enumerate(settings.blocks):
         parts = [f"{place}/{part}" for part in range(len(block.parts))]
         scalings = tuple(PartScaling(**_under(f"{part}/scaling", tensors)) for part in parts)
-        projections = tuple(widen(tensors[f"{part}/projection"]) for part in parts)
+        projections = tuple(tensors[f"{part}/projection"] for part in parts)
         fitted.append(BlockReduction(block, scalings, projections, tensors[f"{place}/offset"]))
     return Reduction(tuple(fitted))

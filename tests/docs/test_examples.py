@@ -80,7 +80,7 @@ def test_python(user, capsys):
 
 def test_the_clients_page_lists_every_method():
     listed = set(re.findall(r"`(\w+)(?:\(\))?`", (ROOT / "docs/client.md").read_text()))
-    assert {name for name in vars(Client) if not name.startswith("_")} <= listed
+    assert {name for name in dir(Client) if not name.startswith("_")} <= listed
 
 
 def run_curl(example, url):

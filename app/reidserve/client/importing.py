@@ -7,7 +7,8 @@ from typing import Any, Unpack
 
 from pydantic import ValidationError
 
-from reidserve.client.calls import Client, FilePath
+from reidserve.client.calls import Client
+from reidserve.client.calls.base import FilePath
 from reidserve.client.connection import ServiceError
 from reidserve.datasets.importing.batches import Loaded, Summary, Tally, list_import, load_batches
 from reidserve.datasets.importing.label_parsing import LABELS

@@ -59,7 +59,7 @@ def scripted(*replies, **options):
 def pauses(monkeypatch):
     pauses = []
     clock = type("Clock", (), {"sleep": pauses.append, "monotonic": lambda: sum(pauses)})
-    for module in ("connection", "calls"):
+    for module in ("connection", "calls.jobs"):
         monkeypatch.setattr(f"reidserve.client.{module}.time", clock)
     return pauses
 

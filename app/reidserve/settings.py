@@ -40,6 +40,8 @@ class Settings(BaseSettings):
     dinov2_dir: Path | None = None
     research_weights: bool = True
     embedder: FilePath | None = None
+    detr_dir: Path | None = None
+    detector: FilePath | None = None
 
     max_image_bytes: PositiveInt = 20 * _MB
     max_image_pixels: PositiveInt = 50_000_000
@@ -47,6 +49,7 @@ class Settings(BaseSettings):
     max_request_bytes: PositiveInt = 256 * _MB
     max_archive_bytes: PositiveInt = 2048 * _MB
     max_archive_entries: PositiveInt = 200_000
+    max_video_bytes: PositiveInt = 64 * 1024 * _MB
     max_json_bytes: PositiveInt = 1 * _MB
     max_metadata_bytes: PositiveInt = 16 * _KB
     max_top_k: PositiveInt = 1000
@@ -80,7 +83,9 @@ class Settings(BaseSettings):
 
     @property
     def sources(self) -> Sources:
-        return Sources(self.dinov2_dir, self.research_weights, self.embedder)
+        return Sources(
+            self.dinov2_dir, self.research_weights, self.embedder, self.detr_dir, self.detector
+        )
 
     @property
     def key_file(self) -> Path:

@@ -13,6 +13,9 @@ pixels of the upright frame, or with `n` shares of its width and height. YOLO wr
 
 Numbers = tuple[float, float, float, float]
 
+Edges = tuple[int, int, int, int]
+"""Left, top, right and bottom, in pixels of the upright frame."""
+
 _LARGEST_SHARE = 2
 """The largest normalised coordinate, as a box may overhang its frame. Larger ones are pixels."""
 
@@ -36,7 +39,7 @@ class Box:
     def __str__(self) -> str:
         return f"[{', '.join(f'{number:g}' for number in self.numbers)}]"
 
-    def edges(self, width: int, height: int) -> tuple[int, int, int, int]:
+    def edges(self, width: int, height: int) -> Edges:
         """Left, top, right and bottom of the pixels that it touches in a frame of this size."""
         self._check_format()
         left, top, right, bottom = self.numbers

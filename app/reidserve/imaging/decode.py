@@ -24,6 +24,7 @@ MIN_HEIGHT, MIN_WIDTH = 16, 8
 _KEPT_SIDE = 512
 """No cue sees more detail than this, so a side of twice the length or more is shrunk."""
 
+_OVERVIEW_SIDE = 1024
 _THUMBNAIL_SIDE = 256
 _DEEP_MODES = ("I", "I;16", "I;16B", "I;16L", "F")
 _JPEG_END = b"\xff\xd9"
@@ -66,6 +67,17 @@ class Frame:
     def __init__(self, data: bytes, max_pixels: int = MAX_PIXELS) -> None:
         with _decoded(data, max_pixels) as picture:
             self._picture = picture
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        return self._picture.size
+
+    def overview(self) -> Pixels:
+        """All of it in sRGB, (height, width, 3). A side of 2,048 pixels or more is shrunk."""
+        with decoding_slot(math.prod(self.size)):
+            image = self._picture.rgb()
+            return np.asarray(_shrink(image, _OVERVIEW_SIDE))
 
     def crop(self, box: Box) -> bytes:
         """The part of the box that lies in the frame, as a PNG file that holds nothing else."""
@@ -189,8 +201,8 @@ def _loaded(image: Image.Image) -> list[Image.Image]:
     return [image]
 
 
-def _shrink(image: Image.Image) -> Image.Image:
-    factors = max(1, image.width // _KEPT_SIDE), max(1, image.height // _KEPT_SIDE)
+def _shrink(image: Image.Image, kept_side: int = _KEPT_SIDE) -> Image.Image:
+    factors = max(1, image.width // kept_side), max(1, image.height // kept_side)
     return image if factors == (1, 1) else image.reduce(factors)
 
 

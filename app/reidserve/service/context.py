@@ -12,6 +12,7 @@ from reidserve.settings import Settings
 from reidserve.storage.audit.audit_spool import AuditSpool
 from reidserve.storage.engine.database import Database
 from reidserve.storage.index.indexes import Indexes
+from reidserve.video.detection import Detector
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Context:
     settings: Settings
     database: Database
     extractor: Extractor
+    detector: Detector
     matcher: Callable[[str], Matcher]
     """Gives the model of an id, from `model_cache`."""
     model_cache: ModelCache
@@ -41,6 +43,7 @@ def open_context(settings: Settings, wait_for_database: bool = False) -> Iterato
             settings=settings,
             database=database,
             extractor=extractor,
+            detector=Detector(settings.sources),
             matcher=model_cache.get,
             model_cache=model_cache,
             indexes=Indexes(database, settings.data_dir / "indexes"),

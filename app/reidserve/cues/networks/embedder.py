@@ -4,12 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 
 from reidserve.arrays import Floats, Pixels
 from reidserve.cues.networks.definition import Run, Weights
 from reidserve.cues.networks.pixels import network_input
-from reidserve.cues.networks.runtime import on_threads
+from reidserve.cues.networks.runtime import operators_session
 from reidserve.errors import WeightsUnavailableError
 
 SIZE = (256, 128)
@@ -20,15 +19,8 @@ class Embedder:
     """Takes (images, 3, height, width) RGB, standardised as for ImageNet, to one vector each."""
 
     def __init__(self, path: Path) -> None:
-        options, cuda = on_threads(1), "CUDAExecutionProvider"
-        # Without this, a file in int8 saturates on x86 processors that lack VNNI.
-        options.add_session_config_entry("session.x64quantprecision", "1")
-        providers = [cuda] * (cuda in onnxruntime.get_available_providers())
         try:
-            # From bytes, so that no weights come from files beside it, which its hash would miss.
-            self._session = onnxruntime.InferenceSession(
-                path.read_bytes(), options, [*providers, "CPUExecutionProvider"]
-            )
+            self._session = operators_session(path)
             (self._input,) = self._session.get_inputs()
             batch, _, *size = (n if isinstance(n, int) else None for n in self._input.shape)
             self._batch = batch

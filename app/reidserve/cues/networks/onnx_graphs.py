@@ -19,9 +19,42 @@ def serialised(steps: Sequence[Step], shapes: Sequence[Shape]) -> bytes:
         graph.input.append(
             helper.make_tensor_value_info(str(number), TensorProto.FLOAT, (1, *shape))
         )
+    levels: dict[int, tuple[NDArray[Any], NDArray[Any]]] = {}  # Of the values kept in bytes.
     for number, (operator, given, attributes) in enumerate(steps, len(shapes)):
         inputs: Sequence[Any] = given
+        if span := attributes.get("span"):
+            levels[number] = _levels(*span)
         match operator:
+            case "ToBytes":
+                operator, inputs, attributes = "QuantizeLinear", [*inputs, *levels[number]], {}
+            case "FromBytes":
+                operator, inputs = "DequantizeLinear", [*inputs, *levels[inputs[0]]]
+            case "MaxPool" if inputs[0] in levels:
+                levels[number] = levels[inputs[0]]
+            case "ByteConv":
+                x, weight, bias = inputs
+                # A dead channel has next to no weights, and its bias must still fit in 32 bits.
+                least = np.abs(bias) / levels[x][0] / 2**30 + 1e-20
+                matrix, scale, zero = _quantised(weight.reshape(len(weight), -1), least)
+                kernel = matrix.T.reshape(weight.shape)
+                offset = np.rint(bias / (scale * levels[x][0])).astype(np.int32)
+                operator = "QLinearConv"
+                inputs = [x, *levels[x], kernel, scale, zero, *levels[number], offset]
+                attributes = {
+                    "strides": [attributes["stride"]] * 2,
+                    "pads": [weight.shape[-1] // 2] * 4,
+                }
+            case "ByteAdd":
+                x, y = inputs
+                operator, attributes = "com.microsoft.QLinearAdd", {}
+                inputs = [x, *levels[x], y, *levels[y], *levels[number]]
+            case "Tokens":
+                cells = [str(inputs[0]), _name(graph, np.array([0, 0, -1]))]
+                graph.node.append(helper.make_node("Reshape", cells, [f"{number}/cells"]))
+                operator, inputs, attributes = "Transpose", [f"{number}/cells"], {"perm": [0, 2, 1]}
+            case "Attention":
+                operator = "com.microsoft.MultiHeadAttention"
+                attributes = {"num_heads": attributes["heads"]}
             case "Linear":
                 operator = "com.microsoft.DynamicQuantizeMatMul"
                 inputs = [inputs[0], *_quantised(inputs[1]), inputs[2]]
@@ -53,10 +86,16 @@ def _name(graph: GraphProto, value: int | str | NDArray[Any]) -> str:
     return name
 
 
-def _quantised(weight: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+def _levels(low: float, high: float) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The size of one level, and the level of zero, for bytes that span these values."""
+    scale = (high - low) / 255
+    return np.array(scale, np.float32), np.array(round(-low / scale), np.uint8)
+
+
+def _quantised(weight: NDArray[Any], least_scale: Any = 1e-20) -> tuple[NDArray[Any], ...]:
     """A matrix, (outputs, inputs), as its transpose in bytes, and each output's scale and zero.
 
     The bytes keep to seven bits, so that sums cannot saturate on processors without VNNI.
     """
-    scale = np.abs(weight).max(axis=1) / 64 + 1e-20
+    scale = np.abs(weight).max(axis=1) / 64 + least_scale
     return np.rint(weight.T / scale).astype(np.int8), scale, np.zeros(len(scale), np.int8)

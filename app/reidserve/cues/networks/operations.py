@@ -4,7 +4,16 @@ A definition calls `do(operator, *inputs, **attributes)`. The operators are ONNX
 
 - `Linear(x, weight, bias)`: x·weightᵀ + bias, which a CPU computes in bytes.
 - `SelfAttention(x, heads=)`, where x's channels hold queries, keys and values in turn.
+- `Attention(query, key, value, heads=)`.
 - `Upsample(x)`: a feature map with each cell repeated 2×2 times.
+- `Tokens(x)`: a feature map's cells row by row, as (images, cells, channels).
+
+Between `ToBytes(x, span=)` and `FromBytes(x)`, a CPU keeps feature maps in bytes. A `span` is the
+lowest and the highest value that the result is to hold, so one that starts at 0 includes a ReLU.
+Such maps pass through `MaxPool`, and:
+
+- `ByteConv(x, weight, bias, stride=, span=)`, padded so that only its stride shrinks the map.
+- `ByteAdd(x, y, span=)`.
 
 To run on CUDA, an operator also needs a line in `nets.eager`.
 """

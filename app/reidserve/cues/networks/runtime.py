@@ -65,6 +65,18 @@ def on_threads(count: int) -> onnxruntime.SessionOptions:
     return options
 
 
+def operators_session(path: Path) -> onnxruntime.InferenceSession:
+    """The operator's own ONNX file, on one thread, or on CUDA where ONNX Runtime has it."""
+    options, cuda = on_threads(1), "CUDAExecutionProvider"
+    # Without this, a file in int8 saturates on x86 processors that lack VNNI.
+    options.add_session_config_entry("session.x64quantprecision", "1")
+    providers = [cuda] * (cuda in onnxruntime.get_available_providers())
+    # From bytes, so that no weights come from files beside it, which its hash would miss.
+    return onnxruntime.InferenceSession(
+        path.read_bytes(), options, [*providers, "CPUExecutionProvider"]
+    )
+
+
 def _session(
     weights: Weights, definition: Definition, shapes: Sequence[Shape], threads: int
 ) -> onnxruntime.InferenceSession:

@@ -13,7 +13,9 @@ from reidserve.resources import MODELS
 
 DINOV2_REPOSITORY = "facebook/dinov2-small"
 DINOV2_REVISION = "ed25f3a31f01632728cabb09d1542f84ab7b0056"
-_DINOV2_FILE = "model.safetensors"
+DETR_REPOSITORY = "facebook/detr-resnet-50"
+DETR_REVISION = "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"
+_HUB_FILE = "model.safetensors"
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,9 @@ class Sources:
     research_weights: bool = True
     embedder: Path | None = None
     """The operator's own ONNX model."""
+    detr_dir: Path | None = None
+    detector: Path | None = None
+    """The operator's own ONNX detector."""
 
 
 Locate = Callable[[Sources, str], Path]
@@ -66,37 +71,46 @@ def embedder_file(sources: Sources, sha256: str) -> Path:
 
 def dinov2_file(sources: Sources, sha256: str) -> Path:
     """DINOv2's weights, from the operator's folder or else from the Hugging Face cache or hub."""
-    url = f"https://huggingface.co/{DINOV2_REPOSITORY}/resolve/{DINOV2_REVISION}/{_DINOV2_FILE}"
-    remedy = f"Download {url} into a folder and set REID_DINOV2_DIR to that folder."
+    folder = sources.dinov2_dir
+    return _published(DINOV2_REPOSITORY, DINOV2_REVISION, sha256, folder, "REID_DINOV2_DIR")
+
+
+def detr_file(sources: Sources, sha256: str) -> Path:
+    """DETR's weights, from the operator's folder or else from the Hugging Face cache or hub."""
+    return _published(DETR_REPOSITORY, DETR_REVISION, sha256, sources.detr_dir, "REID_DETR_DIR")
+
+
+def _published(
+    repository: str, revision: str, sha256: str, folder: Path | None, setting: str
+) -> Path:
+    url = f"https://huggingface.co/{repository}/resolve/{revision}/{_HUB_FILE}"
+    remedy = f"Download {url} into a folder and set {setting} to that folder."
     try:
-        path = sources.dinov2_dir / _DINOV2_FILE if sources.dinov2_dir else _downloaded_dinov2()
+        path = folder / _HUB_FILE if folder else _downloaded(repository, revision)
         found = file_sha256(path)
     except Exception as error:  # The hub client raises from several unrelated families.
         raise WeightsUnavailableError(
-            f"The weights of {DINOV2_REPOSITORY} cannot be had ({error}). {remedy}"
+            f"The weights of {repository} cannot be had ({error}). {remedy}"
         ) from error
     if found != sha256:
         raise WeightsUnavailableError(
-            f"{path} is incomplete, or not the pinned revision of {DINOV2_REPOSITORY}. {remedy}"
+            f"{path} is incomplete, or not the pinned revision of {repository}. {remedy}"
         )
     return path
 
 
-def _downloaded_dinov2() -> Path:
+def _downloaded(repository: str, revision: str) -> Path:
     # Here, since the settings import this module.
     import huggingface_hub as hub
     from huggingface_hub.constants import HF_HUB_CACHE
 
     # The cache's layout is documented, and the client that would look there is slow to import.
-    folder, repository = Path(HF_HUB_CACHE), DINOV2_REPOSITORY.replace("/", "--")
-    cached = folder / f"models--{repository}" / "snapshots" / DINOV2_REVISION / _DINOV2_FILE
+    folder = Path(HF_HUB_CACHE)
+    cached = folder / f"models--{repository.replace('/', '--')}/snapshots" / revision / _HUB_FILE
     if os.path.isfile(cached):  # noqa: PTH113 (`Path.is_file` raises in an unreadable folder)
         return cached
     return Path(
         hub.hf_hub_download(
-            DINOV2_REPOSITORY,
-            _DINOV2_FILE,
-            revision=DINOV2_REVISION,
-            cache_dir=cache_folder(folder),
+            repository, _HUB_FILE, revision=revision, cache_dir=cache_folder(folder)
         )
     )

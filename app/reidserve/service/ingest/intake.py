@@ -4,6 +4,7 @@ import sys
 from dataclasses import dataclass
 
 from reidserve.arrays import Pixels
+from reidserve.imaging.boxes import Edges
 from reidserve.imaging.decode import Frame, decode
 from reidserve.service import limits
 from reidserve.service.limits import IncomingFile
@@ -26,6 +27,8 @@ class Crop:
     media_type: str
     kept: Pixels | None
     """Its decoded pixels, (height, width, 3) RGB, unless they were dropped to save memory."""
+    box: Edges | None = None
+    """Where it lay in its frame, if it was cut from one."""
 
     def pixels(self) -> Pixels:
         return decode_accepted(self.content) if self.kept is None else self.kept
@@ -42,21 +45,26 @@ class Intake:
     def read(self, file: IncomingFile) -> Crop:
         return self.decoded(*self.checked(file))
 
-    def checked(self, file: IncomingFile) -> tuple[bytes, str]:
-        """The crop's file and its media type, once they have passed every limit."""
+    def checked(self, file: IncomingFile) -> tuple[bytes, str, Edges | None]:
+        """The crop's file, its media type and its box, once they have passed every limit."""
         settings = self._settings
         if file.box is None:
-            content, media_type = limits.read_image(settings, file)
-        else:
-            if self._frame is None or self._frame[0] is not file.stream:
-                whole, _ = limits.read_image(settings, file)
-                self._frame = file.stream, Frame(whole, settings.max_image_pixels)
-            content, media_type = self._frame[1].crop(file.box), "image/png"
-            self._cut_bytes += len(content)
-            limits.check_cut(settings, len(content), self._cut_bytes)
-        return content, media_type
+            return *limits.read_image(settings, file), None
+        frame = self.frame(file)
+        content = frame.crop(file.box)
+        self._cut_bytes += len(content)
+        limits.check_cut(settings, len(content), self._cut_bytes)
+        return content, "image/png", file.box.edges(*frame.size)
 
-    def decoded(self, content: bytes, media_type: str) -> Crop:
+    def frame(self, file: IncomingFile) -> Frame:
+        """The whole file, decoded. Only the latest is kept."""
+        if self._frame is None or self._frame[0] is not file.stream:
+            whole, _ = limits.read_image(self._settings, file)
+            self._frame = file.stream, Frame(whole, self._settings.max_image_pixels)
+        return self._frame[1]
+
+    def decoded(self, content: bytes, media_type: str, box: Edges | None = None) -> Crop:
         pixels = decode(content, self._settings.max_image_pixels)
         self._decoded_bytes += pixels.nbytes
-        return Crop(content, media_type, pixels if self._decoded_bytes <= _KEPT_BYTES else None)
+        kept = pixels if self._decoded_bytes <= _KEPT_BYTES else None
+        return Crop(content, media_type, kept, box)

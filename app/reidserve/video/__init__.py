@@ -1,0 +1,1 @@
+"""From footage to people: frames, detection, tracking and choosing crops."""

@@ -42,7 +42,10 @@ def test_labels_are_given_once_or_per_file_and_come_back(client, http, gallery, 
     )
     record = http.get(f"{path}/images/{first.id}").json()
     del record["created_at"]
+    assert record.pop("track")
     assert record == {
+        "box": None,
+        "frame": None,
         "id": first.id,
         "filename": "0.png",
         "media_type": "image/png",

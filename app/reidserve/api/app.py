@@ -27,6 +27,7 @@ from reidserve.api.routes import (
     metrics,
     models,
     search,
+    tracks,
 )
 from reidserve.api.state import State
 from reidserve.service.context import Context
@@ -90,6 +91,7 @@ def create_app(context: Context) -> FastAPI:
     for routes in (
         galleries,
         images,
+        tracks,  # Before identities, whose path for a name would also take a route's.
         identities,
         search,
         confirmations,

@@ -28,6 +28,7 @@ _SERVER_COMMANDS = {
     "export": "import_export:export",
     "audit": "audit:audit",
     "galleries": "galleries:galleries",
+    "tracks": "tracks:tracks",
     "models": "models:models",
     "jobs": "jobs:jobs",
     "keys": "keys:keys",

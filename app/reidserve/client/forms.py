@@ -4,6 +4,7 @@ import io
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import is_dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, TypedDict
@@ -46,6 +47,7 @@ class UploadLabels(TypedDict, total=False):
     captured_at: datetime | str | Sequence[datetime | str | None] | None
     external_id: str | Sequence[str | None] | None
     metadata: Metadata | Sequence[Metadata | None] | None
+    cut_from: Metadata | Sequence[Metadata | None] | None
 
 
 class SearchOptions(TypedDict, total=False):
@@ -92,6 +94,8 @@ def _listed(value: object) -> Iterable[object]:
 def _text(value: object) -> str:
     if isinstance(value, Mapping):
         return json.dumps(dict(value))
+    if is_dataclass(value):
+        return json.dumps(vars(value))
     if isinstance(value, datetime):
         return value.isoformat()
     return "" if value is None else str(value)

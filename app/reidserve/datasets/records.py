@@ -7,7 +7,14 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    with_config,
+)
 
 from reidserve.datasets.times import parse_time
 from reidserve.imaging.boxes import Box
@@ -83,6 +90,22 @@ Moment = Annotated[datetime, BeforeValidator(parse_time)]
 Metadata = Annotated[dict[str, Any], AfterValidator(lambda entries: storable(entries))]
 
 
+_Pixel = Annotated[int, Field(ge=0, lt=2**31)]
+
+
+@with_config(ConfigDict(extra="forbid"))
+@dataclass(frozen=True, kw_only=True)
+class CutFrom:
+    """Where a crop came from."""
+
+    box: tuple[_Pixel, _Pixel, _Pixel, _Pixel] | None = None
+    """Left, top, right and bottom, in pixels of the upright frame."""
+    frame: Annotated[int, Field(ge=1, lt=2**31)] | None = None
+    """The frame of a video, counted from 1."""
+    track_key: Name | None = None
+    """Images with one camera, `track_id` and key are one track, whatever their times."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class ImageLabels:
     """What a user says about an image."""
@@ -95,6 +118,7 @@ class ImageLabels:
     metadata: Metadata | None = None
     upload_key: Name | None = None
     """A gallery stores one image for each key, so sending it again makes no duplicate."""
+    cut_from: CutFrom | None = None
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Galleries, and the images, people and confirmations in them."""
+"""Galleries, and the images, tracks, people and confirmations in them."""
 
 from datetime import datetime
 from typing import Any
@@ -44,6 +44,13 @@ class Image(Labelled):
     id: Id = Field(examples=["17"])
     filename: str = Field(examples=["0001.jpg"])
     media_type: str = Field(examples=["image/jpeg"])
+    track: Id | None = Field(None, description="The `id` of its track.", examples=["5"])
+    box: list[int] | None = Field(
+        None,
+        description="Left, top, right and bottom in the frame that it was cut from, in pixels.",
+        examples=[[412, 96, 476, 288]],
+    )
+    frame: int | None = Field(None, description="Its frame of a video, from 1.", examples=[1093])
     created_at: datetime
 
 
@@ -51,6 +58,25 @@ class ImagePage(Page[Image]):
     """One page of a gallery's images."""
 
     warnings: list[str] = Field(description="Filters that no image of the gallery could pass.")
+
+
+class Track(Reply):
+    """One person's passage before one camera."""
+
+    id: Id = Field(examples=["5"])
+    camera: str | None = Field(examples=["door"])
+    track_id: str | None = Field(description="The camera's own number for it.", examples=["41"])
+    identity: str | None = Field(examples=["Zoë"])
+    first_seen: datetime | None = Field(description="The earliest `captured_at` of its images.")
+    last_seen: datetime | None
+    image_count: int = Field(examples=[8])
+    cover_image_id: Id = Field(description="The image that was stored first.", examples=["17"])
+
+
+class TrackPage(Page[Track]):
+    """One page of a gallery's tracks."""
+
+    warnings: list[str] = Field(description="Filters that no track of the gallery could pass.")
 
 
 class Identity(Reply):

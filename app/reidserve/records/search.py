@@ -39,11 +39,18 @@ class Result(Reply):
     track_id: str | None = Field(examples=["41"])
     captured_at: datetime | None
     external_id: str | None = Field(examples=["frame-1093-box-2"])
-    score: float = Field(description="This image's own. `rank` gives the order.")
-    probability: float | None = Field(
-        description="The chance that this image shows the probe's person.", examples=[0.97]
+    track: Id | None = Field(None, description="The `id` of its track.", examples=["5"])
+    first_seen: datetime | None = Field(None, description="When its track began.")
+    last_seen: datetime | None = Field(None, description="When its track ended.")
+    score: float = Field(
+        description="This image's own, or with `group_by` its track's. `rank` gives the order."
     )
-    match: bool | None = Field(description="Whether it passes the threshold.", examples=[True])
+    probability: float | None = Field(
+        description="The chance that it, or its track, shows the probe's person.", examples=[0.97]
+    )
+    match: bool | None = Field(
+        description="Whether it, or its track, passes the threshold.", examples=[True]
+    )
     explanation: Explanation | None = Field(description="With `explain`, within the shortlist.")
 
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from reidserve.datasets.records import tidy
 from reidserve.service.errors import NotFoundError
-from reidserve.storage.galleries import confirmations, galleries, identities, images
+from reidserve.storage.galleries import confirmations, galleries, identities, images, tracks
 from reidserve.storage.jobs import jobs
 from reidserve.storage.models import models
 from reidserve.storage.paging import PageRequest
@@ -55,6 +55,15 @@ def image(connection: sa.Connection, owner: galleries.Gallery, image_id: str) ->
     )
 
 
+def track(connection: sa.Connection, owner: galleries.Gallery, track: str) -> tracks.Track:
+    if found := tracks.by_id(connection, owner.id, row_id(track)):
+        return found
+    raise NotFoundError(
+        f"Gallery {owner.name!r} has no track {track!r}. List its tracks to see their ids, which "
+        "differ from the camera's track_id."
+    )
+
+
 def identity(connection: sa.Connection, owner: galleries.Gallery, name: str) -> identities.Identity:
     """The person who is stored under exactly this name, or else under its tidy form."""
     for spelling in dict.fromkeys((name, tidy(name))):
@@ -75,6 +84,24 @@ def camera(connection: sa.Connection, owner: galleries.Gallery, name: str) -> st
     raise NotFoundError(
         f"Gallery {owner.name!r} has no image from camera {name!r}. Its census lists its cameras."
     )
+
+
+def label_filters(
+    connection: sa.Connection,
+    owner: galleries.Gallery,
+    person: str | None,
+    camera_name: str | None,
+    unlabelled: bool,
+) -> dict[str, int | str | None]:
+    """The values that the columns of listed images or tracks must have. Raises if none can."""
+    equal_to: dict[str, int | str | None] = {}
+    if camera_name:
+        equal_to["camera"] = camera(connection, owner, camera_name)
+    if person:
+        equal_to["identity_id"] = identity(connection, owner, person).id
+    if unlabelled and equal_to.setdefault("identity_id", None):
+        raise NotFoundError("An image that has an identity is never unlabelled.")
+    return equal_to
 
 
 def confirmation(

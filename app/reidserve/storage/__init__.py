@@ -6,7 +6,7 @@ SQLite has one writer at a time. On PostgreSQL writers run side by side, and eac
 what has been committed by then. So a writer first locks what it will read and change, and always in
 this order, which rules out deadlocks:
 
-1. Galleries, by rising id. A gallery's lock covers its images, people and confirmations.
+1. Galleries, by rising id. A gallery's lock covers its images, tracks, people and confirmations.
 2. A `database.lock`, for a row that may not exist yet, or for a count.
 3. Jobs, by rising id. A job's lock covers its chunks, switches, archive and checkpoint.
 """

@@ -121,6 +121,22 @@ model_people = _per_model(
     _parent("identity_id", "identities.id", primary_key=True, index=True),
 )
 
+# One person's passage before one camera. `identity_id` and the times follow from its images.
+tracks = _numbered(
+    "tracks",
+    _parent("gallery_id", "galleries.id"),
+    sa.Column("camera", sa.Text),
+    sa.Column("track_id", sa.Text, nullable=False),
+    sa.Column("track_key", sa.Text),
+    sa.Column("identity_id", sa.ForeignKey("identities.id", ondelete="SET NULL"), index=True),
+    sa.Column("first_seen", _UtcDateTime),
+    sa.Column("last_seen", _UtcDateTime),
+    sa.Index(None, "gallery_id", "id"),
+    sa.Index(None, "gallery_id", "track_id", "last_seen"),
+)
+
+_TRACKED = sa.text("track IS NOT NULL")
+
 images = _numbered(
     "images",
     _parent("gallery_id", "galleries.id"),
@@ -133,7 +149,11 @@ images = _numbered(
     sa.Column("external_id", sa.Text),
     sa.Column("metadata", sa.JSON(none_as_null=True)),
     sa.Column("upload_key", sa.Text, nullable=False),
+    sa.Column("track", sa.ForeignKey("tracks.id")),
+    sa.Column("box", sa.JSON(none_as_null=True)),
+    sa.Column("frame", sa.Integer),
     sa.UniqueConstraint("gallery_id", "upload_key"),
+    sa.Index(None, "track", "id", sqlite_where=_TRACKED, postgresql_where=_TRACKED),
     sa.Index(None, "gallery_id", "id"),
     sa.Index(None, "gallery_id", "external_id", "id"),
     sa.Index(None, "gallery_id", "camera", "id"),
@@ -181,6 +201,14 @@ confirmations = _numbered(
         "former_identity_id", sa.ForeignKey("identities.id", ondelete="SET NULL"), index=True
     ),
     sa.Column("former_name", sa.Text, index=True),
+)
+
+# The images that a confirmation named, among them the rest of its two images' tracks.
+confirmed_images = _child(
+    "confirmation_id",
+    "confirmations.id",
+    "confirmed_images",
+    _parent("image_id", "images.id", primary_key=True, index=True),
 )
 
 descriptors = _per_image(
@@ -275,6 +303,30 @@ import_summaries = _per_job(
     sa.Column("summary", sa.JSON, nullable=False),
     sa.Column("lists_files", sa.Boolean, nullable=False),
     sa.Index(None, "gallery_id", "lists_files"),
+)
+
+# A video that has been imported, wholly or in part. It outlasts its crops, so that importing it
+# again brings no erased person back. `progress` is a `storage.jobs.videos.Progress`.
+videos = _numbered(
+    "videos",
+    _parent("gallery_id", "galleries.id"),
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("camera", sa.Text),
+    sa.Column("started_at", _UtcDateTime),
+    sa.Column("tracks_digest", sa.Text),
+    sa.Column("progress", sa.JSON, nullable=False),
+    sa.Index(None, "gallery_id", "digest"),
+)
+
+# On PostgreSQL, an uploaded video's files in pieces, until its job ends. The table is UNLOGGED
+# there, so that no footage reaches the write-ahead log, a replica or a base backup.
+video_parts = sa.Table(
+    "video_parts",
+    metadata,
+    sa.Column("upload", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("content", sa.LargeBinary, nullable=False),
 )
 
 # A row for each deletion whose bytes may still lie in the database's log.

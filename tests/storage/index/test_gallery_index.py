@@ -10,6 +10,7 @@ from reidserve.datasets.records import ImageLabels
 from reidserve.storage.engine.database import Database
 from reidserve.storage.galleries import descriptors, galleries, identities, images
 from reidserve.storage.galleries.images import NewImage
+from reidserve.storage.galleries.labels import relabel
 from reidserve.storage.index import gallery_index, index_file, parallel, pq_index, vector_index
 from reidserve.storage.index.gallery_index import StaleIndexError
 from reidserve.storage.index.indexes import Indexes
@@ -82,7 +83,7 @@ class Lobby:
     def relabel(self, image_id, **changes):
         with self.change() as (connection, gallery):
             image = images.by_ids(connection, [image_id])[image_id]
-            images.relabel(connection, gallery, image, changes)
+            relabel(connection, gallery, image, changes)
 
     def search(self, shortlist=50, query=1, **options):
         query = np.full(DIMENSION, query, np.float32)

@@ -6,7 +6,16 @@ from fastapi import UploadFile
 from pydantic import BeforeValidator, Field, Json, PlainValidator, model_validator
 
 from reidserve.api.inputs.json_bodies import Incoming
-from reidserve.datasets.records import ImageLabels, Label, Metadata, Moment, Name, PersonName, tidy
+from reidserve.datasets.records import (
+    CutFrom,
+    ImageLabels,
+    Label,
+    Metadata,
+    Moment,
+    Name,
+    PersonName,
+    tidy,
+)
 from reidserve.imaging.boxes import Box, BoxFormat, Numbers, parse_box
 from reidserve.matching.calibration import FALSE_MATCH_RATE
 from reidserve.service.galleries.feedback import Claim
@@ -97,6 +106,9 @@ class Upload(_Files):
     external_id: PerFile[Name] = Field([], description="Your own id for the image.")
     metadata: PerFile[Json[Metadata]] = Field([], description="A JSON object.")
     upload_key: PerFile[Name] = Field([], description="A crop's own key, which makes a retry safe.")
+    cut_from: PerFile[Json[CutFrom]] = Field(
+        [], description="Where a crop came from: a JSON object with `box`, `frame` or `track_key`."
+    )
 
     @model_validator(mode="after")
     def _labels_match_files(self) -> Self:
@@ -191,7 +203,7 @@ class Confirming(_Probe):
         return self
 
     def labels(self) -> ImageLabels:
-        return ImageLabels(**{name: getattr(self, name) for name in vars(ImageLabels())})
+        return ImageLabels(**{name: getattr(self, name, None) for name in vars(ImageLabels())})
 
     def claim(self) -> Claim:
         return Claim(self.result_id, self.identity, self.move)

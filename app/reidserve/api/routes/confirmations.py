@@ -22,7 +22,7 @@ async def confirm_match(
 ) -> Confirmation:
     """Confirm that a probe and a result are one person.
 
-    Stores the probe, and gives both images one identity, so that training has the pair.
+    Stores the probe, and gives both images and their tracks one identity.
     """
 
     def work() -> object:

@@ -48,7 +48,7 @@ def rename_identity(
 
 @router.endpoint("DELETE", "/{name:path}", WRITE)
 def erase_identity(context: AppContext, gallery: GalleryName, name: IdentityName) -> Erasure:
-    """Erase an identity with its images.
+    """Erase an identity with its images and whole tracks.
 
     Unfinished imports into the gallery fail, since their archives may show this person.
     """

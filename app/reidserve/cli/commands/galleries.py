@@ -81,9 +81,14 @@ def images(
     """List a gallery's images."""
     found = client.images(gallery, identity=identity, camera=camera, unlabelled=unlabelled)
     shown = list(islice(found, limit))
-    columns = ("id", "filename", "identity", "camera", "track_id", "captured_at")
+    columns = ("id", "filename", "identity", "camera", "track_id", "captured_at", "track")
     print_records(shown, columns, as_json)
-    if camera and not shown and camera not in (known := client.census(gallery).cameras):
+    if camera and not shown:
+        warn_of_unknown_camera(client, gallery, camera)
+
+
+def warn_of_unknown_camera(client: Client, gallery: str, camera: str) -> None:
+    if camera not in (known := client.census(gallery).cameras):
         cameras = ", ".join(known) or "none"
         say_on_stderr(f"warning: No image is from camera {camera!r}. The cameras are: {cameras}.")
 
@@ -123,7 +128,7 @@ def delete(client: Client, gallery: GalleryName, yes: Yes = False) -> None:
     ask(f"Delete gallery {gallery} and its {images}?", yes)
     erasure = client.delete_gallery(gallery)
     say(f"Deleted gallery {gallery} and its {images}.")
-    _print_affected_models(erasure)
+    print_affected_models(erasure)
 
 
 @galleries.connected()
@@ -133,7 +138,7 @@ def erase(
     name: Annotated[str, Argument(help="The person's name.")],
     yes: Yes = False,
 ) -> None:
-    """Erase a person with their images."""
+    """Erase a person with their images and whole tracks."""
     try:
         images = counted(client.identity(gallery, name).image_count, "image")
     except ServiceError as error:
@@ -142,15 +147,15 @@ def erase(
         images = counted(0, "image")  # A model may still have learned from them.
     ask(f"Erase {name} and their {images}?", yes)
     erasure = client.erase_identity(gallery, name)
-    say(f"Erased {name} and their {images}.")
-    _print_affected_models(erasure)
+    say(f"Erased {name} and their {counted(erasure.image_count, 'image') if erasure else images}.")
+    print_affected_models(erasure)
 
 
 def _period(days: int | None) -> str:
     return f"for {counted(days, 'day')}" if days else "for ever"
 
 
-def _print_affected_models(erasure: Erasure | None) -> None:
+def print_affected_models(erasure: Erasure | None) -> None:
     if erasure and erasure.models:
         say(f"Models trained on these images remain: {', '.join(erasure.models)}.")
         say("`reid models delete ID` erases one, once no gallery uses it.")

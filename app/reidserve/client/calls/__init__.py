@@ -10,6 +10,7 @@ from reidserve.client.calls.models import ModelCalls
 from reidserve.client.calls.people import PeopleCalls
 from reidserve.client.calls.search import SearchCalls
 from reidserve.client.calls.server import ServerCalls
+from reidserve.client.calls.tracks import TrackCalls
 
 
 class Client(
@@ -21,6 +22,7 @@ class Client(
     PeopleCalls,
     SearchCalls,
     ServerCalls,
+    TrackCalls,
 ):
     """A connection to one server, which threads may share.
 

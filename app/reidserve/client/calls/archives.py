@@ -54,7 +54,8 @@ class ArchiveCalls(Calls):
         relabel: bool = False,
     ) -> dict[str, ImageLabels]:
         """By upload key, the stored labels that differ in `fields`. `relabel` corrects them."""
-        body = to_jsonable_python({"images": images, "fields": fields, "relabel": relabel})
+        given = [to_jsonable_python(each, exclude={"cut_from"}) for each in images]
+        body = {"images": given, "fields": list(fields), "relabel": relabel}
         path = gallery_route(gallery, "imports", "labels")
         differing = self._call(results.OtherLabels, "POST", path, json=body).differing
         return {key: ImageLabels(**dict(labels)) for key, labels in differing.items()}

@@ -14,6 +14,8 @@ from reidserve.errors import BadDatasetError
 
 LABELS = tuple(field.name for field in fields(ImageLabels))
 NAMES = ("identity", "camera", "track_id")
+EDITABLE = tuple(label for label in LABELS if label not in ("upload_key", "cut_from"))
+"""The labels that can be changed once an image is stored."""
 
 _VALID_LABELS = TypeAdapter(ImageLabels)
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?")
@@ -35,11 +37,12 @@ def read_labels(given: Mapping[str, str], time_format: str | None, where: str) -
             labels["captured_at"] = datetime.strptime(time, time_format)
     except (ValueError, re.error):
         raise refusal("captured_at", f"it does not fit the time_format {time_format!r}") from None
-    try:
-        if "metadata" in labels:
-            labels["metadata"] = json.loads(labels["metadata"])
-    except (ValueError, RecursionError):
-        raise refusal("metadata", "write a JSON object") from None
+    for label in ("metadata", "cut_from"):
+        try:
+            if label in labels:
+                labels[label] = json.loads(labels[label])
+        except (ValueError, RecursionError):
+            raise refusal(label, "write a JSON object") from None
     try:
         return _VALID_LABELS.validate_python(labels)
     except ValidationError as error:

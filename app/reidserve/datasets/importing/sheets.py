@@ -10,7 +10,7 @@ from posixpath import basename
 from typing import Any, TextIO
 
 from reidserve.datasets.importing import non_names
-from reidserve.datasets.importing.label_parsing import LABELS, NAMES, read_labels
+from reidserve.datasets.importing.label_parsing import EDITABLE, LABELS, NAMES, read_labels
 from reidserve.datasets.importing.options import DEFAULT_OPTIONS, ImportOptions
 from reidserve.datasets.importing.sheet_columns import (
     COLUMNS,
@@ -20,7 +20,7 @@ from reidserve.datasets.importing.sheet_columns import (
     normalise,
 )
 from reidserve.datasets.importing.sheet_formats import Rows, csv_rows, workbook_rows
-from reidserve.datasets.records import Record, tidy
+from reidserve.datasets.records import CutFrom, Record, tidy
 from reidserve.errors import BadDatasetError
 from reidserve.imaging.boxes import Box, BoxFormat, parse_box
 
@@ -102,7 +102,7 @@ def read_sheet(
     notes = non_names.note_on(placeholders)
     if "identity" not in places and ignored:
         notes += ("No column gives the identity. If one should, head it 'identity'.",)
-    fields = tuple(label for label in LABELS if label in places and label != "upload_key")
+    fields = tuple(label for label in EDITABLE if label in places)
     return Sheet(read, ignored, fields, notes)
 
 
@@ -231,11 +231,13 @@ def _needs_quote(text: str) -> bool:
     return bool(re.match(r"[=+\-@']|0\d+$", text)) or text != text.strip()
 
 
-def _cell(value: str | datetime | dict[str, Any] | None) -> str:
+def _cell(value: str | datetime | dict[str, Any] | CutFrom | None) -> str:
     if isinstance(value, str):
         return f"'{value}" if _needs_quote(value) else value
     if isinstance(value, datetime):
         return value.isoformat()
+    if isinstance(value, CutFrom):
+        value = {name: part for name, part in vars(value).items() if part is not None} or None
     return "" if value is None else json.dumps(value, ensure_ascii=False)
 
 

@@ -13,7 +13,8 @@ from reidserve.service.ingest import uploads
 from reidserve.service.ingest.intake import Intake
 from reidserve.service.limits import IncomingFile
 from reidserve.service.privacy import erasure
-from reidserve.storage.galleries import confirmations, identities, images
+from reidserve.storage.galleries import confirmations, identities, images, tracks
+from reidserve.storage.galleries import labels as stored_labels
 from reidserve.storage.galleries.confirmations import Confirmation
 from reidserve.storage.galleries.galleries import Gallery
 from reidserve.storage.galleries.images import Image
@@ -67,28 +68,26 @@ def undo(context: Context, gallery_name: str, confirmation_id: str) -> None:
         done = lookup.confirmation(connection, gallery, confirmation_id)
         pair = images.by_ids(connection, [done.probe_id, done.result_id])
         probe, result = pair[done.probe_id], pair[done.result_id]
-        changed = [probe.id] * done.labelled_probe + [result.id] * done.labelled_result
-        if changed:
-            _check_unchanged(connection, done, probe, result, changed)
+        _check_unchanged(connection, done, probe, result)
+        former = identities.name_of(connection, done.former_identity_id) or done.former_name
+        spared = probe.id if former or done.stored_probe else None
+        stored_labels.unname_confirmed(connection, gallery, done, spared)
         confirmations.delete(connection, done.id)
         if done.stored_probe:
             erasure.delete_images(connection, gallery, [probe])
-        elif done.labelled_probe:
-            former = identities.name_of(connection, done.former_identity_id) or done.former_name
-            images.relabel(connection, gallery, probe, {"identity": former})
-        if done.labelled_result:
-            images.relabel(connection, gallery, result, {"identity": None})
+        elif former:
+            stored_labels.name_image(connection, gallery, probe.id, former, alone=True)
     if done.stored_probe:
         context.indexes.erase(gallery.id, [probe.id])
 
 
 def _check_unchanged(
-    connection: sa.Connection, done: Confirmation, probe: Image, result: Image, changed: list[int]
+    connection: sa.Connection, done: Confirmation, probe: Image, result: Image
 ) -> None:
     """Refuse to undo a confirmation if the images that it labelled have been used since."""
-    if (later := confirmations.latest_about(connection, changed)) != done.id:
+    if later := confirmations.built_on(connection, done):
         raise ConflictError(f"Confirmation {later} builds on this one. Undo that one first.")
-    if probe.identity_id != result.identity_id:
+    if done.labelled_ids and probe.identity_id != result.identity_id:
         raise ConflictError(
             f"Image {probe.id} or {result.id} has been relabelled since, and undoing would lose "
             "that. Change or delete the images themselves."
@@ -98,18 +97,17 @@ def _check_unchanged(
 def _link(
     connection: sa.Connection, gallery: Gallery, probe_id: str, claim: Claim, stored_probe: bool
 ) -> Confirmation:
-    """Give the probe and the result one identity. A repeat returns the first confirmation."""
+    """Give both images and their tracks one identity. A repeat returns the first confirmation."""
     probe = lookup.image(connection, gallery, probe_id)
     result = lookup.image(connection, gallery, claim.result_id)
     if probe.id == result.id:
         raise InvalidRequestError("The probe and the result are one image. Name two.")
-    name = _shared_name(probe, result, claim)
+    name = _shared_name(_name_of(connection, probe), _name_of(connection, result), claim)
     if probe.identity == result.identity == name and (
         earlier := confirmations.latest(connection, probe_id=probe.id, result_id=result.id)
     ):
         return earlier
-    if result.identity != name:
-        images.relabel(connection, gallery, result, {"identity": name})
+    named = stored_labels.name_image(connection, gallery, result.id, name)
     # It is stored first, so that it keeps the name of an identity that the probe leaves empty.
     confirmation = confirmations.add(
         connection,
@@ -121,17 +119,25 @@ def _link(
         labelled_result=result.identity != name,
         former_identity_id=probe.identity_id if probe.identity != name else None,
     )
-    if confirmation.labelled_probe:
-        images.relabel(connection, gallery, probe, {"identity": name})
+    named += stored_labels.name_image(connection, gallery, probe.id, name)
+    confirmations.note_named(connection, confirmation.id, named)
     return confirmation
 
 
-def _shared_name(probe: Image, result: Image, claim: Claim) -> str:
-    """The name that both images will have, unless the claim conflicts with their labels."""
-    known = result.identity or probe.identity
-    if probe.identity not in (None, known) and not claim.move:
+def _name_of(connection: sa.Connection, image: Image) -> str | None:
+    """An image's own name, or else that of its track."""
+    if image.identity is None and image.track:
+        track = tracks.by_id(connection, image.gallery_id, image.track)
+        return track.identity if track else None
+    return image.identity
+
+
+def _shared_name(probe_name: str | None, result_name: str | None, claim: Claim) -> str:
+    """The name that both images will have, unless the claim conflicts with their present ones."""
+    known = result_name or probe_name
+    if probe_name not in (None, known) and not claim.move:
         raise ConflictError(
-            f"The probe is {probe.identity!r} and the result is {known!r}. If the probe's label "
+            f"The probe is {probe_name!r} and the result is {known!r}. If the probe's label "
             "is wrong, send move=true. If the two are one person, merge them by renaming one."
         )
     if known and claim.identity and tidy(claim.identity) != tidy(known):

@@ -2,7 +2,7 @@
 
 from reidserve.service import lookup
 from reidserve.service.context import Context
-from reidserve.storage.galleries import confirmations, identities, images
+from reidserve.storage.galleries import confirmations, identities, labels
 from reidserve.storage.galleries.identities import Identity
 from reidserve.storage.models import lineage
 from reidserve.storage.paging import Page, PageRequest
@@ -33,5 +33,5 @@ def rename(context: Context, gallery_name: str, name: str, new_name: str) -> Ide
         if namesake is None:
             identities.rename(connection, person.id, new_name)
         elif namesake.id != person.id:
-            images.reassign(connection, gallery, person.id, namesake.id)
+            labels.reassign(connection, gallery, person.id, namesake.id)
         return lookup.identity(connection, gallery, new_name)

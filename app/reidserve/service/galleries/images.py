@@ -9,7 +9,7 @@ from reidserve.records.galleries import ImagePage
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.service.errors import NotFoundError
-from reidserve.storage.galleries import images
+from reidserve.storage.galleries import images, labels
 from reidserve.storage.galleries.images import Image
 from reidserve.storage.paging import PageRequest
 
@@ -41,19 +41,14 @@ def page(
     unlabelled: bool = False,
 ) -> ImagePage:
     """A person or a camera that the gallery does not have gives no images, and a warning."""
-    equal_to: dict[str, int | str | None] = {"external_id": external_id} if external_id else {}
     with context.database.reading() as connection:
         gallery = lookup.gallery(connection, gallery_name)
         try:
-            if camera:
-                equal_to["camera"] = lookup.camera(connection, gallery, camera)
-            if identity:
-                equal_to["identity_id"] = lookup.identity(connection, gallery, identity).id
+            equal_to = lookup.label_filters(connection, gallery, identity, camera, unlabelled)
         except NotFoundError as error:
             return ImagePage(items=[], next_cursor=None, warnings=[str(error)])
-        if unlabelled and equal_to.setdefault("identity_id", None):
-            warning = "An image that has an identity is never unlabelled."
-            return ImagePage(items=[], next_cursor=None, warnings=[warning])
+        if external_id:
+            equal_to["external_id"] = external_id
         found = images.page(connection, gallery.id, request, **equal_to)
         return ImagePage.of(vars(found) | {"warnings": []})
 
@@ -67,5 +62,5 @@ def relabel(
         gallery = lookup.gallery_to_change(connection, gallery_name)
         if changes:
             image = lookup.image(connection, gallery, image_id)
-            images.relabel(connection, gallery, image, changes)
+            labels.relabel(connection, gallery, image, changes)
         return lookup.image(connection, gallery, image_id)

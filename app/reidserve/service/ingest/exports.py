@@ -9,13 +9,14 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from reidserve.datasets.importing.sheets import SHEET_NAME, write_sheet
-from reidserve.datasets.records import Record
+from reidserve.datasets.records import CutFrom, Record
 from reidserve.service.context import Context
 from reidserve.service.galleries import galleries
-from reidserve.storage.galleries import images
+from reidserve.storage.galleries import images, tracks
 from reidserve.storage.galleries.images import Image
 from reidserve.storage.paging import PageRequest
 
@@ -53,7 +54,13 @@ def _images(context: Context, gallery_id: int, last_id: int) -> Iterator[Image]:
     while cursor is not None and cursor < last_id:
         with context.database.reading() as connection:
             page = images.page(connection, gallery_id, PageRequest(cursor, 500))
-        yield from (image for image in page.items if image.id <= last_id)
+            keys = tracks.export_keys(connection, (image.track for image in page.items))
+        for image in page.items:
+            if image.id <= last_id:
+                cut_from = CutFrom(
+                    box=image.box, frame=image.frame, track_key=keys.get(image.track)
+                )
+                yield replace(image, cut_from=cut_from)
         cursor = page.next_cursor
 
 

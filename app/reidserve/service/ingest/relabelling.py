@@ -9,6 +9,7 @@ from reidserve.datasets.records import ImageLabels, tidy
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.storage.galleries import images
+from reidserve.storage.galleries import labels as stored_labels
 from reidserve.storage.galleries.galleries import Gallery
 
 
@@ -40,18 +41,24 @@ def differing(
     """
     wanted = {labels.upload_key: labels for labels in given if labels.upload_key}
     ids = images.by_keys(connection, gallery.id, list(wanted)) if wanted else {}
+    stored = images.by_ids(connection, list(ids.values())).values() if ids else ()
+    named = {(each.track, wanted[str(each.upload_key)].identity) for each in stored if each.track}
     found = {}
-    for image in images.by_ids(connection, list(ids.values())).values() if ids else ():
+    for image in stored:
         key = str(image.upload_key)
         changes = {
             field: value
             for field in fields
             if (value := getattr(wanted[key], field)) != getattr(image, field)
         }
+        if wanted[key].identity is None and (image.track, image.identity) in named:
+            changes.pop("identity", None)  # It has the name that another row gives its track.
         if changes:
             found[key] = _labels_of(image)
             if relabel:
-                images.relabel(connection, gallery, image, changes)
+                # Relabelling an earlier image may have changed this one's track or name.
+                present = images.by_ids(connection, [image.id])[image.id]
+                stored_labels.relabel(connection, gallery, present, changes)
     return found
 
 

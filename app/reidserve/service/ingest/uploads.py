@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain, product
 from typing import TypeVar
 
@@ -10,7 +10,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from reidserve.arrays import Halves, Pixels
-from reidserve.datasets.records import ImageLabels
+from reidserve.datasets.records import CutFrom, ImageLabels
 from reidserve.errors import BadImageError
 from reidserve.imaging.quality import assess
 from reidserve.records.search import Notice
@@ -69,7 +69,7 @@ def upload(
         gallery = lookup.gallery(connection, gallery_name)
         known = _ids_by_key(connection, gallery, (labels for _, labels in files))
     intake = Intake(context.settings)
-    checked: dict[int, tuple[bytes, str]] = {}
+    checked: dict[int, tuple[bytes, str, tuple[int, int, int, int] | None]] = {}
     usable: dict[int, Accepted] = {}
     receipts: dict[int, Receipt] = {}
     described: list[int] = []
@@ -119,6 +119,8 @@ def accept(context: Context, intake: Intake, file: IncomingFile, labels: ImageLa
 
 
 def _accepted(file: IncomingFile, labels: ImageLabels, crop: Crop) -> Accepted:
+    if crop.box:
+        labels = replace(labels, cut_from=replace(labels.cut_from or CutFrom(), box=crop.box))
     return Accepted(file.name, crop.media_type, crop.content, labels, crop, assess(crop.pixels()))
 
 

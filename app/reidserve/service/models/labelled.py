@@ -104,10 +104,7 @@ def _labels(records: Sequence[Image], shared_identities: bool) -> Labels:
             image.identity if shared_identities else image.identity_id for image in records
         ),
         camera=_codes(image.camera for image in records),
-        track=_codes(
-            None if image.track_id is None else (image.gallery_id, image.camera, image.track_id)
-            for image in records
-        ),
+        track=_codes(image.track for image in records),
         seconds=np.array([moment.timestamp() if moment else np.nan for moment in moments]),
     )
 

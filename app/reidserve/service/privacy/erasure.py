@@ -1,4 +1,4 @@
-"""Deleting images, people, galleries and models, down to the bytes in the data folder."""
+"""Deleting images, tracks, people, galleries and models, down to the bytes in the data folder."""
 
 from collections.abc import Sequence
 
@@ -53,6 +53,23 @@ def delete_images(
     """Delete images and audit that. After the commit, erase them from the saved indexes too."""
     images.delete(connection, gallery, *some)
     audit.record(connection, action, gallery.name, image_ids=[str(image.id) for image in some])
+
+
+def erase_track(context: Context, gallery_name: str, track: str) -> Erasure:
+    """Imports go on, so that removing a stray track does not end one that takes hours."""
+    with context.database.writing() as connection:
+        gallery = lookup.gallery_to_change(connection, gallery_name)
+        found = lookup.track(connection, gallery, track)
+        trained = (
+            lineage.models_of(connection, gallery.id, found.identity) if found.identity else []
+        )
+        ids = images.delete_track(connection, gallery, found)
+        running = _still_training(jobs.trainings_on(connection, gallery.id))
+        details = {"track": found.id, "image_count": len(ids), "models": trained}
+        audit.record(connection, "erase_track", gallery.name, **details)
+    context.indexes.erase(gallery.id, ids)
+    wipes.run_pending(context.database, _REQUEST_WIPE_SECONDS)
+    return Erasure(image_count=len(ids), models=trained, jobs=running)
 
 
 def erase_person(context: Context, gallery_name: str, name: str) -> Erasure:

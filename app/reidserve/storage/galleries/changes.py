@@ -22,7 +22,13 @@ _ANY_DROPPED = sa.select(image_changes.c.revision).where(
 
 def log(connection: sa.Connection, gallery: Gallery, which: sa.ColumnElement[bool]) -> None:
     """Record that the images matching `which` change in the gallery's present revision."""
-    changed = sa.select(images.c.gallery_id, sa.literal(gallery.revision), images.c.id).where(which)
+    logged = sa.exists().where(
+        image_changes.c.gallery_id == gallery.id,
+        image_changes.c.revision == gallery.revision,
+        image_changes.c.image_id == images.c.id,
+    )
+    row = images.c.gallery_id, sa.literal(gallery.revision), images.c.id
+    changed = sa.select(*row).where(which, ~logged)
     connection.execute(image_changes.insert().from_select(list(image_changes.c), changed))
 
 

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from reidserve.datasets.records import tidy
 from reidserve.storage.paging import Page, PageRequest, read_page
-from reidserve.storage.tables import confirmations, identities, images
+from reidserve.storage.tables import confirmations, confirmed_images, identities, images
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,11 @@ class Confirmation:
     created_at: datetime
     identity: str | None
     """The result image's present identity."""
+
+    @property
+    def labelled_ids(self) -> list[int]:
+        """Those of the probe and the result whose label it changed."""
+        return [self.probe_id] * self.labelled_probe + [self.result_id] * self.labelled_result
 
 
 _RECORDS = (
@@ -53,10 +58,39 @@ def latest(connection: sa.Connection, **equal_to: int) -> Confirmation | None:
     return Confirmation(*row) if row else None
 
 
-def latest_about(connection: sa.Connection, image_ids: Sequence[int]) -> int | None:
-    """The id of the newest confirmation that involves any of the images."""
-    about = confirmations.c.probe_id.in_(image_ids) | confirmations.c.result_id.in_(image_ids)
-    return connection.execute(sa.select(sa.func.max(confirmations.c.id)).where(about)).scalar()
+def note_named(connection: sa.Connection, confirmation_id: int, image_ids: Sequence[int]) -> None:
+    """Record which images a confirmation has named."""
+    if rows := [{"confirmation_id": confirmation_id, "image_id": each} for each in image_ids]:
+        connection.execute(confirmed_images.insert(), rows)
+
+
+def named_through(done: Confirmation) -> sa.ColumnElement[bool]:
+    """The images that have their name from a confirmation.
+
+    Those are the ones that it named, and later images of tracks that had no name before it.
+    """
+    recorded = sa.select(confirmed_images.c.image_id).filter_by(confirmation_id=done.id)
+    own, older, result = images.alias(), images.alias(), images.alias()
+    touched = sa.select(own.c.track).where(own.c.id.in_(recorded)).distinct().subquery()
+    named_before = sa.exists().where(
+        older.c.track == touched.c.track,
+        older.c.identity_id.is_not(None),
+        older.c.created_at <= done.created_at,
+        older.c.id.not_in(recorded),
+    )
+    name = sa.select(result.c.identity_id).filter_by(id=done.result_id).scalar_subquery()
+    later = images.c.track.in_(sa.select(touched.c.track).where(~named_before))
+    through = images.c.id.in_(recorded) | images.c.id.in_(done.labelled_ids) | later
+    return through & (images.c.identity_id == name)
+
+
+def built_on(connection: sa.Connection, done: Confirmation) -> int | None:
+    """The id of the newest later confirmation that involves an image which this one named."""
+    named = sa.select(images.c.id).where(named_through(done))
+    sides = confirmations.c.probe_id, confirmations.c.result_id
+    about = sa.or_(*(side.in_(some) for side in sides for some in (named, done.labelled_ids)))
+    newest = sa.select(sa.func.max(confirmations.c.id)).where(about, confirmations.c.id > done.id)
+    return connection.execute(newest).scalar()
 
 
 def page(connection: sa.Connection, gallery_id: int, request: PageRequest) -> Page[Confirmation]:

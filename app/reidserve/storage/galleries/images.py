@@ -1,4 +1,4 @@
-"""Images: their labels and their files.
+"""Images: storing, reading and deleting them. `labels` changes their labels.
 
 A function that writes takes the gallery as `galleries.revise` returned it in the same transaction.
 """
@@ -11,15 +11,18 @@ from uuid import uuid4
 
 import sqlalchemy as sa
 
-from reidserve.datasets.records import ImageLabels
+from reidserve.datasets.records import CutFrom, ImageLabels
 from reidserve.storage.engine import wipes
 from reidserve.storage.galleries import changes as image_changes
-from reidserve.storage.galleries import confirmations, identities, name_copies, tags
+from reidserve.storage.galleries import identities, name_copies, tags, track_placement
+from reidserve.storage.galleries import tracks as stored_tracks
 from reidserve.storage.galleries.galleries import Gallery
+from reidserve.storage.galleries.track_placement import Arrival
+from reidserve.storage.galleries.tracks import Track
 from reidserve.storage.id_lists import ByIds
-from reidserve.storage.models import lineage, models
+from reidserve.storage.models import lineage
 from reidserve.storage.paging import Page, PageRequest, read_page
-from reidserve.storage.tables import galleries, image_files, images
+from reidserve.storage.tables import galleries, image_files, images, tracks
 from reidserve.storage.tables import identities as people
 
 
@@ -31,6 +34,9 @@ class Image(ImageLabels):
     filename: str
     media_type: str
     created_at: datetime
+    track: int | None
+    box: tuple[int, int, int, int] | None
+    frame: int | None
 
 
 @dataclass(frozen=True)
@@ -43,11 +49,18 @@ class NewImage:
 
 _RECORDS = sa.select(images, people.c.name.label("identity")).outerjoin_from(images, people)
 _BY_IDS = _RECORDS.where(images.c.id.in_(sa.bindparam("ids", expanding=True)))
-_RESULT_FIELDS = ("identity", "camera", "track_id", "captured_at", "external_id")
+_RESULT_FIELDS = ("identity", "camera", "track_id", "captured_at", "external_id", "track")
 _RESULT_LABELS = ByIds(
     _RECORDS.with_only_columns(
         images.c.id, *(_RECORDS.selected_columns[name] for name in _RESULT_FIELDS)
     ),
+    images.c.id,
+)
+_TRACK_FIELDS = ("first_seen", "last_seen", "identity")
+_TRACK_LABELS = ByIds(
+    sa.select(images.c.id, tracks.c.first_seen, tracks.c.last_seen, people.c.name)
+    .join_from(images, tracks)
+    .outerjoin(people, people.c.id == tracks.c.identity_id),
     images.c.id,
 )
 _BY_KEYS = sa.select(images.c.upload_key, images.c.id).where(
@@ -67,8 +80,8 @@ def add(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage]) ->
     """Store at least one image, and return the ids in order."""
     names = (image.labels.identity for image in new if image.labels.identity is not None)
     enrolled = identities.enrol(connection, gallery.id, names)
-    rows = [
-        _columns(vars(image.labels), enrolled)
+    rows: list[dict[str, Any]] = [
+        _columns(image.labels, enrolled)
         | {"gallery_id": gallery.id, "filename": image.filename, "media_type": image.media_type}
         | {"upload_key": image.labels.upload_key or str(uuid4())}
         for image in new
@@ -83,6 +96,19 @@ def add(connection: sa.Connection, gallery: Gallery, new: Sequence[NewImage]) ->
     connection.execute(_ADD_FILE, files)
     tags.add(connection, zip(ids, (image.labels.metadata for image in new), strict=True))
     _add_to_count(connection, gallery, len(ids))
+    arrivals = [
+        Arrival(
+            image_id,
+            row["camera"],
+            row["track_id"],
+            row["captured_at"],
+            row["identity_id"],
+            (image.labels.cut_from or CutFrom()).track_key,
+        )
+        for image_id, row, image in zip(ids, rows, new, strict=True)
+        if row["track_id"] is not None
+    ]
+    track_placement.place(connection, gallery, arrivals)
     return ids
 
 
@@ -93,9 +119,13 @@ def by_ids(connection: sa.Connection, ids: Sequence[int]) -> dict[int, Image]:
 
 
 def result_labels(connection: sa.Connection, ids: Sequence[int]) -> dict[int, dict[str, Any]]:
-    """The labels that a search's results show, by image id."""
+    """The labels that a search's results show, by image id. An image takes its track's name."""
     rows = _RESULT_LABELS.rows(connection, ids)
-    return {row[0]: dict(zip(_RESULT_FIELDS, row[1:], strict=True)) for row in rows}
+    labels = {row[0]: dict(zip(_RESULT_FIELDS, row[1:], strict=True)) for row in rows}
+    if tracked := [row[0] for row in rows if row[-1]]:
+        for image_id, *more in _TRACK_LABELS.rows(connection, tracked):
+            labels[image_id].update(zip(_TRACK_FIELDS, more, strict=True))
+    return labels
 
 
 def by_keys(connection: sa.Connection, gallery_id: int, keys: Sequence[str]) -> dict[str, int]:
@@ -111,6 +141,12 @@ def page(
     matching = (images.c[column] == value for column, value in equal_to.items())
     query = _RECORDS.where(images.c.gallery_id == gallery_id, *matching)
     return read_page(connection, query, images.c.id, Image, request)
+
+
+def page_of_track(connection: sa.Connection, track: int, request: PageRequest) -> Page[Image]:
+    return read_page(
+        connection, _RECORDS.where(images.c.track == track), images.c.id, Image, request
+    )
 
 
 def labelled(connection: sa.Connection, gallery_ids: Sequence[int]) -> list[Image]:
@@ -145,32 +181,6 @@ def contents(connection: sa.Connection, ids: Sequence[int]) -> dict[int, bytes]:
     return {row.image_id: row.content for row in connection.execute(query)}
 
 
-def relabel(
-    connection: sa.Connection, gallery: Gallery, image: Image, changes: Mapping[str, Any]
-) -> None:
-    """Set at least one of the fields of `ImageLabels`."""
-    name = changes.get("identity")
-    enrolled = identities.enrol(connection, gallery.id, [] if name is None else [name])
-    if "identity" in changes:
-        lineage.note_relabelling(connection, gallery.id, image.id, image.identity, name)
-    if name is not None and image.identity_id and image.identity != name:
-        models.merge_people(connection, image.identity_id, enrolled[name])
-    _update(connection, gallery, images.c.id == image.id, _columns(changes, enrolled))
-    if "metadata" in changes:
-        tags.replace(connection, image.id, changes["metadata"])
-    if image.identity_id and image.identity and identities.is_empty(connection, image.identity_id):
-        confirmations.replace_former_identity(connection, image.identity_id, image.identity)
-        identities.delete_empty(connection, image.identity_id)
-
-
-def reassign(connection: sa.Connection, gallery: Gallery, source_id: int, target_id: int) -> None:
-    """Give all of one person's images to another."""
-    models.merge_people(connection, source_id, target_id)
-    _update(connection, gallery, images.c.identity_id == source_id, {"identity_id": target_id})
-    confirmations.merge_people(connection, source_id, target_id)
-    identities.delete_empty(connection, source_id)
-
-
 def delete(connection: sa.Connection, gallery: Gallery, *some: Image) -> None:
     for name in {image.identity for image in some if image.identity is not None}:
         lineage.note_deletion(connection, gallery.id, name)
@@ -179,35 +189,43 @@ def delete(connection: sa.Connection, gallery: Gallery, *some: Image) -> None:
 
 
 def delete_person(connection: sa.Connection, gallery: Gallery, identity_id: int) -> list[int]:
-    """Delete a person and their images, and return the images' ids."""
-    ids = _delete(connection, gallery, images.c.identity_id == identity_id)
+    """Delete a person with their images and whole tracks, and return the images' ids."""
+    own_tracks = sa.select(tracks.c.id).filter_by(identity_id=identity_id)
+    ids = _delete(connection, gallery, images.c.track.in_(own_tracks))
+    ids += _delete(connection, gallery, images.c.identity_id == identity_id)
     identities.delete_empty(connection, identity_id)
     return ids
 
 
-def _columns(labels: Mapping[str, Any], enrolled: Mapping[str, int]) -> dict[str, Any]:
+def delete_track(connection: sa.Connection, gallery: Gallery, track: Track) -> list[int]:
+    """Delete a track with its images, and return the images' ids."""
+    if track.identity is not None:
+        lineage.note_deletion(connection, gallery.id, track.identity)
+    ids = _delete(connection, gallery, images.c.track == int(track.id))
+    identities.delete_empty(connection, track.identity_id)
+    return ids
+
+
+def _columns(labels: ImageLabels, enrolled: Mapping[str, int]) -> dict[str, Any]:
     """Labels as they are stored, with the person's id for their name."""
-    columns = dict(labels)
-    if "identity" in columns:
-        columns["identity_id"] = enrolled.get(columns.pop("identity"))
-    return columns
-
-
-def _update(
-    connection: sa.Connection,
-    gallery: Gallery,
-    which: sa.ColumnElement[bool],
-    columns: dict[str, Any],
-) -> None:
-    image_changes.log(connection, gallery, which)
-    connection.execute(images.update().where(which).values(columns))
+    columns = dict(vars(labels))
+    name, cut_from = columns.pop("identity"), columns.pop("cut_from") or CutFrom()
+    return columns | {
+        "identity_id": enrolled.get(name),
+        "box": cut_from.box,
+        "frame": cut_from.frame,
+    }
 
 
 def _delete(
     connection: sa.Connection, gallery: Gallery, which: sa.ColumnElement[bool]
 ) -> list[int]:
     image_changes.log(connection, gallery, which)
-    ids = list(connection.scalars(images.delete().where(which).returning(images.c.id)))
+    rows = connection.execute(
+        images.delete().where(which).returning(images.c.id, images.c.track)
+    ).all()
+    ids = [row.id for row in rows]
+    stored_tracks.refresh(connection, (row.track for row in rows))
     _add_to_count(connection, gallery, -len(ids))
     name_copies.forget_skipped_files(connection, gallery.id)
     wipes.request(connection)

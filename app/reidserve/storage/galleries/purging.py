@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from reidserve.storage.engine import wipes
 from reidserve.storage.galleries import galleries as stored_galleries
-from reidserve.storage.tables import galleries, identities, image_files, images
+from reidserve.storage.tables import galleries, identities, image_files, images, tracks
 
 _BATCH_ROWS = 100
 _BATCH_BYTES = 2**20
@@ -18,7 +18,7 @@ def waiting(connection: sa.Connection) -> list[int]:
 
 
 def purge_batch(connection: sa.Connection, gallery_id: int) -> bool:
-    """Delete a batch of images, or else of people, or else the gallery. True if more remains."""
+    """Delete a batch of images, tracks or people, or else the gallery. True if more remains."""
     stored_galleries.lock(connection, [gallery_id], against="everything")
     wipes.request(connection)
     sizes = (
@@ -31,9 +31,10 @@ def purge_batch(connection: sa.Connection, gallery_id: int) -> bool:
         ids = [row.id for row in rows[: max(1, fitting)]]
         connection.execute(images.delete().where(images.c.id.in_(ids)))
         return True
-    people = sa.select(identities.c.id).filter_by(gallery_id=gallery_id).limit(_BATCH_ROWS)
-    delete = identities.delete().where(identities.c.id.in_(people.correlate(None)))
-    if connection.execute(delete).rowcount == _BATCH_ROWS:
-        return True
+    for table in (tracks, identities):
+        batch = sa.select(table.c.id).filter_by(gallery_id=gallery_id).limit(_BATCH_ROWS)
+        delete = table.delete().where(table.c.id.in_(batch.correlate(None)))
+        if connection.execute(delete).rowcount == _BATCH_ROWS:
+            return True
     connection.execute(galleries.delete().filter_by(id=gallery_id))
     return False

@@ -7,7 +7,8 @@ another. Callers hold the gallery's lock.
 """
 
 import hashlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from itertools import product
 
 import sqlalchemy as sa
 
@@ -20,19 +21,27 @@ from reidserve.storage.tables import model_links as links
 
 
 def note_relabelling(
-    connection: sa.Connection, gallery_id: int, image_id: int, old: str | None, new: str | None
+    connection: sa.Connection,
+    gallery_id: int,
+    image_ids: Sequence[int],
+    old: str | None,
+    new: str | None,
 ) -> None:
-    """Link the old name's models to the image's new name. Call this before the image changes."""
+    """Link the old name's models to the images' new name. Call this before the images change."""
     if old == new:
         return
-    own = links.delete().filter_by(image_id=image_id).returning(links.c.model_id)
-    model_ids = set(connection.scalars(own))
+    model_ids: set[str] = set()
+    for start in range(0, len(image_ids), 10_000):
+        own = links.delete().where(links.c.image_id.in_(image_ids[start : start + 10_000]))
+        model_ids.update(connection.scalars(own.returning(links.c.model_id)))
     if old is not None:
         model_ids |= _models_of(connection, gallery_id, old)
     if new is not None:
         _link(connection, gallery_id, new, model_ids)
-    elif old is not None:
-        _link(connection, gallery_id, old, model_ids, image_id)
+    elif old is not None and model_ids:
+        row = {"gallery_id": gallery_id, "name_digest": _digest(gallery_id, old)}
+        pairs = product(model_ids, image_ids)
+        connection.execute(links.insert(), [row | {"model_id": m, "image_id": i} for m, i in pairs])
 
 
 def note_deletion(connection: sa.Connection, gallery_id: int, name: str) -> None:
@@ -55,6 +64,11 @@ def erase(connection: sa.Connection, gallery_id: int, name: str) -> list[str]:
     connection.execute(links.delete().where(named, links.c.image_id.is_(None)))
     connection.execute(links.update().where(named).values(name_digest=None))
     return stored_models.existing(connection, model_ids)
+
+
+def models_of(connection: sa.Connection, gallery_id: int, name: str) -> list[str]:
+    """The stored models that have learned from a name, oldest first."""
+    return stored_models.existing(connection, _models_of(connection, gallery_id, name))
 
 
 def is_linked(connection: sa.Connection, gallery_id: int, name: str) -> bool:
@@ -83,16 +97,10 @@ def _models_of(connection: sa.Connection, gallery_id: int, name: str) -> set[str
     return coming.union(connection.scalars(trained.union(linked)))
 
 
-def _link(
-    connection: sa.Connection,
-    gallery_id: int,
-    name: str,
-    model_ids: set[str],
-    image_id: int | None = None,
-) -> None:
+def _link(connection: sa.Connection, gallery_id: int, name: str, model_ids: set[str]) -> None:
     if not model_ids:
         return
-    row = {"gallery_id": gallery_id, "name_digest": _digest(gallery_id, name), "image_id": image_id}
+    row = {"gallery_id": gallery_id, "name_digest": _digest(gallery_id, name), "image_id": None}
     linked = connection.scalars(sa.select(links.c.model_id).filter_by(**row))
     if new := model_ids.difference(linked):
         connection.execute(links.insert(), [row | {"model_id": each} for each in new])

@@ -1,4 +1,4 @@
-"""Kill servers and workers and crash PostgreSQL while eight clients work, then check the outcome.
+"""Kill servers and workers and crash PostgreSQL while nine clients work, then check the outcome.
 
     python -m benchmarks.faults postgresql|sqlite [--kills 50] [--restarts 3] [--seed 0]
 
@@ -23,6 +23,7 @@ from benchmarks.faults.clients import GALLERIES, LARGE, PRESET, RETRAINED, User,
 from benchmarks.faults.ledger import Ledger
 from benchmarks.faults.site import Site, StuckError, running_site
 from benchmarks.faults.strikes import Striker
+from benchmarks.faults.videos import VideoUser
 from reidserve.storage.index.index_file import MIN_IMAGES
 from tests.postgres import Cluster, running_cluster
 
@@ -46,11 +47,12 @@ def fill(site: Site, users: list[User], large: int) -> None:
 def run(site: Site, cluster: Cluster | None, ledger: Ledger, arguments: argparse.Namespace) -> None:
     users = [User(number, arguments.seed, site, ledger) for number in range(_CLIENTS)]
     fill(site, users, arguments.images)
+    videos = VideoUser(User(_CLIENTS, arguments.seed, site, ledger), ledger, site.folder)
     ledger.counts.clear()
     striker, stopped = Striker(site, cluster, ledger, Random(arguments.seed)), threading.Event()
     start = time.monotonic()
-    with ThreadPoolExecutor(_CLIENTS) as pool:
-        working = [pool.submit(user.work, stopped) for user in users]
+    with ThreadPoolExecutor(_CLIENTS + 1) as pool:
+        working = [pool.submit(user.work, stopped) for user in (*users, videos)]
         try:
             writes = striker.strike(arguments.kills, arguments.restarts if cluster else 0)
         finally:
@@ -67,6 +69,7 @@ def run(site: Site, cluster: Cluster | None, ledger: Ledger, arguments: argparse
     site.wait_for("the jobs to end", lambda: not unfinished(client), pause=1)
     audit.check_jobs(client, ledger)
     audit.check_files(client, ledger)
+    videos.check(client)
     for server in site.servers:
         audit.check_searches(server.client, ledger)
     ledger.count("jobs and chunks that lost their worker", site.count_logged("has lost its worker"))

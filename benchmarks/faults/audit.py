@@ -2,6 +2,7 @@
 
 from benchmarks.faults.clients import GALLERIES, RETRAINED, checked_search
 from benchmarks.faults.ledger import Ledger
+from benchmarks.faults.videos import may_fail
 from reidserve.client import Client
 from reidserve.client.connection import route
 
@@ -35,9 +36,9 @@ def check_jobs(client: Client, ledger: Ledger) -> None:
     lost = set(ledger.job_ids) - {job.id for job in jobs}
     ledger.require(not lost, f"The accepted jobs {lost} are lost.")
     for job in jobs:
-        given_up = "REID_MAX_JOB_RECOVERIES" in (job.error or "")
+        given_up = "REID_MAX_JOB_RECOVERIES" in (job.error or "") or may_fail(job)
         ledger.require(job.state == "succeeded" or given_up, f"Job {job.id}: {job.error}")
-        ledger.count(f"jobs {job.state}")
-    *_, latest = (job for job in jobs if job.state == "succeeded")
+        ledger.count(f"{job.kind} jobs {job.state}")
+    *_, latest = (job for job in jobs if (job.kind, job.state) == ("train", "succeeded"))
     serving = client.gallery(RETRAINED).model_id
     ledger.require(serving == latest.model_id, f"{serving} serves, and not {latest.model_id}.")

@@ -54,7 +54,7 @@ class User:
             "camera": [each.camera for each in new],
             "upload_key": [uuid4().hex for _ in new],
         }
-        receipts = self._insist(lambda client, _: client.upload(gallery, files, **labels), True)
+        receipts = self.insist(lambda client, _: client.upload(gallery, files, **labels), True)
         self._ledger.require(
             len({each.existing for each in receipts}) == 1, "An upload was stored in part."
         )
@@ -71,7 +71,7 @@ class User:
         if probe is None or self._chance.random() < 0.5:
             probe = self._draw(gallery)
             camera = probe.camera
-        self._insist(lambda client, _: checked_search(client, self._ledger, probe, camera))
+        self.insist(lambda client, _: checked_search(client, self._ledger, probe, camera))
         self._ledger.count("searches")
 
     def delete(self, gallery: str) -> None:
@@ -89,7 +89,7 @@ class User:
             if not unfinished(client):
                 self._ledger.job_ids.append(client.train(RETRAINED, PRESET, RETRAINED, force=True))
 
-        self._insist(submit)
+        self.insist(submit)
 
     def _draw(self, gallery: str) -> Entry:
         people, chance = _PEOPLE[gallery], self._chance
@@ -114,14 +114,14 @@ class User:
         for each in entries:
             each.doomed_at = time.monotonic()
         self._own = [each for each in self._own if each.is_kept]
-        self._insist(send, True)
+        self.insist(send, True)
         for each in entries:
             each.deleted_at = time.monotonic()
         self._last_deleted = entries[0]
         self._ledger.count("images deleted", len(entries))
         self._ledger.count("writes")
 
-    def _insist(self, call: Callable[[Client, bool], Answer], writes: bool = False) -> Answer:
+    def insist(self, call: Callable[[Client, bool], Answer], writes: bool = False) -> Answer:
         """Call any server until one answers. The call is told whether it is a repeat."""
         again = False
 
@@ -157,4 +157,4 @@ def checked_search(client: Client, ledger: Ledger, probe: Entry, camera: str | N
 
 
 def unfinished(client: Client) -> list[str]:
-    return [job.id for job in client.jobs() if job.finished_at is None]
+    return [job.id for job in client.jobs(kind="train") if job.finished_at is None]

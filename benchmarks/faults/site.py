@@ -10,6 +10,7 @@ from secrets import token_hex
 from typing import TypeVar
 
 from reidserve.client import Client
+from tests.detectors import figure_finder
 from tests.machines.processes import ADDRESS, Machine
 
 Answer = TypeVar("Answer")
@@ -79,6 +80,7 @@ class Site:
             "api_key": token_hex(16),
             "database_url": database_url or "",
             "lease_seconds": _LEASE_SECONDS,
+            "detector": figure_finder(folder),
         }
 
         def start(name: str) -> Process:

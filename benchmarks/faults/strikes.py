@@ -88,5 +88,5 @@ class Striker:
         for server in self._site.servers:
             with suppress(ServiceError):
                 if server.client:
-                    return len(list(server.client.jobs(state="succeeded")))
+                    return len(list(server.client.jobs(state="succeeded", kind="train")))
         return 0

@@ -14,6 +14,7 @@ from reidserve.cli.main import main
 from reidserve.client import connect
 from reidserve.settings import Settings
 from tests.api.helpers import figure
+from tests.detectors import figure_finder
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ def served(tmp_path_factory):
         database_url=None,
         api_key=None,
         worker_niceness=0,
+        detector=figure_finder(tmp_path_factory.mktemp("detector")),
         max_files=8,
         max_image_pixels=400_000,
     )

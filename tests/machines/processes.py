@@ -13,16 +13,17 @@ ADDRESS = r"running on (http://[\d.:]+)"
 
 
 class Machine:
-    def __init__(self, folder, *arguments, prefix=(), log=None, **settings):
+    def __init__(self, folder, *arguments, prefix=(), log=None, threads=1, **settings):
+        """With `threads=None`, the process computes on every core."""
         self.data_dir, self.log = folder, log or folder.with_suffix(".log")
         command = [*prefix, Path(sys.executable).with_name("reid"), *arguments]
         environment = {k: v for k, v in os.environ.items() if not k.startswith("REID_")}
         settings = {"data_dir": folder, "port": 0, "worker_niceness": 0} | settings
         environment |= {f"REID_{name.upper()}": str(value) for name, value in settings.items()}
+        if threads:
+            environment["OMP_NUM_THREADS"] = str(threads)
         with self.log.open("w") as log:
-            self.process = subprocess.Popen(
-                command, env=environment | {"OMP_NUM_THREADS": "1"}, stderr=log
-            )
+            self.process = subprocess.Popen(command, env=environment, stderr=log)
 
     def logged(self, pattern):
         return re.findall(pattern, self.log.read_text())

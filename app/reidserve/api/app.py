@@ -28,6 +28,7 @@ from reidserve.api.routes import (
     models,
     search,
     tracks,
+    videos,
 )
 from reidserve.api.state import State
 from reidserve.service.context import Context
@@ -97,6 +98,7 @@ def create_app(context: Context) -> FastAPI:
         confirmations,
         models,
         import_export,
+        videos,
         evaluations,
         jobs,
         keys,

@@ -15,6 +15,8 @@ SLOWEST_BYTES_A_SECOND = 500
 
 _LONGEST_HEAD = 2**20
 _CHECKS_PER_TIMEOUT = 10
+_LONGEST_DRAINED = 256 * 2**20
+_LINGER_SECONDS = 1
 
 
 class BoundedConnection(HttpToolsProtocol):
@@ -51,6 +53,13 @@ class BoundedConnection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._head_bytes = None
         super().on_headers_complete()
+
+    def on_response_complete(self) -> None:
+        """Hang up on a huge body that was refused. Many clients read no answer while they send."""
+        length = int(dict(self.headers).get(b"content-length", 0))
+        if self.cycle.more_body and length > _LONGEST_DRAINED:
+            self.loop.call_later(_LINGER_SECONDS, self.transport.close)
+        super().on_response_complete()
 
     def data_received(self, data: bytes) -> None:
         earned = len(data) / SLOWEST_BYTES_A_SECOND

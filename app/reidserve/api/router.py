@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import Message
 
 from reidserve.api import permissions
+from reidserve.api.inputs import large_files
 from reidserve.api.inputs.unknown_fields import Inputs
 from reidserve.api.problems import documented
 from reidserve.api.request_pool import RequestPool
@@ -51,10 +52,15 @@ class GuardedRoute(APIRoute):
                 request = _bounded(request, settings.max_json_bytes, "REID_MAX_JSON_BYTES")
                 self.inputs.check_json(await request.body())
                 return await handle(request)
-            request = _bounded(request, settings.max_request_bytes, "REID_MAX_REQUEST_BYTES")
-            announced = int(request.headers.get("content-length", settings.max_request_bytes))
-            with self.pool(state).place(announced / settings.max_request_bytes):
+            is_video = "videos" in self.tags
+            setting = "max_video_bytes" if is_video else "max_request_bytes"
+            limit = getattr(settings, setting)
+            request = _bounded(request, limit, f"REID_{setting.upper()}")
+            announced = int(request.headers.get("content-length", limit))
+            with self.pool(state).place(announced / limit):
                 with stage("receive"):
+                    if is_video:
+                        await large_files.receive(request, state.context)
                     form = await _read_form(request, settings)
                 try:
                     self.inputs.check_form(request, form)

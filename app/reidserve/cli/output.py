@@ -25,7 +25,7 @@ def with_flags(message: str) -> str:
     flagged = _OPTION.sub(
         lambda m: f"--{m[1].replace('_', '-')}{' ' * m[0].endswith('=')}", message
     )
-    return flagged.replace("relabel=true", "--relabel")
+    return flagged.replace("relabel=true", "--relabel").replace("replace=true", "--replace")
 
 
 def plain(text: object) -> str:

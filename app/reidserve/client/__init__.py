@@ -5,5 +5,16 @@ from reidserve.client.connection import ServiceError
 from reidserve.client.discovery import connect
 from reidserve.client.importing import import_path
 from reidserve.client.results import Answer, Job
+from reidserve.client.video_importing import import_videos
+from reidserve.datasets.importing.video_listing import VideoFile
 
-__all__ = ["Answer", "Client", "Job", "ServiceError", "connect", "import_path"]
+__all__ = [
+    "Answer",
+    "Client",
+    "Job",
+    "ServiceError",
+    "VideoFile",
+    "connect",
+    "import_path",
+    "import_videos",
+]

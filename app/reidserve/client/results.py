@@ -10,3 +10,4 @@ from reidserve.records.models import *
 from reidserve.records.privacy import *
 from reidserve.records.search import *
 from reidserve.records.uploads import *
+from reidserve.records.videos import *

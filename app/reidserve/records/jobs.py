@@ -7,7 +7,7 @@ from pydantic import Field
 
 from reidserve.records.base import Id, Reply
 
-JobKind = Literal["train", "switch", "evaluate", "import"]
+JobKind = Literal["train", "switch", "evaluate", "import", "video"]
 JobState = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 
 

@@ -1,6 +1,7 @@
 """The limits on what a request holds. Each error names the setting that raises the limit."""
 
 import json
+import shutil
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from io import SEEK_END
@@ -12,7 +13,11 @@ from reidserve.imaging.boxes import Box
 from reidserve.imaging.decode import media_type
 from reidserve.imaging.files import ImageTooLargeError
 from reidserve.service.errors import InvalidRequestError, TooLargeError
+from reidserve.service.runtime.faults import DiskFullError
 from reidserve.settings import Settings
+
+_SPARE_DISK_BYTES = 256 * 2**20
+"""What a video must leave free, so that it does not keep the database from being written."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +62,27 @@ def open_bounded_archive(
 ) -> AbstractContextManager[Files]:
     bounds = Limits(settings.max_archive_bytes, settings.max_archive_entries)
     return open_archive(stream, bounds, settings.data_dir, encoding)
+
+
+def read_tracks(settings: Settings, stream: IO[bytes]) -> bytes:
+    """The content of a MOT file, which is parsed in memory."""
+    if (size := stream.seek(0, SEEK_END)) > settings.max_request_bytes:
+        raise TooLargeError(
+            f"The MOT file has {size:,} bytes, over the limit of {settings.max_request_bytes:,} "
+            "(REID_MAX_REQUEST_BYTES). Keep the boxes of fewer frames, or split the video."
+        )
+    stream.seek(0)
+    return stream.read()
+
+
+def check_room(settings: Settings, video_bytes: int, copies: int) -> None:
+    """Refuse a video before it is received, if its copies would fill the data folder's disk."""
+    needed = copies * video_bytes + _SPARE_DISK_BYTES
+    if needed > (free := shutil.disk_usage(settings.data_dir).free):
+        raise DiskFullError(
+            f"This video needs {needed:,} free bytes on the disk of the server's data folder, "
+            f"which has {free:,}. Make room, wait for other videos' jobs, or split the video."
+        )
 
 
 def check_metadata(settings: Settings, metadata: dict[str, Any] | None) -> None:

@@ -1,24 +1,49 @@
 """`reid import` and `reid export`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from reidserve.cli.display.progress_bar import progress_bar
+from reidserve.cli.display.video_results import follow_videos
 from reidserve.cli.options import AsJson, Encoding, GalleryName, Overwrite, Pattern, connected
-from reidserve.cli.output import counted, print_json, say, with_flags
+from reidserve.cli.output import counted, print_json, print_records, say, with_flags
 from reidserve.client import Client, import_path
 from reidserve.datasets.importing.batches import Summary
 from reidserve.datasets.importing.options import LabelSource, SheetBoxes
+from reidserve.datasets.importing.video_listing import holds_only_videos, is_video, list_videos
 from reidserve.errors import ReidError
+
+_video_option = partial(Option, rich_help_panel="Videos")
 
 
 @connected
 def import_images(
     client: Client,
     gallery: GalleryName,
-    path: Annotated[Path, Argument(help="A folder, a zip or a tar of person crops.")],
+    paths: Annotated[
+        list[Path],
+        Argument(help="A folder, a zip or a tar of images. Or videos, or folders of them."),
+    ],
+    camera: Annotated[
+        list[str] | None, _video_option(help="The camera's name, once for all or once for each.")
+    ] = None,
+    start: Annotated[
+        list[str] | None,
+        _video_option(
+            help="The time of each video's first frame, such as 2026-03-31T14:00+02:00. Without a "
+            "zone it is UTC. Without this option, the crops have no time of day."
+        ),
+    ] = None,
+    tracks: Annotated[
+        list[Path] | None, _video_option(help="A MOT-format file, to use in place of detection.")
+    ] = None,
+    replace: Annotated[
+        bool, _video_option("--replace", help="Erase a video's earlier import, and import it anew.")
+    ] = False,
+    wait: Annotated[bool, _video_option(help="Wait for the jobs, or only print their ids.")] = True,
     labels: Annotated[
         LabelSource, Option(help="auto reads a CSV or .xlsx if there is one, else the paths.")
     ] = "auto",
@@ -41,10 +66,24 @@ def import_images(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Add a folder or an archive to a gallery, which is created if need be.
+    """Add images or videos to a gallery, which is created if need be.
 
-    Run it again after a break: it sends only what is missing.
+    Run it again after a break: it stores only what is missing.
     """
+    if camera or start or tracks or replace or not wait or any(map(holds_only_videos, paths)):
+        if labels != "auto" or box_format or encoding or sheet_encoding or relabel:
+            raise ReidError(
+                "--labels, --box-format, --relabel and the encodings are for images, not videos."
+            )
+        videos = list_videos(paths, camera or (), start or (), tracks or (), pattern, time_format)
+        if dry_run:
+            print_records(videos, ("path", "camera", "started_at", "tracks"), as_json)
+        else:
+            follow_videos(client, gallery, videos, replace, wait, as_json)
+        return
+    if len(paths) > 1:
+        raise ReidError("Images are imported from one folder or archive at a time. Name only one.")
+    [path] = paths
     with progress_bar() as progress:
         summary = import_path(
             *(client, gallery, path, labels, time_format, progress),
@@ -100,3 +139,5 @@ def _print_summary(gallery: str, summary: Summary, dry_run: bool) -> None:
         say(f"Skipped {counted(len(summary.skipped), 'file')}:")
     for skipped in summary.skipped:
         say(f"  {skipped.path}: {with_flags(skipped.reason)}")
+    if any(is_video(each.path) for each in summary.skipped):
+        say("To import the videos among them, name them, or name their folder and give --camera.")

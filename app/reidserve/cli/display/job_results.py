@@ -1,6 +1,7 @@
 """Waiting for a job, and printing its result."""
 
 from reidserve.cli.display.progress_bar import progress_bar
+from reidserve.cli.display.video_results import print_video_summary
 from reidserve.cli.output import percent, print_json, print_result, print_table, say, say_on_stderr
 from reidserve.client import Client, Job
 from reidserve.client.results import Model
@@ -29,6 +30,9 @@ def follow_job(client: Client, job_id: str, wait: bool, as_json: bool) -> None:
         print_activations(job)
     elif job.kind == "switch":
         say(f"Switched to {job.model_id}.")
+    elif job.kind == "video" and job.galleries:
+        [gallery] = job.galleries
+        print_video_summary(f"job {job.id}", gallery, client.video_summary(gallery, job.id))
     else:
         say(f"Job {job.id} ({job.kind}) succeeded.")
 

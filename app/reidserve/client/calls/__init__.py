@@ -11,6 +11,7 @@ from reidserve.client.calls.people import PeopleCalls
 from reidserve.client.calls.search import SearchCalls
 from reidserve.client.calls.server import ServerCalls
 from reidserve.client.calls.tracks import TrackCalls
+from reidserve.client.calls.videos import VideoCalls
 
 
 class Client(
@@ -23,6 +24,7 @@ class Client(
     SearchCalls,
     ServerCalls,
     TrackCalls,
+    VideoCalls,
 ):
     """A connection to one server, which threads may share.
 

@@ -15,12 +15,13 @@ from reidserve.service.jobs import queue
 from reidserve.storage.engine.database import lock
 from reidserve.storage.engine.postgresql import is_transient
 from reidserve.storage.galleries import galleries
-from reidserve.storage.jobs import chunks, jobs, tasks
+from reidserve.storage.jobs import chunks, jobs, tasks, video_files
 from reidserve.storage.jobs.arguments import (
     ImportArguments,
     JobArguments,
     SwitchArguments,
     TrainArguments,
+    VideoArguments,
 )
 from reidserve.storage.jobs.jobs import Job
 from reidserve.storage.jobs.tasks import Task
@@ -31,6 +32,9 @@ logger = logging.getLogger(__name__)
 
 SHORT_JOB_IMAGES = 1000
 """An import or a switch of at most this many images counts as short, as does any rollback."""
+
+CLIP_SECONDS = 300
+"""A video of at most this length does not queue behind longer ones."""
 
 _REPORT_SECONDS = 0.5
 _TOO_MANY_CRASHES = (
@@ -55,7 +59,7 @@ def submit(
     It is enqueued at once, or by a `Dispatcher` when the earlier jobs about them have ended.
     """
     # A new import would keep this lock while its archive is stored, and stall the running one.
-    if not isinstance(arguments, ImportArguments):
+    if not isinstance(arguments, ImportArguments | VideoArguments):
         jobs.lock_imports(connection, gallery_ids)
     lock(connection, "jobs")
     limit = context.settings.max_queued_jobs
@@ -91,7 +95,9 @@ def enqueue(context: Context, connection: sa.Connection, task: Task, crashed: bo
     chunks.clear(connection, task.job_id)
     # A crash counts against every job in the process. So those that have used over half their
     # recoveries take turns, and only the one that causes the crashes uses up the rest.
-    name = queue.JOBS if 2 * crashes > limit else _queue_for(connection, task.job_id)
+    name = _queue_for(connection, task.job_id)
+    if 2 * crashes > limit:  # Videos take turns among themselves, lest they hold up a training.
+        name = queue.VIDEOS if name in (queue.CLIPS, queue.VIDEOS) else queue.JOBS
     context.queue.put(connection, following, name, task.job_id)
 
 
@@ -108,6 +114,8 @@ def _queue_for(connection: sa.Connection, job_id: int) -> str:
                 or gallery.image_count <= SHORT_JOB_IMAGES
                 or job.model_id in (gallery.model_id, gallery.previous_model_id)
             )
+        case VideoArguments(seconds=seconds):
+            return queue.CLIPS if seconds and seconds <= CLIP_SECONDS else queue.VIDEOS
         case TrainArguments(fine_tune=True):
             return queue.TUNING
         case _:
@@ -139,6 +147,7 @@ def cancel(context: Context, job_id: str) -> Job:
         job = lookup.job(connection, job_id)
     if job.state != "cancelled":
         raise ConflictError(f"Job {job_id} has {job.state} already, so there is nothing to cancel.")
+    video_files.discard_unused(context.database)
     return job
 
 
@@ -147,6 +156,7 @@ def fail(context: Context, task: Task, reason: str) -> None:
     with context.database.writing() as connection:
         if tasks.lock(connection, task) is not None:
             jobs.finish(connection, task.job_id, "failed", reason)
+    video_files.discard_unused(context.database)
 
 
 def advance(connection: sa.Connection, job: Job, **columns: Any) -> None:

@@ -17,8 +17,9 @@ APPLICATION = "reidserve"
 WORKFLOW = "task"
 
 SHORT, BULK, JOBS, TUNING, CHUNKS = "short", "bulk", "jobs", "tuning", "chunks"
+CLIPS, VIDEOS = "clips", "videos"
 
-CONCURRENCY = {SHORT: 4, BULK: 4, JOBS: 1, TUNING: 1, CHUNKS: 1}
+CONCURRENCY = {SHORT: 4, BULK: 4, JOBS: 1, TUNING: 1, CHUNKS: 1, CLIPS: 1, VIDEOS: 1}
 """How many tasks a worker takes from each queue at a time. Imports and switches mostly wait for
 their chunks, so several fit. Queued work names its queue, so never rename one."""
 

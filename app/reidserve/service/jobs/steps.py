@@ -14,6 +14,7 @@ from reidserve.errors import ReidError
 from reidserve.progress import Progress, silent, within
 from reidserve.service.context import Context
 from reidserve.service.ingest.imports import describe_files, import_archive
+from reidserve.service.ingest.video_job import import_video
 from reidserve.service.jobs import jobs
 from reidserve.service.jobs.queue import workflow_id
 from reidserve.service.models.evaluations import evaluate_gallery
@@ -43,6 +44,7 @@ STEPS: Mapping[type[arguments.JobArguments], tuple[Step, ...]] = {
     ),
     arguments.SwitchArguments: (Step("switching", switch_galleries),),
     arguments.ImportArguments: (Step("importing", import_archive),),
+    arguments.VideoArguments: (Step("opening the video", import_video),),
     arguments.EvaluateArguments: (Step("evaluating", evaluate_gallery),),
 }
 

@@ -16,8 +16,8 @@ from reidserve.storage.engine.database import lock
 from reidserve.storage.galleries import confirmations, galleries, images
 from reidserve.storage.galleries.galleries import Gallery
 from reidserve.storage.galleries.images import Image
-from reidserve.storage.jobs import jobs
-from reidserve.storage.jobs.arguments import ImportArguments, TrainArguments
+from reidserve.storage.jobs import jobs, video_files
+from reidserve.storage.jobs.arguments import ImportArguments, TrainArguments, VideoArguments
 from reidserve.storage.models import lineage, models
 from reidserve.storage.scope import GalleryScope
 
@@ -29,8 +29,8 @@ _SWEEP_WIPE_SECONDS = 0.05
 """Long enough for searches to end. While a longer read lasts, each sweep delays uploads by this."""
 
 _PERSON_ERASED = (
-    "A person was erased from the gallery, and the archive, which may show them, was removed. "
-    "Import it again without them: only what is missing is stored."
+    "A person was erased from the gallery, and the archive or video, which may show them, was "
+    "removed. Import it again, an archive without them: only what is missing is stored."
 )
 _GALLERY_DELETED = "The gallery was deleted during the import. Create it, and import again."
 
@@ -95,6 +95,7 @@ def erase_person(context: Context, gallery_name: str, name: str) -> Erasure:
         opaque_id = person_id and str(person_id)
         details = {"person_id": opaque_id, "image_count": len(ids), "models": trained}
         audit.record(connection, "erase_person", gallery.name, **details)
+    video_files.discard_unused(context.database)
     context.indexes.erase(gallery.id, ids)
     wipes.run_pending(context.database, _REQUEST_WIPE_SECONDS)
     return Erasure(image_count=len(ids), models=trained, jobs=running)
@@ -109,6 +110,7 @@ def erase_gallery(context: Context, name: str) -> Erasure:
         trained = models.existing(connection, [job.model_id for job in trainings if job.model_id])
         details = {"image_count": gallery.image_count, "models": trained}
         audit.record(connection, "delete_gallery", gallery.name, **details)
+    video_files.discard_unused(context.database)
     index_refresh.prune(context)
     cleanup.purge_gallery(context, gallery.id)
     wipes.run_pending(context.database, _REQUEST_WIPE_SECONDS)
@@ -155,9 +157,10 @@ def sweep(context: Context) -> None:
 
 
 def _stop_imports(connection: sa.Connection, gallery_id: int, reason: str) -> None:
-    """Ending an import removes its archive, and keeps it from bringing anybody back."""
-    for job in jobs.about(connection, gallery_id, ImportArguments, "queued", "running"):
-        jobs.finish(connection, job.id, "failed", reason)
+    """Ending an import frees its archive or video, and keeps it from bringing anybody back."""
+    for kind in (ImportArguments, VideoArguments):
+        for job in jobs.about(connection, gallery_id, kind, "queued", "running"):
+            jobs.finish(connection, job.id, "failed", reason)
 
 
 def _still_training(trainings: list[jobs.Job[TrainArguments]]) -> list[str]:

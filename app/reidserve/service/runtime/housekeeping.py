@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from reidserve.service.context import Context
 from reidserve.service.privacy import audit, cleanup, erasure, expiry, retention
 from reidserve.service.runtime.threads import repeating
+from reidserve.storage.jobs import video_files
 
 _EXPIRY_SECONDS = 10
 _CLEANUP_SECONDS = 5
@@ -21,6 +22,9 @@ def housekeeping(context: Context) -> Iterator[None]:
 
     def sweep() -> None:
         erasure.sweep(context)
+
+    def discard_videos() -> None:
+        video_files.discard_unused(context.database)
 
     def expire() -> None:
         """Expire in batches, leaving the database to other writers at least half the time."""
@@ -38,6 +42,7 @@ def housekeeping(context: Context) -> Iterator[None]:
     try:
         with (
             repeating(sweep, erasure.SWEEP_SECONDS, wait=True),
+            repeating(discard_videos, erasure.SWEEP_SECONDS, wait=True),
             repeating(context.audit_spool.flush, audit.FLUSH_SECONDS, wait=True),
             repeating(expire, _EXPIRY_SECONDS),
             repeating(clean, _CLEANUP_SECONDS, wait=True),

@@ -1,6 +1,7 @@
 """Copying a database into a backup and out of one, a few rows at a time.
 
-DBOS's tables are left out: they only carry what `jobs` says is to be done.
+DBOS's tables are left out: they only carry what `jobs` says is to be done. So are the rows of
+uploaded videos, which are not kept after their jobs.
 """
 
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from reidserve.storage.backups import file, schema
 from reidserve.storage.backups.file import Manifest, TableContents
 from reidserve.storage.engine.database import Database, own_tables, upgrade
 from reidserve.storage.jobs.jobs import UNFINISHED
-from reidserve.storage.tables import chunks, jobs, now
+from reidserve.storage.tables import chunks, jobs, now, video_parts
 
 _IDS_A_SECOND = 10_000
 """More than a service gives out on average. A restore skips so many for each second since its
@@ -75,6 +76,8 @@ def restore(database: Database, path: Path) -> Manifest:
 
 
 def _rows(connection: sa.Connection, table: sa.Table) -> Iterator[sa.Row[Any]]:
+    if table.name == video_parts.name:
+        return
     columns = (each.cast(sa.Text) if isinstance(each.type, sa.JSON) else each for each in table.c)
     binary = any(each.type.python_type is bytes for each in table.c)
     query = sa.select(*columns).order_by(*table.primary_key)

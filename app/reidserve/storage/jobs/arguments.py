@@ -54,6 +54,20 @@ class ImportArguments(JobArguments, ImportOptions):
     image_count: int | None = None
 
 
+class VideoArguments(JobArguments):
+    """Import the files of an `upload` as a gallery's `video`, from where that was last stopped."""
+
+    kind = "video"
+    gallery: int
+    video: int
+    upload: str
+    seconds: float | None
+    """The length that the file states."""
+    tracks_before: int
+    """How many earlier jobs have stored, like `images_before`."""
+    images_before: int
+
+
 class Chunk(BaseModel):
     """A piece of a job that any worker may take. Each direct subclass in this file is a kind."""
 

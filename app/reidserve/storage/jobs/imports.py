@@ -25,10 +25,15 @@ def copy_archive(connection: sa.Connection, job_id: int, target: IO[bytes]) -> N
 
 
 def add_summary(
-    connection: sa.Connection, job_id: int, gallery_id: int, figures: dict[str, Any]
+    connection: sa.Connection,
+    job_id: int,
+    gallery_id: int,
+    figures: dict[str, Any],
+    names_people: bool = True,
 ) -> None:
+    """Without `names_people`, the summary holds no names, and erasure leaves it as it is."""
     row = {"job_id": job_id, "gallery_id": gallery_id, "summary": figures}
-    names_people = any(figures[part] for part in ("skipped", "names", "notes"))
+    names_people = names_people and any(figures[part] for part in ("skipped", "names", "notes"))
     connection.execute(import_summaries.insert(), row | {"lists_files": names_people})
 
 

@@ -17,6 +17,7 @@ from reidserve.storage.jobs.arguments import (
     ImportArguments,
     JobArguments,
     TrainArguments,
+    VideoArguments,
 )
 from reidserve.storage.paging import Page, PageRequest, read_page
 from reidserve.storage.tables import (
@@ -153,7 +154,9 @@ def finish(
     job = by_id(connection, job_id)
     if job and isinstance(job.arguments, ImportArguments):
         ending = f"failed: {error}" if outcome == "failed" else "was cancelled."
-        behind = _unfinished_about([job.arguments.gallery]).where(jobs.c.id > job_id)
+        behind = _unfinished_about([job.arguments.gallery]).where(
+            jobs.c.id > job_id, jobs.c.kind != VideoArguments.kind
+        )
         for waiting in connection.scalars(behind).all():
             _end(connection, waiting, "failed", _IMPORT_INCOMPLETE.format(job_id, ending))
 

@@ -9,7 +9,12 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from reidserve.storage.jobs.arguments import EvaluateArguments, SwitchArguments, TrainArguments
+from reidserve.storage.jobs.arguments import (
+    EvaluateArguments,
+    SwitchArguments,
+    TrainArguments,
+    VideoArguments,
+)
 from reidserve.storage.jobs.jobs import UNFINISHED
 from reidserve.storage.tables import chunks, job_galleries, jobs
 
@@ -26,11 +31,13 @@ class Task:
 def due(connection: sa.Connection) -> list[Task]:
     """The jobs to enqueue now: those that share no gallery with an earlier, unfinished one.
 
-    A switch does not wait for a training or an evaluation, which can take hours.
+    A switch does not wait for a training or an evaluation, which can take hours. A video can too,
+    and needs no order, so it waits for no job and none waits for it.
     """
     unfinished = jobs.join(job_galleries, job_galleries.c.job_id == jobs.c.id)
     columns = (jobs.c.id, jobs.c.kind, job_galleries.c.gallery_id)
-    rows = sa.select(*columns).select_from(unfinished).where(UNFINISHED).correlate(None)
+    in_order = UNFINISHED & (jobs.c.kind != VideoArguments.kind)
+    rows = sa.select(*columns).select_from(unfinished).where(in_order).correlate(None)
     later, earlier = rows.subquery(), rows.subquery()
     is_slow = earlier.c.kind.in_((TrainArguments.kind, EvaluateArguments.kind))
     waiting = sa.select(later.c.id).where(

@@ -1,7 +1,6 @@
 """The limits on what a request holds. Each error names the setting that raises the limit."""
 
 import json
-import shutil
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from io import SEEK_END
@@ -13,11 +12,7 @@ from reidserve.imaging.boxes import Box
 from reidserve.imaging.decode import media_type
 from reidserve.imaging.files import ImageTooLargeError
 from reidserve.service.errors import InvalidRequestError, TooLargeError
-from reidserve.service.runtime.faults import DiskFullError
 from reidserve.settings import Settings
-
-_SPARE_DISK_BYTES = 256 * 2**20
-"""What a video must leave free, so that it does not keep the database from being written."""
 
 
 @dataclass(frozen=True)
@@ -73,16 +68,6 @@ def read_tracks(settings: Settings, stream: IO[bytes]) -> bytes:
         )
     stream.seek(0)
     return stream.read()
-
-
-def check_room(settings: Settings, video_bytes: int, copies: int) -> None:
-    """Refuse a video before it is received, if its copies would fill the data folder's disk."""
-    needed = copies * video_bytes + _SPARE_DISK_BYTES
-    if needed > (free := shutil.disk_usage(settings.data_dir).free):
-        raise DiskFullError(
-            f"This video needs {needed:,} free bytes on the disk of the server's data folder, "
-            f"which has {free:,}. Make room, wait for other videos' jobs, or split the video."
-        )
 
 
 def check_metadata(settings: Settings, metadata: dict[str, Any] | None) -> None:

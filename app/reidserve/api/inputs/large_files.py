@@ -6,9 +6,9 @@ from tempfile import SpooledTemporaryFile
 from fastapi import Request
 from starlette.formparsers import MultiPartException, MultiPartParser
 
-from reidserve.service import limits
 from reidserve.service.context import Context
 from reidserve.service.errors import InvalidRequestError
+from reidserve.service.ingest import videos
 
 _MOST_FILES, _MOST_FIELDS = 2, 20
 
@@ -36,8 +36,7 @@ async def receive(request: Request, context: Context) -> None:
         raise InvalidRequestError(
             "Send the body as multipart/form-data, as `curl -F file=@FILE` does."
         )
-    copies = 2 if context.database.is_sqlite else 1  # As it arrives, and beside the database.
-    limits.check_room(context.settings, int(request.headers.get("content-length", 0)), copies)
+    videos.check_room(context, int(request.headers.get("content-length", 0)))
     try:
         request._form = await _FolderParser(request, context.settings.data_dir).parse()
     except MultiPartException as error:

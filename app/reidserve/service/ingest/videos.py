@@ -5,6 +5,7 @@ from where the last job stopped, so it stores no track twice, and none that has 
 """
 
 import hashlib
+import shutil
 from dataclasses import dataclass
 from datetime import datetime
 from io import BufferedReader, BytesIO
@@ -19,6 +20,7 @@ from reidserve.service.galleries import galleries
 from reidserve.service.ingest import video_job
 from reidserve.service.jobs import jobs
 from reidserve.service.privacy import audit, erasure
+from reidserve.service.runtime.faults import DiskFullError
 from reidserve.storage.galleries import images
 from reidserve.storage.galleries.galleries import Gallery
 from reidserve.storage.jobs import imports, video_files, videos
@@ -28,6 +30,9 @@ from reidserve.storage.jobs.jobs import Job
 from reidserve.storage.jobs.videos import Footage, Video
 from reidserve.video.frames import inspect_video
 from reidserve.video.mot import read_mot
+
+_SPARE_DISK_BYTES = 256 * 2**20
+"""What a video must leave free, so that it does not keep the database from being written."""
 
 _DELETED_AT_ONCE = 200
 _REPLACED = "The video was imported again in place of this import."
@@ -43,6 +48,17 @@ class IncomingVideo:
     started_at: datetime | None = None
     tracks: BinaryIO | None = None
     """A MOT file, which replaces detection and tracking."""
+
+
+def check_room(context: Context, video_bytes: int) -> None:
+    """Refuse a video before it is received, if its copies would fill the data folder's disk."""
+    copies = 2 if context.database.is_sqlite else 1  # As it arrives, and beside the database.
+    needed = copies * video_bytes + _SPARE_DISK_BYTES
+    if needed > (free := shutil.disk_usage(context.settings.data_dir).free):
+        raise DiskFullError(
+            f"This video needs {needed:,} free bytes on the disk of the server's data folder, "
+            f"which has {free:,}. Make room, wait for other videos' jobs, or split the video."
+        )
 
 
 def start(

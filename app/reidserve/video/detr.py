@@ -16,6 +16,7 @@ from reidserve.cues.networks.operations import Do, Value, norm_parameters
 from reidserve.cues.networks.pixels import network_input
 from reidserve.cues.networks.runtime import compiled
 from reidserve.cues.networks.weights import Sources, detr_file
+from reidserve.imaging.geometry import resize
 from reidserve.resources import MODELS
 
 STRIDE = 32
@@ -29,6 +30,10 @@ PERSON = 1
 """The class among COCO's."""
 
 _RESNET = "model.backbone.conv_encoder.model"
+_FEWEST_CELLS = (10, 12)
+"""Down and across. DETR misplaces its boxes in a smaller image, so that is given a black edge and
+the positions of the top left corner of an image of this size."""
+
 _PIXEL_SPAN = (-2.12, 2.64)
 
 Spans = Mapping[str, Sequence[float]]
@@ -64,9 +69,17 @@ def load(sources: Sources) -> Callable[[Pixels, int, int], Floats]:
     run = compiled(weights, definition, (3, "height", "width"), ("cells", CHANNELS))
 
     def find(frame: Pixels, height: int, width: int) -> Floats:
-        (found,) = run(network_input([frame], height, width), positions(height, width))
+        cells = np.array([height, width]) // STRIDE
+        below, right = (cells < _FEWEST_CELLS) * STRIDE
+        image = np.pad(resize(frame, height, width), ((0, below), (0, right), (0, 0)))
+        rows, columns = np.maximum(cells, _FEWEST_CELLS)
+        places = positions(rows * STRIDE, columns * STRIDE).reshape(rows, columns, CHANNELS)
+        places = places[: image.shape[0] // STRIDE, : image.shape[1] // STRIDE]
+        (found,) = run(network_input([image], *image.shape[:2]), places.reshape(1, -1, CHANNELS))
         centres, halves = found[:, :2], found[:, 2:4] / 2
-        return np.column_stack([centres - halves, centres + halves, found[:, 4 + PERSON]])
+        boxes = np.hstack([centres - halves, centres + halves])
+        boxes *= np.tile([columns / cells[1], rows / cells[0]], 2)
+        return np.column_stack([boxes, found[:, 4 + PERSON]])
 
     return find
 

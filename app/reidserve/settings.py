@@ -42,6 +42,7 @@ class Settings(BaseSettings):
     embedder: FilePath | None = None
     detr_dir: Path | None = None
     detector: FilePath | None = None
+    detector_confidence: float | None = Field(default=None, gt=0, lt=1)
 
     max_image_bytes: PositiveInt = 20 * _MB
     max_image_pixels: PositiveInt = 50_000_000

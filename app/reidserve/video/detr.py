@@ -60,12 +60,13 @@ def load(sources: Sources) -> Callable[[Pixels, int, int], Floats]:
     It gives (100, 5): left, top, right and bottom as shares of the frame, and the confidence.
     """
     weights = Networks(sources).weights(DETR)
+    spans = json.loads((MODELS / "detr.json").read_text())
 
     def definition(do: Do, image: Value, places: Value) -> Value:
         tensors = weights.tensors()
-        spans = json.loads((MODELS / "detr.json").read_text())
         return transformer(do, resnet(do, image, tensors, spans), places, tensors)
 
+    definition.__qualname__ += repr(spans)  # The cache knows a graph by this, and by its code.
     run = compiled(weights, definition, (3, "height", "width"), ("cells", CHANNELS))
 
     def find(frame: Pixels, height: int, width: int) -> Floats:

@@ -30,6 +30,7 @@ from reidserve.service.galleries import galleries
 from reidserve.service.limits import IncomingFile
 from reidserve.service.runtime.threads import limit_this_thread, single_threaded_libraries
 from reidserve.service.search import index_refresh, search
+from reidserve.service.search.answering import Query
 from reidserve.service.search.decisions import decide
 from reidserve.storage.galleries import images
 from reidserve.storage.index.selection import Selection
@@ -111,7 +112,7 @@ def main(
             for probe in crops.probes:
                 with timed(_WHOLE):
                     files = [IncomingFile("", BytesIO(probe.jpeg))]
-                    search.search(context, "speed", files, search.Query(_TOP_K))
+                    search.search(context, "speed", files, Query(_TOP_K))
     medians = {stage: float(np.median(times)) for stage, times in timed.milliseconds.items()}
     medians["HTTP, multipart and JSON, at both ends"] = over_http - medians[_WHOLE]
     medians["Whole search"] = over_http

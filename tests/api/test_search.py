@@ -75,11 +75,11 @@ def test_filters(client, ids, options, camera):
     assert set(ranked_ids(client, "site", **options)) == set(ids[camera])
 
 
-@pytest.mark.parametrize(("group_by", "label"), [("identity", "identity"), ("track", "camera")])
-def test_grouping_keeps_each_groups_best_image(client, ids, group_by, label):
+@pytest.mark.parametrize("group_by", ["identity", "track"])
+def test_grouping_keeps_each_groups_best_image(client, ids, group_by):
     best = {}
     for result in client.search("site", figures([0])).results:
-        best.setdefault(getattr(result, label), result.image_id)
+        best.setdefault(getattr(result, group_by), result.image_id)
     assert ranked_ids(client, "site", group_by=group_by) == list(best.values())
 
 

@@ -57,6 +57,8 @@ class SearchOptions(TypedDict, total=False):
     exclude_camera: str | Sequence[str] | None
     captured_from: datetime | str | None
     captured_before: datetime | str | None
+    created_after: datetime | str | None
+    probe_camera: str | None
     metadata: Metadata | None
     group_by: Literal["identity", "track"] | None
     explain: bool

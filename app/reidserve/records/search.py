@@ -42,8 +42,9 @@ class Result(Reply):
     track: Id | None = Field(None, description="The `id` of its track.", examples=["5"])
     first_seen: datetime | None = Field(None, description="When its track began.")
     last_seen: datetime | None = Field(None, description="When its track ended.")
-    score: float = Field(
-        description="This image's own, or with `group_by` its track's. `rank` gives the order."
+    score: float = Field(description="This image's own. `rank` gives the order.")
+    track_score: float | None = Field(
+        None, description="Its track's as a whole. `probability` and `match` then rest on this."
     )
     probability: float | None = Field(
         description="The chance that it, or its track, shows the probe's person.", examples=[0.97]

@@ -3,6 +3,7 @@ from io import BytesIO
 import pytest
 
 from reidserve.datasets.records import ImageLabels
+from reidserve.matching.matcher import Matcher
 from reidserve.nets.training import Schedule
 from reidserve.service.galleries import galleries
 from reidserve.service.ingest import uploads
@@ -120,3 +121,60 @@ def test_a_fine_tuning_job_stores_its_net_and_leaves_no_checkpoint(context, run,
     assert context.matcher(job.model_id).tuned is not None
     assert ask(context, 700, "tuned").results[0].identity == "700"
     assert not list(context.settings.data_dir.glob("checkpoint*"))
+
+
+def walk(context, gallery, person, track_id, shots, camera=1):
+    labels = ImageLabels(camera="1", track_id=track_id)
+    files = [(IncomingFile("a.png", BytesIO(figure(person, camera, n))), labels) for n in shots]
+    return uploads.upload(context, gallery, files)
+
+
+@pytest.fixture
+def watched(context, job, run, gallery):
+    """A calibrated gallery of eight people."""
+    run(switching.start(context, gallery.name, job.model_id))
+    enrol(context, gallery.name, range(400, 408), 1)
+    return gallery.name
+
+
+def test_a_persons_unlabelled_tracks_do_not_compete(context, watched):
+    walk(context, watched, 408, "first", range(2))
+    [alone] = ask(context, 408, watched, group_by="track").results[:1]
+    for track in ("second", "third"):
+        walk(context, watched, 408, track, range(2))
+    results = ask(context, 408, watched, group_by="track").results[:3]
+    assert {result.track_id for result in results} == {"first", "second", "third"}
+    for result in results:
+        assert result.match
+        assert result.probability == pytest.approx(alone.probability, abs=0.06)
+
+
+def test_a_long_track_changes_no_other_decision(context, watched, monkeypatch):
+    monkeypatch.setattr(Matcher, "shortlist", 9)
+    monkeypatch.setattr(search, "SMALL_GALLERY", 9)
+
+    def verdicts():
+        answers = [ask(context, person, watched) for person in range(400, 404)]
+        return [(a.threshold.score, a.results[0].probability, a.decision) for a in answers]
+
+    walk(context, watched, 408, "long", [0])
+    before = verdicts()
+    walk(context, watched, 408, "long", [0, 1, 2] * 10)
+    for now, then in zip(verdicts(), before, strict=True):
+        assert now == pytest.approx(then, abs=1e-3)
+    short, long = (
+        search.search(context, watched, [file(408, 0)], search.Query(top_k)) for top_k in (1, 50)
+    )
+    assert (short.results, short.threshold) == (long.results[:1], long.threshold)
+    assert len(long.results) == 39
+    assert len({result.probability for result in long.results if result.track}) == 1
+
+
+def test_one_lookalike_frame_does_not_make_its_track_a_match(context, watched):
+    walk(context, watched, 500, "stranger", range(5))
+    [stray] = walk(context, watched, 408, "stranger", [0], camera=0)
+    answer = ask(context, 408, watched)
+    first = answer.results[0]
+    assert first.image_id == stray.id
+    assert first.track_score < answer.threshold.score < first.score
+    assert not first.match

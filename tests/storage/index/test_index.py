@@ -77,15 +77,68 @@ def test_grouping_widens_the_scan_past_one_persons_burst():
     assert found(index, group_by="identity") == ([1, 2, 3], [101, 103, 104])
 
 
-def test_a_track_belongs_to_its_camera():
-    index = index_of([Entry(1, None, "a", "7"), Entry(2, None, "a", "7"), Entry(3, None, "b", "7")])
-    first, second, third = index.search(QUERY, Selection(3, 3, 6, 5, group_by="track")).groups
-    assert first == second != third
+@pytest.mark.parametrize("scored_whole", [1, 100])
+def test_a_track_takes_one_place_in_a_grouped_shortlist(scored_whole):
+    index = index_of(Entry(n, track=1 if n <= 3000 else n // 2) for n in range(1, 3006))
+    hits = index.search(QUERY, Selection(3, 4, scored_whole, 5, group_by="track"))
+    assert hits.tracks.shown.tolist() == [1, 3001, 3002, 3004]
+    assert 500 < hits.ids[0] < 1500, "it is scored by a typical frame, not by its best"
+    assert hits.searched.images == hits.searched.sightings == 4
+
+
+@pytest.mark.parametrize("group_by", [None, "track", "identity"])
+def test_long_tracks_crowd_nobody_out_of_the_shortlist(group_by):
+    index = index_of(Entry(n, track=1 + n // 500 if n < 1500 else None) for n in range(1, 1600))
+    hits = index.search(QUERY, Selection(1, 8, 6, 5, group_by=group_by))
+    shown = hits.tracks.shown[: hits.shortlisted].tolist()
+    assert shown == [*range(1, 2 if group_by else 9), 500, 1000, *range(1500, 1505)]
+
+
+@pytest.mark.parametrize(("frames", "typical"), [(1, 1), (2, 1), (3, 2), (6, 3), (160, 55)])
+def test_a_track_scores_as_the_frame_a_third_of_the_way_down(frames, typical):
+    entries = [Entry(n, track=1) for n in range(1, frames + 1)]
+    index = index_of([*entries, Entry(200, track=2), Entry(201, track=2), Entry(202)])
+    hits = index.search(QUERY, Selection(3, 3, 6, 5, group_by="track"))
+    assert hits.ids.tolist() == [typical, 200, 202]
+
+
+def test_tracks_follow_additions_relabellings_and_deletions():
+    random, index, stored = np.random.default_rng(0), VectorIndex(1), {}
+    for number in range(1, 150):
+        entry = Entry(number, track=int(random.integers(12)) or None)
+        index.add([entry], quantize(np.array([[-number]], np.float32)))
+        stored[number] = entry.track
+        other = int(random.choice(list(stored)))
+        if number % 5 == 0:
+            stored[other] = int(random.integers(14)) or None
+            index.labels.relabel(Entry(other, track=stored[other]))
+        elif number % 7 == 0:
+            del stored[other]
+            index.labels.remove(np.array([other]))
+        hits = index.search(QUERY, Selection(99, 99, 99, 99, Filters(excluded_track=3), "track"))
+        members = {}
+        for image, track in stored.items():
+            if track != 3:
+                members.setdefault(track or -image, []).append(image)
+        assert hits.ids.tolist() == [each[len(each) // 3] for each in members.values()]
+
+
+def test_a_track_is_scored_only_by_frames_that_pass_the_filters():
+    index = index_of(Entry(n, track=1, captured_at=hour(n)) for n in range(1, 20))
+    hits = index.search(QUERY, Selection(3, 3, 6, 5, Filters(captured_from=hour(18)), "track"))
+    assert hits.ids.tolist() == [18]
+
+
+def test_an_unnamed_frame_of_a_named_track_is_that_person():
+    index = index_of([Entry(1, track=7), Entry(2, 9, track=7), Entry(3, 9), Entry(4, track=8)])
+    assert index.search(QUERY, Selection(3, 3, 6, 5)).searched.people == 2
+    index.labels.remove(np.array([2]))
+    assert index.search(QUERY, Selection(3, 3, 6, 5)).searched.people == 3
 
 
 def test_people_are_counted_by_identity_or_else_track_or_else_image():
-    tracked = [Entry(3, None, "a", "7"), Entry(4, None, "a", "7"), Entry(5, None, "b", "7")]
-    index = index_of([Entry(1, 9, "a", "7"), Entry(2, 9, "b"), *tracked, Entry(6), Entry(7)])
+    tracked = [Entry(3, None, "a", 7), Entry(4, None, "a", 7), Entry(5, None, "b", 8)]
+    index = index_of([Entry(1, 9, "a", 6), Entry(2, 9, "b"), *tracked, Entry(6), Entry(7)])
 
     def people(**filters):
         return index.search(QUERY, Selection(3, 3, 6, 5, Filters(**filters))).searched.people

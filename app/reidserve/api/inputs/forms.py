@@ -1,5 +1,6 @@
 """The multipart bodies of uploads, searches, confirmations and imports."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Self, TypeVar
 
 from fastapi import UploadFile
@@ -20,7 +21,7 @@ from reidserve.imaging.boxes import Box, BoxFormat, Numbers, parse_box
 from reidserve.matching.calibration import FALSE_MATCH_RATE
 from reidserve.service.galleries.feedback import Claim
 from reidserve.service.limits import IncomingFile
-from reidserve.service.search.search import Query
+from reidserve.service.search.answering import Query
 from reidserve.storage.index.selection import Filters, GroupBy
 
 Value = TypeVar("Value")
@@ -88,9 +89,10 @@ class _Probe(_Files):
 
     @model_validator(mode="after")
     def _has_one_probe(self) -> Self:
-        if bool(self.files) == bool(self.image_id):
-            raise ValueError("Give the probe either as files or as image_id")
-        if self.image_id and any(self.box):
+        kinds = [kind for kind in ("files", "image_id", "track") if kind in type(self).model_fields]
+        if sum(bool(getattr(self, kind)) for kind in kinds) != 1:
+            raise ValueError(f"Give the probe either as {' or as '.join(kinds)}")
+        if not self.files and any(self.box):
             raise ValueError("A box is cut from a file, and not from a stored image")
         return self
 
@@ -135,6 +137,8 @@ class _SearchOptions(Incoming):
     exclude_camera: Cameras = Field([], description="Leave out images from these cameras.")
     captured_from: Moment | None = Field(None, description="Keep images from this time on.")
     captured_before: Moment | None = Field(None, description="Keep images before this time.")
+    created_after: Moment | None = Field(None, description="Keep images stored after this time.")
+    probe_camera: Label | None = Field(None, description="The camera that took the probe.")
     group_by: GroupBy | None = Field(None, description="Return each group's best image only.")
     metadata: Json[Metadata] | None = Field(
         None, description="A JSON object. Keep images whose metadata holds all of its entries."
@@ -151,12 +155,28 @@ class _SearchOptions(Incoming):
 
     def query(self) -> Query:
         times = self.captured_from, self.captured_before
-        filters = Filters(self.camera, self.exclude_camera, *times, self.metadata)
-        return Query(self.top_k, filters, self.group_by, self.explain, self.false_match_rate)
+        cameras = self.camera, self.exclude_camera
+        return Query(
+            self.top_k,
+            Filters(*cameras, *times, self.metadata, self.created_after),
+            self.group_by,
+            self.explain,
+            self.false_match_rate,
+            probe_camera=self.probe_camera,
+        )
 
 
 class Search(_SearchOptions, _Probe):
     """One or more shots of one person, and what to return."""
+
+    track: str | None = Field(None, description="A stored track's `id`, in place of `files`.")
+    include_own_track: bool = Field(
+        False, description="Let the results of `image_id` or `track` come from its own track."
+    )
+
+    def query(self) -> Query:
+        query = super().query()
+        return replace(query, include_own_track=True) if self.include_own_track else query
 
 
 class BatchSearch(_SearchOptions, _Files):

@@ -11,7 +11,7 @@ from reidserve.api.router import Router
 from reidserve.api.state import AppState
 from reidserve.records.search import Answer, Outcomes, Verification
 from reidserve.service.privacy import audit
-from reidserve.service.search.search import search, search_batch, search_stored
+from reidserve.service.search.search import search, search_batch, search_stored, search_track
 from reidserve.service.search.verification import verify
 
 router = Router("search")
@@ -31,6 +31,9 @@ async def search_gallery(
         if form.image_id:
             answer = search_stored(state.context, gallery, form.image_id, form.query())
             audit.note(state.context, "search_stored", gallery, image_id=form.image_id)
+        elif form.track:
+            answer = search_track(state.context, gallery, form.track, form.query())
+            audit.note(state.context, "search_track", gallery, track=form.track)
         else:
             answer = search(state.context, gallery, form.incoming(), form.query())
             audit.note(state.context, "search", gallery)

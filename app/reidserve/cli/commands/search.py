@@ -38,6 +38,13 @@ def search(
     gallery: GalleryName,
     files: Annotated[list[Path] | None, Argument(help="One or more shots of one person.")] = None,
     image_id: StoredProbe = None,
+    track: Annotated[
+        str | None, Option(help="A stored track as the probe, in place of a file.")
+    ] = None,
+    include_own_track: Annotated[
+        bool, Option("--include-own-track", help="Keep a stored probe's track in the results.")
+    ] = False,
+    probe_camera: Annotated[str | None, Option(help="The camera that took the probe.")] = None,
     box: Boxes = None,
     box_format: FormatOfBoxes = "xyxy",
     top_k: Annotated[int, Option("--top-k", "-k", min=1, help="The most results.")] = 10,
@@ -53,12 +60,15 @@ def search(
     captured_before: Annotated[
         str | None, Option(metavar="TIME", help="Keep images before this time.")
     ] = None,
+    created_after: Annotated[
+        str | None, Option(metavar="TIME", help="Keep images that were stored after this time.")
+    ] = None,
     metadata: Annotated[
         str | None, Option(metavar="JSON", help="Keep images with all of these entries.")
     ] = None,
     group_by: Annotated[
-        Literal["identity", "track"] | None, Option(help="Only each group's best image.")
-    ] = None,
+        Literal["identity", "track", "image"], Option(help="Show each group's best image.")
+    ] = "track",
     false_match_rate: FalseMatchRate = None,
     explain: Annotated[
         bool, Option("--explain", help="Say why each result stands where it does.")
@@ -70,7 +80,8 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Rank a gallery for a probe, and say whether the first result is a match."""
-    _check_one_probe(files, image_id)
+    if sum(map(bool, (files, image_id, track))) != 1:
+        raise ReidError("Give the probe either as a file, with --image-id or with --track.")
     if sheet and sheet.suffix.lower() not in _SHEET_FORMATS:
         raise ReidError(f"The sheet {sheet} is a picture. End its name in .png or .jpg.")
     boxes = _parse_boxes(box)
@@ -78,6 +89,9 @@ def search(
         gallery,
         files,
         image_id=image_id,
+        track=track,
+        include_own_track=include_own_track,
+        probe_camera=probe_camera,
         boxes=boxes,
         box_format=box_format,
         top_k=top_k,
@@ -85,14 +99,17 @@ def search(
         exclude_camera=exclude_camera,
         captured_from=captured_from,
         captured_before=captured_before,
+        created_after=created_after,
         metadata=_parse_metadata(metadata),
-        group_by=group_by,
+        group_by=None if group_by == "image" else group_by,
         false_match_rate=false_match_rate,
         explain=explain,
     )
     if sheet:
         from reidserve.cli.display.contact_sheet import contact_sheet, probe_thumbnails
 
+        if track:
+            image_id = client.track(gallery, track).cover_image_id
         if image_id:
             probes = [client.thumbnail(gallery, image_id)]
         else:
@@ -163,7 +180,8 @@ def confirm(
     as_json: AsJson = False,
 ) -> None:
     """Store a probe as the same person as a result, so that training has the pair."""
-    _check_one_probe(file, image_id)
+    if bool(file) == bool(image_id):
+        raise ReidError("Give the probe either as a file or with --image-id.")
     [edges] = _parse_boxes([box]) if box else [None]
     # A key made from the crop lets the command be repeated without storing the probe twice.
     key = hashlib.sha256(f"{edges}".encode() + file.read_bytes()).hexdigest() if file else None
@@ -198,11 +216,6 @@ def undo(
     ask(f"Undo confirmation {confirmation_id}, and delete the probe if it stored one?", yes)
     client.undo(gallery, confirmation_id)
     say(f"Undid confirmation {confirmation_id}.")
-
-
-def _check_one_probe(file: object, image_id: str | None) -> None:
-    if bool(file) == bool(image_id):
-        raise ReidError("Give the probe either as a file or with --image-id.")
 
 
 def _parse_boxes(texts: list[str] | None) -> list[Numbers]:

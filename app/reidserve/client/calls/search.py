@@ -26,11 +26,18 @@ class SearchCalls(Calls):
         shots: "Pictures | None" = None,
         *,
         image_id: str | None = None,
+        track: str | None = None,
+        include_own_track: bool = False,
         boxes: Sequence[Box | None] = (),
         **options: Unpack[SearchOptions],
     ) -> results.Answer:
-        """Rank a gallery for shots of one person, or for a stored image."""
-        files, data = file_parts(shots), form_fields(boxes, image_id=image_id, **options)
+        """Rank a gallery for shots of one person, or for a stored image or track."""
+        stored = {
+            "image_id": image_id,
+            "track": track,
+            "include_own_track": include_own_track or None,
+        }
+        files, data = file_parts(shots), form_fields(boxes, **stored, **options)
         return self._call(
             results.Answer, "POST", gallery_route(gallery, "search"), files=files, data=data
         )

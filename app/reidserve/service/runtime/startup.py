@@ -21,6 +21,7 @@ from reidserve.service.models.handover import IndexPrebuilder
 from reidserve.service.runtime.housekeeping import housekeeping
 from reidserve.service.runtime.threads import POLL_SECONDS, limit_this_thread, repeating
 from reidserve.service.search import search
+from reidserve.service.search.answering import Query
 from reidserve.service.search.index_refresh import IndexRefresher
 from reidserve.settings import Settings, make_key_file
 from reidserve.storage.engine import data_folder
@@ -134,7 +135,7 @@ class WarmUp:
         for gallery in {gallery.model_id: gallery for gallery in known}.values():
             # The refresher has logged a model that cannot be loaded.
             with suppress(IncompatibleModelError, NotFoundError):
-                query = search.Query(top_k=1)
+                query = Query(top_k=1)
                 search.search_crops(context, gallery.name, [warm_up.drawn_probe()], query)
         # A full collection would stall a search while it walks all that the imports have made.
         gc.freeze()

@@ -2,47 +2,29 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from time import perf_counter
+from dataclasses import replace
 
-import numpy as np
+import sqlalchemy as sa
 
-from reidserve.arrays import Floats, Halves, Pixels
+from reidserve.arrays import Pixels
 from reidserve.errors import BadImageError
 from reidserve.imaging.quality import assess
-from reidserve.matching.calibration import FALSE_MATCH_RATE, Rivals
 from reidserve.matching.matcher import SMALL_GALLERY, Matcher
-from reidserve.matching.ranking.explanation import explain
-from reidserve.matching.ranking.ranker import Ranking
-from reidserve.records.search import Answer, Notice, Outcome, Result
+from reidserve.records.search import Answer, Notice, Outcome
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.service.ingest.intake import Crop, Intake, decode_accepted
 from reidserve.service.limits import IncomingFile
-from reidserve.service.runtime.timing import note, stage
-from reidserve.service.search.decisions import decide, shows_person
-from reidserve.storage.galleries import descriptors, images
-from reidserve.storage.index.gallery_index import GalleryIndex, StaleIndexError
+from reidserve.service.runtime.timing import stage
+from reidserve.service.search.answering import Probe, Query, answer_probe
+from reidserve.storage.galleries import descriptors, images, tracks
+from reidserve.storage.galleries.galleries import Gallery
+from reidserve.storage.index.gallery_index import StaleIndexError
 from reidserve.storage.index.indexes import Key
-from reidserve.storage.index.selection import Filters, GroupBy, Hits, Selection
+from reidserve.storage.index.selection import Selection
 
-
-@dataclass(frozen=True)
-class Query:
-    """What to return, whatever the probe is."""
-
-    top_k: int
-    filters: Filters = field(default_factory=Filters)
-    group_by: GroupBy | None = None
-    explain: bool = False
-    false_match_rate: float = FALSE_MATCH_RATE
-
-
-@dataclass(frozen=True)
-class _Probe:
-    shots: Halves
-    """The stored vector of each shot, (shots, dimension)."""
-    warnings: list[Notice]
+_TRACK_SHOTS = 8
+"""A track probes with so many of its images, evenly spread."""
 
 
 def search(
@@ -60,8 +42,8 @@ def search_crops(
 
     warnings = _common_warnings(crops)
 
-    def describe(matcher: Matcher) -> list[_Probe]:
-        return [_Probe(matcher.describe(crops, context.extractor), warnings)]
+    def describe(matcher: Matcher) -> list[Probe]:
+        return [Probe(matcher.describe(crops, context.extractor), warnings)]
 
     return _search(context, gallery_name, describe, query, _last_model(context, gallery_name))[0]
 
@@ -83,9 +65,9 @@ def search_batch(
         except BadImageError as error:
             errors[place] = str(error)
 
-    def describe(matcher: Matcher) -> list[_Probe]:
+    def describe(matcher: Matcher) -> list[Probe]:
         pixels = (crop.pixels() for crop in crops.values())
-        return list(map(_Probe, matcher.describe(pixels, context.extractor)[:, None], warnings))
+        return list(map(Probe, matcher.describe(pixels, context.extractor)[:, None], warnings))
 
     answers = dict(zip(crops, _search(context, gallery_name, describe, query), strict=True))
     return [
@@ -96,27 +78,53 @@ def search_batch(
 
 def search_stored(context: Context, gallery_name: str, image_id: str, query: Query) -> Answer:
     """Rank the rest of a gallery for one of its images, from the vector that is stored."""
-    limits.check_search(context.settings, 1, query.top_k)
     with context.database.reading() as connection:
         probe = lookup.image(connection, lookup.gallery(connection, gallery_name), image_id)
-        content = images.content(connection, probe.id)
-    warnings = assess(decode_accepted(content))
+    query = replace(query, filters=replace(query.filters, excluded_image_id=probe.id))
 
-    def stored_vector(matcher: Matcher) -> list[_Probe]:
+    def shots(connection: sa.Connection, gallery: Gallery) -> list[int]:
+        return [lookup.image(connection, gallery, image_id).id]
+
+    return _search_by_stored(context, gallery_name, shots, probe.track, query)
+
+
+def search_track(context: Context, gallery_name: str, track: str, query: Query) -> Answer:
+    """Rank the rest of a gallery for one of its tracks, from the vectors that are stored."""
+
+    def shots(connection: sa.Connection, gallery: Gallery) -> list[int]:
+        ids = tracks.image_ids(connection, int(lookup.track(connection, gallery, track).id))
+        count = min(len(ids), _TRACK_SHOTS)
+        return [ids[(2 * shot + 1) * len(ids) // (2 * count)] for shot in range(count)]
+
+    return _search_by_stored(context, gallery_name, shots, lookup.row_id(track), query)
+
+
+def _search_by_stored(
+    context: Context,
+    gallery_name: str,
+    shots: Callable[[sa.Connection, Gallery], list[int]],
+    own_track: int | None,
+    query: Query,
+) -> Answer:
+    """`shots` gives the ids of the probe's images, or raises if they are gone."""
+    limits.check_search(context.settings, 1, query.top_k)
+
+    def stored_vectors(matcher: Matcher) -> list[Probe]:
         with context.database.reading() as connection:
-            lookup.image(connection, lookup.gallery(connection, gallery_name), image_id)
-            return [
-                _Probe(descriptors.read(connection, matcher.reduction_id, [probe.id]), warnings)
-            ]
+            ids = shots(connection, lookup.gallery(connection, gallery_name))
+            vectors = descriptors.read(connection, matcher.reduction_id, ids)
+            contents = images.contents(connection, ids).values()
+        return [Probe(vectors, _common_warnings([*map(decode_accepted, contents)]))]
 
-    filters = replace(query.filters, excluded_image_id=probe.id)
-    return _search(context, gallery_name, stored_vector, replace(query, filters=filters))[0]
+    if not query.include_own_track:
+        query = replace(query, filters=replace(query.filters, excluded_track=own_track))
+    return _search(context, gallery_name, stored_vectors, query)[0]
 
 
 def _search(
     context: Context,
     gallery_name: str,
-    describe: Callable[[Matcher], list[_Probe]],
+    describe: Callable[[Matcher], list[Probe]],
     query: Query,
     likely: tuple[Key, Matcher] | None = None,
 ) -> list[Answer]:
@@ -135,7 +143,7 @@ def _search(
         with stage("describe"):
             probes = describe(matcher)
         try:
-            answers = [_answer(index, matcher, probe, selection, query) for probe in probes]
+            answers = [answer_probe(index, matcher, probe, selection, query) for probe in probes]
         except StaleIndexError:
             likely = None
         else:
@@ -172,82 +180,3 @@ def _common_warnings(shots: Sequence[Pixels]) -> list[Notice]:
     """The warnings that hold for at least half of a probe's shots."""
     counts = Counter(warning for shot in shots for warning in assess(shot))
     return [warning for warning, count in counts.items() if 2 * count >= len(shots)]
-
-
-def _answer(
-    index: GalleryIndex, matcher: Matcher, probe: _Probe, selection: Selection, query: Query
-) -> Answer:
-    """The best image of each of the first `top_k` groups, with its score and its verdict."""
-    start = perf_counter()
-    with index.search(matcher, matcher.index_query(probe.shots), selection) as (connection, hits):
-        start = note("shortlist", start)
-        vectors = index.vectors(connection, matcher, np.append(hits.ids, hits.searched.sample))
-        found = len(hits.ids)
-        shortlist, tail = vectors[: hits.shortlisted], vectors[hits.shortlisted : found]
-        start = note("read", start)
-        terms = hits.terms[:found]
-        ranking = matcher.rank(probe.shots, shortlist, tail if len(tail) else None, terms)
-        excess = _excess(matcher, probe.shots, hits, ranking, vectors[found:], hits.terms[found:])
-        start = note("rank", start)
-        shown = ranking.best_of_each(hits.groups, query.top_k)
-        image_ids = hits.ids[shown.order].tolist()
-        labels = images.result_labels(connection, image_ids)
-    verdict = decide(
-        matcher.calibration,
-        shown.scores,
-        query.false_match_rate,
-        people=hits.searched.people,
-        images=hits.searched.images,
-        excess=excess,
-        is_person=shows_person(probe.warnings),
-    )
-    explanations = {}
-    if query.explain and hits.shortlisted:
-        rows = shown.order[shown.order < hits.shortlisted]
-        explained = explain(matcher, probe.shots, shortlist, rows)
-        explanations = dict(zip(hits.ids[rows].tolist(), explained, strict=True))
-    scores = shown.scores.tolist()
-    results = [
-        Result(
-            rank=place + 1,
-            image_id=image_id,
-            score=scores[place],
-            probability=verdict.probabilities[place],
-            match=verdict.matches[place],
-            explanation=explanations.get(image_id),
-            **labels[image_id],
-        )
-        for place, image_id in enumerate(image_ids)
-    ]
-    note("results", start)
-    warnings = [*probe.warnings, *map(_unknown_camera, hits.unknown_cameras)]
-    return Answer(
-        model_id=index.model_id,
-        decision=verdict.decision,
-        threshold=verdict.threshold,
-        warnings=warnings,
-        results=results,
-    )
-
-
-def _excess(
-    matcher: Matcher, shots: Halves, hits: Hits, ranking: Ranking, sample: Halves, terms: Floats
-) -> float:
-    """`Calibration.excess`, from the shortlist alone, so that `top_k` cannot change it."""
-    if not (matcher.calibration and matcher.ranker.compensation):
-        return 0
-    falling = np.argsort(-ranking.scores[: hits.shortlisted])
-    by_score = Ranking(ranking.order[falling], ranking.scores[falling])
-    people = by_score.best_of_each(hits.persons, hits.shortlisted)
-    poorness = matcher.ranker.compensation.poorness(matcher.blocks(shots))
-    rivals = Rivals(
-        people.scores, hits.named[people.order], matcher.scores(shots, sample, terms), poorness
-    )
-    return matcher.calibration.excess(rivals, hits.searched.people, hits.searched.images)
-
-
-def _unknown_camera(camera: str) -> Notice:
-    return Notice(
-        code="unknown_camera",
-        message=f"The gallery has no image from the camera {camera!r}. Check its spelling.",
-    )

@@ -42,8 +42,9 @@ class Entry(NamedTuple):
     id: int
     identity_id: int | None = None
     camera: str | None = None
-    track_id: str | None = None
+    track: int | None = None
     captured_at: datetime | None = None
+    created_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,9 @@ class Filters:
     captured_before: datetime | None = None
     metadata: Mapping[str, Any] | None = None
     """Entries that an image's metadata must hold. The database resolves this one."""
+    created_after: datetime | None = None
     excluded_image_id: int | None = None
+    excluded_track: int | None = None
 
 
 @dataclass(frozen=True)
@@ -65,9 +68,9 @@ class Selection:
 
     top_k: int
     shortlist: int
-    """How many images the ranking sees."""
+    """How many tracks the ranking sees. An image without a track counts as one."""
     scored_whole: int
-    """Up to this many eligible images are all handed over, without a scan."""
+    """Up to this many eligible images, or else tracks, are all handed over."""
     depth: int
     """How many results the shortlist and tail hold together.
 
@@ -82,15 +85,29 @@ class Population:
     """Everyone who passed the filters. A person is an identity, else a track, else one image."""
 
     people: int
+    sightings: int
+    """The number of tracks, and of images that have none."""
     images: int
-    """The number of images, with each person's count capped at the 90th percentile."""
+    """The number of sightings, with each person's count capped at the 90th percentile."""
     sample: Ints
     """The id of the first image of each of a few people, evenly spread."""
 
 
 @dataclass(frozen=True)
+class TrackFrames:
+    """Two frames of each hit's track, as image ids, (hits,). An image without a track is both."""
+
+    shown: Ints
+    """The result's own image. With `group_by`, it is the track's frame most like the probe."""
+    shown_terms: Floats
+    typical: Ints
+    """The frame whose score is the track's. With `group_by`, these are the hits themselves."""
+    typical_terms: Floats
+
+
+@dataclass(frozen=True)
 class Hits:
-    """The shortlist, then a tail of further results. Each is in the order of ids.
+    """The shortlist, then a tail of further results. Each is in the order of the shown ids.
 
     Every array but `terms` is (images,).
     """
@@ -109,3 +126,5 @@ class Hits:
     """The own terms of the images and then of `searched.sample`, (images + sample, term count)."""
     unknown_cameras: Sequence[str]
     """Cameras that the filters name, and that the gallery has no image from."""
+    tracks: TrackFrames | None = None
+    """None if no track has several eligible images."""

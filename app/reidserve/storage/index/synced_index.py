@@ -19,7 +19,7 @@ _CACHED_FILTERS = 32
 
 _ENTRY = [images.c[field] for field in Entry._fields]
 _ADDED = (
-    sa.select(*_ENTRY, images.c.created_at)
+    sa.select(*_ENTRY)
     .where(images.c.gallery_id == sa.bindparam("gallery"), images.c.id > sa.bindparam("after"))
     .order_by(images.c.id)
     .limit(_BATCH)
@@ -73,7 +73,7 @@ class SyncedIndex(VectorIndex):
                 )
                 rows[missing] = project(projection, stored)
             rows["id"], rows["created"] = ids, created
-            self.add([Entry._make(image[:-1]) for image in batch], rows)
+            self.add(list(map(Entry._make, batch)), rows)
             reused += int(np.count_nonzero(~missing))
         self.revision = gallery.revision
         return reused

@@ -1,6 +1,6 @@
 """Tracks and crops against a sequence's labels, and IDF1 beside ByteTrack on the same detections.
 
-    python benchmarks/tracking.py VIDEO GT.txt [--sheet tracks.jpg]
+    python benchmarks/tracking.py VIDEO GT.txt [--sheet tracks.png]
 
 A sequence of images is first packed without loss:
 
@@ -28,10 +28,10 @@ from reidserve.arrays import Doubles, Floats
 from reidserve.cues.networks.weights import Sources
 from reidserve.imaging.geometry import resize
 from reidserve.video.crops import Track
-from reidserve.video.detection import Detector, overlaps
-from reidserve.video.footage import TrackBuilder
+from reidserve.video.detection import CONFIDENT, Detector, overlaps
+from reidserve.video.footage import TrackBuilder, large_enough
 from reidserve.video.frames import open_video
-from reidserve.video.sampling import SAMPLES_A_SECOND, Sample, samples
+from reidserve.video.sampling import Sample, sample_rate, samples
 
 Boxes = dict[int, Floats]
 """The detections in each sampled frame."""
@@ -60,7 +60,7 @@ class Truth:
 
 
 def follow(sampled: Iterable[Sample]) -> tuple[list[Track], Boxes, Ids]:
-    builder, tracks, boxes, ids = TrackBuilder(), [], {}, {}
+    builder, tracks, boxes, ids = TrackBuilder(CONFIDENT), [], {}, {}
     for sample in sampled:
         tracks += builder.ended(sample.position.seconds)
         boxes[sample.position.frame] = sample.people
@@ -106,14 +106,14 @@ def idf1(boxes: Boxes, ids: Ids, truth: Truth) -> float:
     return float(motmetrics.metrics.create().compute(accumulator, metrics=["idf1"]).idf1.iloc[0])
 
 
-def best_bytetrack(boxes: Boxes, truth: Truth) -> tuple[float, str]:
+def best_bytetrack(boxes: Boxes, truth: Truth, rate: float) -> tuple[float, str]:
     """Its best IDF1 over a grid of settings, chosen on this very sequence."""
     results = []
-    grid = itertools.product((0.9, 0.98), (0.01, 0.1), (30, 90), (0, 0.5, 1))
+    grid = itertools.product((0.9, 0.95, 0.99), (0.01, 0.1), (30, 90), (0, 0.5, 1))
     for confidence, overlap, buffer, widening in grid:
         tracker = ByteTrackTracker(
             lost_track_buffer=buffer,
-            frame_rate=SAMPLES_A_SECOND,
+            frame_rate=rate,
             track_activation_threshold=confidence,
             high_conf_det_threshold=confidence,
             minimum_consecutive_frames=1,
@@ -122,7 +122,7 @@ def best_bytetrack(boxes: Boxes, truth: Truth) -> tuple[float, str]:
         )
         ids: Ids = {}
         for frame, people in boxes.items():
-            tall = np.flatnonzero(people[:, 3] - people[:, 1] >= 32)  # As ours leaves them out.
+            tall = large_enough(people)
             found = tracker.update(
                 supervision.Detections(people[tall, :4], confidence=people[tall, 4], class_id=tall)
             )
@@ -161,7 +161,8 @@ def main() -> None:
     for name, figure in crop_figures(tracks, truth).items():
         print(f"{name}: {round(figure, 3)}")
     print(f"IDF1: {idf1(boxes, ids, truth):.3f}")
-    print("ByteTrack's IDF1: {:.3f} ({})".format(*best_bytetrack(boxes, truth)))
+    best, settings = best_bytetrack(boxes, truth, sample_rate(video.info))
+    print(f"ByteTrack's IDF1: {best:.3f} ({settings})")
     if arguments.sheet:
         write_sheet(tracks, arguments.sheet)
 

@@ -60,3 +60,6 @@ def find_drawn(frame, scale=None, least_confidence=0.9):
     _, _, parts, _ = cv2.connectedComponentsWithStats(lit)
     boxes = [(x, y, x + width, y + height, 1) for x, y, width, height, _ in parts[1:]]
     return np.array(boxes, np.float32).reshape(-1, 5)
+
+
+find_drawn.confident = 0.9

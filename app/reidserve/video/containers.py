@@ -31,6 +31,16 @@ def is_cut_off(file: BinaryIO) -> bool:
     return any(end > size for _, end in _parts(file))
 
 
+def usable_size(file: BinaryIO) -> int:
+    """The size without a cut-off index of an MP4 fragment, for which FFmpeg refuses the file."""
+    size, start = file.seek(0, io.SEEK_END), 0
+    for name, end in _parts(file):
+        if name == b"moof" and end > size:
+            return start
+        start = end
+    return size
+
+
 def lacks_index(file: BinaryIO) -> bool:
     """Whether this is an MP4 or MOV file without the table that says where its frames are."""
     size = file.seek(0, io.SEEK_END)

@@ -17,6 +17,8 @@ _LEAST_SHARE_OF_BEST = 0.5
 _LEAST_GAP_SECONDS = 0.25
 _EDGE_SHARE = 0.02
 """A box this near the frame's edge, as a share of its own height, may be cut by it."""
+_TRUNK_WIDTH = 0.3
+"""As a share of a person's height."""
 
 
 @dataclass(frozen=True)
@@ -50,15 +52,18 @@ def cut_out(frame: Pixels, box: Floats) -> Pixels:
 def hidden_shares(boxes: Floats) -> Floats:
     """For each of a frame's boxes, (boxes, 4 or more), roughly how much of it shows others.
 
-    Whoever's feet are lower in the frame stands in front. Somebody behind counts half.
+    Whoever's feet are lower in the frame stands in front. Somebody behind counts half, and so do
+    the sides of a wide box, which hold only arms and legs.
     """
-    starts = np.maximum(boxes[:, None, :2], boxes[:, :2])
-    ends = np.minimum(boxes[:, None, 2:4], boxes[:, 2:4])
-    shared = np.maximum(ends - starts, 0).prod(axis=2)
-    areas = shared.diagonal().copy()
+    boxes, sizes = boxes[:, :4], boxes[:, 2:4] - boxes[:, :2]
+    limbs = np.maximum(sizes[:, :1] - _TRUNK_WIDTH * sizes[:, 1:], 0) / 2
+    others = np.stack([boxes, boxes + limbs * (1, 0, -1, 0)])[:, None]
+    starts = np.maximum(boxes[:, None, :2], others[..., :2])
+    ends = np.minimum(boxes[:, None, 2:], others[..., 2:])
+    shared = np.maximum(ends - starts, 0).prod(axis=3).mean(axis=0)
     np.fill_diagonal(shared, 0)
     shared *= np.where(boxes[:, 3] >= boxes[:, 3:4], 1, 0.5)
-    return np.asarray(np.minimum(shared.sum(axis=1) / areas, 1), np.float32)
+    return np.asarray(np.minimum(shared.sum(axis=1) / sizes.prod(axis=1), 1), np.float32)
 
 
 class CropChooser:
@@ -70,15 +75,15 @@ class CropChooser:
         self._crops: list[Crop] = []
 
     def offer(
-        self, frame: Pixels, position: Position, box: Floats, visibility: float, moved: bool = True
+        self, frame: Pixels, position: Position, box: Floats, clarity: float, moved: bool = True
     ) -> None:
-        """Note a sighting in a frame with square pixels. `visibility` runs from 0 to 1."""
+        """Note a sighting in a frame with square pixels. `clarity` runs from 0 to 1."""
         self.last = position
         pixels = cut_out(frame, box)
         height, width, _ = pixels.shape
         if height < MIN_HEIGHT or width < MIN_WIDTH or (self._crops and not moved):
             return
-        quality = max(visibility, 0.05) ** 2 * _wholeness(box, *frame.shape[:2]) * _detail(pixels)
+        quality = max(clarity, 0.01) ** 1.5 * _wholeness(box, *frame.shape[:2]) * _detail(pixels)
         stored = box[:4] / (self._pixel_aspect, 1, self._pixel_aspect, 1)
         edges = _edges(stored, len(frame), round(frame.shape[1] / self._pixel_aspect))
         scale = min(1, _LONGEST_SIDE / max(height, width))
@@ -128,4 +133,4 @@ def _detail(crop: Pixels) -> float:
     grey = cv2.cvtColor(resize(crop), cv2.COLOR_RGB2GRAY)
     edges = cv2.meanStdDev(cv2.Laplacian(grey, cv2.CV_16S))[1].item()
     contrast = cv2.meanStdDev(grey)[1].item()
-    return math.sqrt((edges + 0.1) / (contrast + 1) * min(len(crop) / HEIGHT, 1))
+    return float(((edges + 0.1) / (contrast + 1)) ** 0.75 * min(len(crop) / HEIGHT, 1) ** 0.5)

@@ -8,6 +8,7 @@ from typing import BinaryIO
 
 import numpy as np
 
+from reidserve.arrays import Floats, Ints
 from reidserve.video import motion
 from reidserve.video.appearance import colours
 from reidserve.video.crops import CropChooser, Track, cut_out, hidden_shares
@@ -19,6 +20,9 @@ from reidserve.video.tracking import Target, Tracker
 
 _LEAST_HEIGHT = 32
 """In pixels. A smaller figure cannot be recognised, and is often no person."""
+
+_LEAST_PART_HEIGHT = 48
+"""The same for a box over half as wide as it is high, which shows only a part of somebody."""
 
 _LONGEST_BUSY_SAMPLES = 15 * 60 * SAMPLES_A_SECOND
 """After this many samples with movement and no place to resume from, all tracks are ended."""
@@ -53,15 +57,16 @@ def scan(
             yield from _given_tracks(video, people, start)
         else:
             with closing(samples(video, people, start, threads)) as sampled:
-                yield from _found_tracks(video, sampled, start)
+                builder = TrackBuilder(people.confident, video.info.pixel_aspect)
+                yield from _found_tracks(video, sampled, builder, start)
 
 
 class TrackBuilder:
     """Turns samples into tracks."""
 
-    def __init__(self, pixel_aspect: float = 1.0) -> None:
+    def __init__(self, confident: float, pixel_aspect: float = 1.0) -> None:
         self._pixel_aspect = pixel_aspect
-        self._tracker = Tracker()
+        self._tracker = Tracker(confident)
         self._choosers: dict[Target, CropChooser] = {}
         self._before: Sample | None = None
 
@@ -78,22 +83,16 @@ class TrackBuilder:
             for target in self._tracker.targets:
                 target.follow_camera(camera)
         self._before = sample
-        sizes = sample.people[:, 2:4] - sample.people[:, :2]
-        rows = np.flatnonzero((sizes >= (2, _LEAST_HEIGHT)).all(axis=1))
-        if not len(rows):
-            return {}
-        people = sample.people[rows]
-        hidden = hidden_shares(people)
-        looks = np.stack([colours(cut_out(sample.pixels, box)) for box in people])
+        rows = large_enough(sample.people)
+        people, moved = sample.people[rows], sample.moved[rows]
+        looks = colours([cut_out(sample.pixels, box) for box in people])
         keys = {}
-        for box, target in self._tracker.update(people, looks, hidden, seconds).items():
+        for box, (target, clarity) in self._tracker.update(people, looks, moved, seconds).items():
             if target not in self._choosers:
                 key = f"{sample.position.frame}-{box + 1}"
                 self._choosers[target] = CropChooser(key, sample.position, self._pixel_aspect)
-            visibility = float((1 - hidden[box]) * people[box, 4])
-            moved = bool(sample.moved[rows[box]])
             chooser = self._choosers[target]
-            chooser.offer(sample.pixels, sample.position, people[box], visibility, moved)
+            chooser.offer(sample.pixels, sample.position, people[box], clarity, moved[box])
             keys[int(rows[box])] = chooser.key
         return keys
 
@@ -101,13 +100,20 @@ class TrackBuilder:
         """Take out the tracks that are over by this time. Without one, all of them."""
         self._tracker.drop_lost(seconds)
         over = [target for target in self._choosers if target not in self._tracker.targets]
-        return _tracks([self._choosers.pop(target) for target in over])
+        choosers = {target: self._choosers.pop(target) for target in over}
+        return _tracks(each for target, each in choosers.items() if target.is_confirmed)
+
+
+def large_enough(people: Floats) -> Ints:
+    """The rows of the boxes, (people, 5), that are worth following."""
+    widths, heights = (people[:, 2:4] - people[:, :2]).T
+    least = np.where(heights >= 2 * widths, _LEAST_HEIGHT, _LEAST_PART_HEIGHT)
+    return np.flatnonzero((heights >= least) & (widths >= 2))
 
 
 def _found_tracks(
-    video: Video, sampled: Iterable[Sample], start: Position | None
+    video: Video, sampled: Iterable[Sample], builder: TrackBuilder, start: Position | None
 ) -> Iterator[Step]:
-    builder = TrackBuilder(video.info.pixel_aspect)
     resume, busy = start or video.position, 0
     for sample in sampled:
         tracks = builder.ended(sample.position.seconds)

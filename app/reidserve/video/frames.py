@@ -13,7 +13,7 @@ import numpy as np
 
 from reidserve.arrays import Pixels
 from reidserve.errors import ReidError
-from reidserve.video.containers import container_of, is_cut_off, lacks_index
+from reidserve.video.containers import container_of, is_cut_off, lacks_index, usable_size
 
 MAX_HOURS = 48
 MAX_PIXELS = 8192 * 4320
@@ -75,18 +75,20 @@ class _Reader(io.BufferedIOBase):
     """OpenCV reads only from this class of file, and a temporary file may be of another."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file = file
+        self._file, self._size = file, usable_size(file)
         self.error: OSError | None = None
         """What went wrong in reading, which OpenCV would take for the end of the file."""
 
     def read(self, size: int | None = -1) -> bytes:
         try:
-            return self._file.read(size or 0)
+            return self._file.read(max(0, min(size or 0, self._size - self._file.tell())))
         except OSError as error:
             self.error = error
             return b""
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        if whence == io.SEEK_END:
+            offset, whence = self._size + offset, io.SEEK_SET
         try:
             return self._file.seek(offset, whence)
         except (OSError, OverflowError, ValueError):  # A damaged file can point anywhere.
@@ -116,7 +118,7 @@ class Video:
             [cv2.CAP_PROP_N_THREADS, self._threads],
         )
         if not capture.isOpened():
-            raise BadVideoError(_why_unreadable(self._file))
+            raise self._reader.error or BadVideoError(_why_unreadable(self._file))
         width, height = map(int, self._get(cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT))
         if width * height > MAX_PIXELS:
             raise BadVideoError(

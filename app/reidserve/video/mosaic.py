@@ -11,8 +11,8 @@ import numpy as np
 from reidserve.arrays import Floats, Ints, Pixels
 from reidserve.video.detection import USUAL_PIXELS, usual_scale
 
-LEAST_CONFIDENCE = 0.5
-"""A box below `CONFIDENT` starts no track, but may continue one."""
+_WEAK_SHARE = 0.6
+"""Of the detector's `confident`. A box between the two starts no track, but may continue one."""
 
 _LARGEST_SHARE = 0.7
 """Of the frame's area. A mosaic any larger saves too little."""
@@ -24,13 +24,15 @@ _ENLARGED_PIXELS = USUAL_PIXELS / 6
 class Detect(Protocol):
     """A `detection.Detector`, or anything that is called as one is."""
 
+    confident: float
+
     def __call__(self, frame: Pixels, scale: float | None, least_confidence: float) -> Floats: ...
 
 
 def detect_in(detect: Detect, frame: Pixels, regions: Ints | None = None) -> Floats:
     """The people, (people, 5), in these regions, (regions, 4), or else in the whole frame."""
     if regions is None:
-        return detect(frame, None, LEAST_CONFIDENCE)
+        return detect(frame, None, _WEAK_SHARE * detect.confident)
     height, width, _ = frame.shape
     tiles = _packed(regions[:, 2:] - regions[:, :2], width)
     across, down = tiles[:, 2:].max(axis=0)
@@ -40,7 +42,7 @@ def detect_in(detect: Detect, frame: Pixels, regions: Ints | None = None) -> Flo
     for (left, top, right, bottom), region in zip(tiles, regions, strict=True):
         mosaic[top:bottom, left:right] = frame[region[1] : region[3], region[0] : region[2]]
     closer = min(1.0, math.sqrt(_ENLARGED_PIXELS / (across * down)))
-    found = detect(mosaic, max(usual_scale(height, width), closer), LEAST_CONFIDENCE)
+    found = detect(mosaic, max(usual_scale(height, width), closer), _WEAK_SHARE * detect.confident)
 
     centres = (found[:, None, :2] + found[:, None, 2:4]) / 2
     person, tile = np.nonzero(((tiles[:, :2] <= centres) & (centres < tiles[:, 2:])).all(axis=2))

@@ -16,10 +16,11 @@ from reidserve.arrays import Bools, Floats, Pixels
 from reidserve.host.priority import mark_as_bulk
 from reidserve.video import motion
 from reidserve.video.detection import distinct
-from reidserve.video.frames import Position, Video, with_square_pixels
+from reidserve.video.frames import Position, Video, VideoInfo, with_square_pixels
 from reidserve.video.mosaic import Detect, detect_in
 
 SAMPLES_A_SECOND = 3
+_SHORT_CLIP_SAMPLES, _MOST_SAMPLES_A_SECOND = 30, 10
 _WHOLE_FRAME_SECONDS, _STILL_WHOLE_FRAME_SECONDS = 15, 120
 
 _AHEAD = 4
@@ -74,7 +75,7 @@ def samples(
     people, last_whole = _NOBODY, -math.inf
     reference = np.zeros((0, 0, 3), np.uint8)
     with ThreadPoolExecutor(min(threads, _AHEAD), "detection", mark_as_bulk) as pool:
-        for position in _sampled(video.positions(start)):
+        for position in _sampled(video.positions(start), sample_rate(video.info)):
             pixels = with_square_pixels(video.pixels(), video.info.pixel_aspect)
             small = motion.thumbnail(pixels)
             if not reference.size:
@@ -112,10 +113,16 @@ def samples(
             yield sample
 
 
-def _sampled(positions: Iterator[Position]) -> Iterator[Position]:
+def sample_rate(info: VideoInfo) -> float:
+    """Samples a second. A short clip can afford more, and each of its people is seen briefly."""
+    wanted = _SHORT_CLIP_SAMPLES / (info.seconds or math.inf)
+    return min(max(wanted, SAMPLES_A_SECOND), _MOST_SAMPLES_A_SECOND)
+
+
+def _sampled(positions: Iterator[Position], rate: float) -> Iterator[Position]:
     """The first frame in each equal part of a second."""
     last = -1
     for position in positions:
-        if (part := math.floor(position.seconds * SAMPLES_A_SECOND + 1e-3)) > last:
+        if (part := math.floor(position.seconds * rate + 1e-3)) > last:
             last = part
             yield position

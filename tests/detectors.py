@@ -4,6 +4,8 @@ import numpy as np
 import onnx
 import onnx.parser
 
+from reidserve.datasets.synthetic import draw_person, png_bytes
+
 _FIGURE_FINDER = """
 <ir_version: 9, opset_import: ["" : 20]>
 finder (float[1, 3, {height}, {width}] image) => (float[1, boxes, 6] found)
@@ -66,3 +68,14 @@ def scene(crops, height=240, width=320):
         part = crop[y - top : max(height - top, 0), x - left : max(width - left, 0)]
         frame[y : y + part.shape[0], x : x + part.shape[1]] = np.maximum(part, 40)
     return frame
+
+
+def places_of(count):
+    """The boxes of the people in a `photo` of so many."""
+    return [(30 + 90 * place, 60, 78 + 90 * place, 188) for place in range(count)]
+
+
+def photo(*people):
+    """A PNG file of these people, side by side."""
+    placed = zip(places_of(len(people)), people, strict=True)
+    return png_bytes(scene({box[:2]: draw_person(person, 0) for box, person in placed}))

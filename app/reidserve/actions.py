@@ -8,6 +8,7 @@ Action = Literal[
     "search_stored",
     "search_track",
     "verify",
+    "detect",
     "import_video",
     "export_gallery",
     "export_model",

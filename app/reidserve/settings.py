@@ -47,6 +47,7 @@ class Settings(BaseSettings):
     max_image_bytes: PositiveInt = 20 * _MB
     max_image_pixels: PositiveInt = 50_000_000
     max_files: PositiveInt = 1000
+    max_frames: PositiveInt = 100
     max_request_bytes: PositiveInt = 256 * _MB
     max_archive_bytes: PositiveInt = 2048 * _MB
     max_archive_entries: PositiveInt = 200_000

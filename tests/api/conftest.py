@@ -9,6 +9,7 @@ from reidserve.api.server import background_server
 from reidserve.client import Client
 from reidserve.settings import Settings, find_api_key
 from tests.api.helpers import enrol
+from tests.detectors import figure_finder
 
 
 @pytest.fixture(scope="session")
@@ -19,9 +20,11 @@ def settings(tmp_path_factory, new_database_url):
         data_dir=tmp_path_factory.mktemp("served"),
         database_url=new_database_url(),
         worker_niceness=0,
+        detector=figure_finder(tmp_path_factory.mktemp("detector")),
         max_image_bytes=100_000,
         max_image_pixels=100_000,
         max_files=20,
+        max_frames=4,
         max_request_bytes=1_000_000,
         max_archive_entries=50,
         max_json_bytes=10_000,

@@ -90,7 +90,7 @@ def test_the_monitor_role_reads_the_metrics_alone(operations):
 def test_the_search_role_changes_nothing(operations):
     for (method, path), operation in operations.items():
         if operation["x-role"] == "search" and method != "GET":
-            assert path.endswith(("/search", "/search/batch", "/verify"))
+            assert path.endswith(("/search", "/search/batch", "/verify", "/detect"))
 
 
 def test_every_route_keeps_a_limited_key_from_what_is_not_its_own(

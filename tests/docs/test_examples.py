@@ -14,6 +14,7 @@ from PIL import Image
 from reidserve.client import Client
 from tests.api.helpers import enrol, figure
 from tests.cli.served import write_figures
+from tests.detectors import photo
 from tests.passers_by import write_video
 
 pytest_plugins = ["tests.cli.served"]
@@ -43,6 +44,7 @@ def _readers_folder(user, served, tmp_path):
     frame = Image.new("RGB", (640, 360), "grey")
     frame.paste(picture(0, 0).resize((64, 192)), (412, 96))
     frame.save("frame.jpg")
+    Path("photo.jpg").write_bytes(photo(0))
     write_video(Path("door.mp4"), (0, 1, 0))
     Path("reid-data").mkdir()
     shutil.copy(served[1] / "api-key", "reid-data")

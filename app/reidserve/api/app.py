@@ -15,6 +15,7 @@ from reidserve.api.request_pool import RequestPool
 from reidserve.api.routes import (
     audit,
     confirmations,
+    detection,
     evaluations,
     expiry,
     galleries,
@@ -95,6 +96,7 @@ def create_app(context: Context) -> FastAPI:
         tracks,  # Before identities, whose path for a name would also take a route's.
         identities,
         search,
+        detection,
         confirmations,
         models,
         import_export,

@@ -29,6 +29,7 @@ from reidserve.service.errors import (
     NotReadyError,
     TooLargeError,
 )
+from reidserve.service.ingest.photos import SeveralPeopleError
 from reidserve.service.runtime import timing
 from reidserve.service.runtime.faults import DatabaseUnavailableError, DiskFullError, explained
 
@@ -43,6 +44,7 @@ _KINDS: Mapping[type[ReidError], tuple[int, str]] = {
     ArchiveTooLargeError: (413, "too-large"),
     BadDatasetError: (422, "bad-archive"),
     BadImageError: (422, "bad-image"),
+    SeveralPeopleError: (422, "several-people"),
     BusyError: (429, "busy"),
     NotReadyError: (503, "not-ready"),
     WeightsUnavailableError: (503, "weights-unavailable"),
@@ -72,8 +74,9 @@ class Problem(BaseModel):
 
 
 def problem(
-    status: int, kind: str, detail: str, headers: Mapping[str, str] | None = None
+    status: int, kind: str, detail: str, headers: Mapping[str, str] | None = None, **members: Any
 ) -> JSONResponse:
+    """An error's response. `members` are further fields that this kind of problem has."""
     trace = timing.current.get()
     body = Problem(
         type=f"urn:reidserve:problem:{kind}",
@@ -82,7 +85,7 @@ def problem(
         detail=detail,
         request_id=trace.request_id if trace else None,
     )
-    return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
+    return JSONResponse(body.model_dump() | members, status, headers, MEDIA_TYPE)
 
 
 def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
@@ -118,6 +121,9 @@ async def _on_reid_error(_: Request, error: ReidError) -> JSONResponse:
 
 def _refusal(error: ReidError) -> JSONResponse:
     status, kind = next(entry for family, entry in _KINDS.items() if isinstance(error, family))
+    if isinstance(error, SeveralPeopleError):
+        people = [person.model_dump() for person in error.people]
+        return problem(status, kind, str(error), file_index=error.file_index, people=people)
     return problem(status, kind, str(error), _RETRY_AFTER if status in (429, 503) else None)
 
 

@@ -37,7 +37,7 @@ class GuardedRoute(APIRoute):
         """The pool in which this route's requests queue, if they carry files."""
         if "search" not in self.tags:
             return state.uploads
-        return state.batches if self.path.endswith("/batch") else state.searches
+        return state.batches if self.path.endswith(("/batch", "/detect")) else state.searches
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()

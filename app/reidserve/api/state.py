@@ -24,6 +24,8 @@ class State:
     """The thread of `/readyz`, so that a hanging database blocks no other."""
     thumbnails: RequestPool = field(default_factory=lambda: RequestPool(4, 1))
     """The threads that make thumbnails, so that huge images delay no other call."""
+    photos: RequestPool = field(default_factory=lambda: RequestPool(2, 1))
+    """The threads that find the person in a probe that is a whole photo."""
     stopping: threading.Event = field(default_factory=threading.Event)
 
 

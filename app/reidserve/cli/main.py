@@ -21,6 +21,7 @@ _LOCAL_COMMANDS = {
 _SERVER_COMMANDS = {
     "import": "import_export:import_images",
     "search": "search:search",
+    "detect": "detection:detect",
     "verify": "search:verify",
     "confirm": "search:confirm",
     "undo": "search:undo",

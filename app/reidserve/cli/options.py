@@ -46,6 +46,15 @@ Encoding = Annotated[
     str | None, Option(help="Of an archive's names and a CSV, if not UTF-8, such as cp850.")
 ]
 
+_SHEET_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
+
+
+def sheet_format(sheet: Path) -> str:
+    """Pillow's name for the format that `--sheet` asks for."""
+    if sheet.suffix.lower() not in _SHEET_FORMATS:
+        raise ReidError(f"The sheet {sheet} is a picture. End its name in .png or .jpg.")
+    return _SHEET_FORMATS[sheet.suffix.lower()]
+
 
 def connected(command: Callable[..., None]) -> Callable[..., None]:
     """Give a command a client as its first argument, and the options that find the server."""

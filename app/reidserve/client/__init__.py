@@ -1,7 +1,7 @@
 """A typed client for a running service. It loads none of the heavy libraries."""
 
 from reidserve.client.calls import Client
-from reidserve.client.connection import ServiceError
+from reidserve.client.connection import ServiceError, SeveralPeopleError
 from reidserve.client.discovery import connect
 from reidserve.client.importing import import_path
 from reidserve.client.results import Answer, Job
@@ -13,6 +13,7 @@ __all__ = [
     "Client",
     "Job",
     "ServiceError",
+    "SeveralPeopleError",
     "VideoFile",
     "connect",
     "import_path",

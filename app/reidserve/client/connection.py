@@ -8,6 +8,7 @@ from urllib.parse import quote
 import httpx
 
 from reidserve.errors import ReidError
+from reidserve.records.detection import Detection
 
 _FIRST_PAUSE_SECONDS = 0.5
 _KEEP_ALIVE_SECONDS = 30
@@ -18,6 +19,7 @@ _TEMPORARY_STATUSES = (408, 502, 503, 504)
 """Statuses worth a retry, which may reach another server, or this one after its restart."""
 _NEVER_BEGUN = ("stalled", "not-ready", "weights-unavailable")
 """Problem types with which the server refuses before doing any work, so a retry is safe."""
+_SEVERAL_PEOPLE = "several-people"
 _MAY_BE_DONE = "Check whether the call took effect."
 
 
@@ -30,6 +32,17 @@ class ServiceError(ReidError):
         """The HTTP status, if the server refused."""
         self.kind = kind
         """The end of the problem's `type`, such as `not-found`."""
+
+
+class SeveralPeopleError(ServiceError):
+    """A probe is a photo of several people. Send it again with the box of one of them."""
+
+    def __init__(self, problem: dict[str, Any]) -> None:
+        super().__init__(problem["detail"], problem["status"], _SEVERAL_PEOPLE)
+        self.file_index: int = problem["file_index"]
+        """Which of the probe's files it is, from 0."""
+        self.people = [Detection.of(person) for person in problem["people"]]
+        """From left to right."""
 
 
 def parse_url(url: str) -> httpx.URL:
@@ -160,4 +173,6 @@ def _refusal(response: httpx.Response) -> ServiceError:
         remedy = "No server behind it answered." if status >= 502 else "Check the address."
         return ServiceError(f"{response.url} answered {status}. {remedy}", status)
     problem = response.json()
-    return ServiceError(problem["detail"], status, problem["type"].rpartition(":")[2])
+    if (kind := problem["type"].rpartition(":")[2]) == _SEVERAL_PEOPLE:
+        return SeveralPeopleError(problem)
+    return ServiceError(problem["detail"], status, kind)

@@ -51,6 +51,7 @@ class UploadLabels(TypedDict, total=False):
 
 
 class SearchOptions(TypedDict, total=False):
+    detect: bool | None
     box_format: BoxFormat | None
     top_k: int | None
     camera: str | Sequence[str] | None
@@ -83,7 +84,7 @@ def form_fields(boxes: Iterable[Box | None] = (), **values: object) -> dict[str,
     edges = [None if box is None else json.dumps([float(edge) for edge in box]) for box in boxes]
     return {
         name: [_text(each) for each in _listed(value)]
-        for name, value in {**values, "box": edges}.items()
+        for name, value in {**values, "box": edges or None}.items()
         if value is not None
     }
 

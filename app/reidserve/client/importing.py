@@ -1,6 +1,7 @@
 """Importing a folder or an archive from this machine, batch by batch."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Any, Unpack
@@ -10,13 +11,17 @@ from pydantic import ValidationError
 from reidserve.client.calls import Client
 from reidserve.client.calls.base import FilePath
 from reidserve.client.connection import ServiceError
+from reidserve.client.results import FramePeople
 from reidserve.datasets.importing.batches import Loaded, Summary, Tally, list_import, load_batches
+from reidserve.datasets.importing.frames import cut_into_people
 from reidserve.datasets.importing.label_parsing import LABELS
 from reidserve.datasets.importing.options import ImportOptions, LabelSource, MoreOptions
 from reidserve.datasets.importing.sources import open_path
 from reidserve.errors import BadDatasetError
 from reidserve.progress import Progress, silent
 from reidserve.settings import read_settings
+
+_REFUSALS_OF_CONTENT = (413, 422)
 
 
 def import_path(
@@ -46,10 +51,27 @@ def import_path(
         # A sheet's key does not vouch for the content, so the server must see those files.
         given = {record.labels.upload_key for record in tally.listing.records if not dry_run}
         exists = _exists(client, gallery) if dry_run else bool(client.create_gallery(gallery))
+
+        def stored_ids(keys: list[str]) -> dict[str, str]:
+            return client.stored_ids(gallery, keys) if exists else {}
+
+        def count_stored(existing: list[Loaded]) -> None:
+            other = client.compare_labels(
+                gallery,
+                [each.record.labels for each in existing],
+                tally.listing.fields,
+                relabel=options.relabel and not dry_run,
+            )
+            for each in existing:
+                tally.store(each.record, True, other.get(each.key))
+
         progress("importing", 0)
-        for batch in load_batches(files, tally, max_image_bytes):
-            keys = [each.key for each in batch if exists and each.key not in given]
-            stored = client.stored_ids(gallery, keys)
+        batches = load_batches(files, tally, max_image_bytes)
+        if options.detect:
+            find = None if dry_run else partial(_detect, client)
+            batches = cut_into_people(batches, tally, stored_ids, count_stored, find)
+        for batch in batches:
+            stored = stored_ids([each.key for each in batch if each.key not in given])
             existing = [each for each in batch if each.key in stored]
             missing = [each for each in batch if each.key not in stored]
             if dry_run:
@@ -59,14 +81,7 @@ def import_path(
                 for _, some in groupby(missing, _frame):
                     existing += _upload(client, gallery, list(some), tally)
             if existing:
-                other = client.compare_labels(
-                    gallery,
-                    [each.record.labels for each in existing],
-                    tally.listing.fields,
-                    relabel=options.relabel and not dry_run,
-                )
-                for each in existing:
-                    tally.store(each.record, True, other.get(each.key))
+                count_stored(existing)
             progress("importing", tally.done)
     return tally.summary()
 
@@ -82,6 +97,18 @@ def _exists(client: Client, gallery: str) -> bool:
         if error.status != 404:
             raise
         return False
+
+
+def _detect(client: Client, frames: list[Loaded]) -> list[FramePeople]:
+    """The people in each frame. If a limit refuses the request, each frame is sent by itself."""
+    try:
+        return client.detect([(each.record.filename, each.content) for each in frames])
+    except ServiceError as error:
+        if error.status not in _REFUSALS_OF_CONTENT:
+            raise
+        if len(frames) == 1:
+            return [FramePeople(filename=frames[0].record.filename, people=[], error=str(error))]
+    return [found for frame in frames for found in _detect(client, [frame])]
 
 
 def _upload(client: Client, gallery: str, batch: Sequence[Loaded], tally: Tally) -> list[Loaded]:
@@ -100,7 +127,7 @@ def _upload(client: Client, gallery: str, batch: Sequence[Loaded], tally: Tally)
     try:
         receipts = client.upload(gallery, files, **fields)
     except ServiceError as error:
-        if error.status not in (413, 422):
+        if error.status not in _REFUSALS_OF_CONTENT:
             raise
         if half := len(batch) // 2:
             parts = batch[:half], batch[half:]

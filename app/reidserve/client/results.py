@@ -2,6 +2,7 @@
 # ruff: noqa: F403
 
 from reidserve.records.base import *
+from reidserve.records.detection import *
 from reidserve.records.evaluations import *
 from reidserve.records.galleries import *
 from reidserve.records.jobs import *

@@ -2,6 +2,7 @@
 
 import io
 import math
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -21,7 +22,7 @@ from reidserve.imaging.srgb import to_eight_bits, to_srgb
 MAX_PIXELS = 50_000_000
 MIN_HEIGHT, MIN_WIDTH = 16, 8
 
-_KEPT_SIDE = 512
+KEPT_SIDE = 512
 """No cue sees more detail than this, so a side of twice the length or more is shrunk."""
 
 _OVERVIEW_SIDE = 1024
@@ -51,7 +52,7 @@ def decode(data: bytes, max_pixels: int = MAX_PIXELS, *, partial: bool = False) 
     every cue stretches the crop to a shape of its own. With `partial`, a JPEG that lacks some of
     its data is filled up with grey rather than refused.
     """
-    with _decoded(data, max_pixels, _KEPT_SIDE, partial) as picture:
+    with _decoded(data, max_pixels, KEPT_SIDE, partial) as picture:
         width, height = picture.size
         if height < MIN_HEIGHT or width < MIN_WIDTH:
             raise BadImageError(
@@ -74,10 +75,10 @@ class Frame:
         return self._picture.size
 
     def overview(self) -> Pixels:
-        """All of it in sRGB, (height, width, 3). A side of 2,048 pixels or more is shrunk."""
+        """All of it in sRGB, (height, width, 3). A large frame is shrunk by a whole factor."""
         with decoding_slot(math.prod(self.size)):
             image = self._picture.rgb()
-            return np.asarray(_shrink(image, _OVERVIEW_SIDE))
+            return np.asarray(image.reduce(max(1, max(image.size) // _OVERVIEW_SIDE)))
 
     def crop(self, box: Box) -> bytes:
         """The part of the box that lies in the frame, as a PNG file that holds nothing else."""
@@ -106,6 +107,13 @@ def media_type(data: bytes, max_pixels: int = MAX_PIXELS) -> str:
     """An image file's media type. This reads and checks the header only, so it costs little."""
     with opened(data, max_pixels) as image:
         return Image.MIME[str(image.format)]
+
+
+def upright_size(data: bytes) -> tuple[int, int]:
+    """The width and height of a file that has passed the limits."""
+    with opened(data, sys.maxsize) as image:
+        sideways = _turn(image) in [_UPRIGHTING[orientation] for orientation in range(5, 9)]
+        return (image.height, image.width) if sideways else image.size
 
 
 @dataclass(frozen=True)
@@ -141,14 +149,17 @@ def _decoded(
         if least_side:
             image.draft(None, (least_side, least_side))  # JPEG can shrink as it decodes.
         planes = _whole_jpeg(image, data, partial) or _deep_colour(image, data) or _loaded(image)
-        turn = None
-        # Damaged EXIF raises nearly any type. A TIFF has been turned as it was decoded.
-        with suppress(Exception):
-            if image.format != "TIFF":
-                turn = _UPRIGHTING.get(image.getexif().get(ExifTags.Base.Orientation))
-        if turn is not None:
+        if (turn := _turn(image)) is not None:
             planes = [plane.transpose(turn) for plane in planes]
         yield _Picture(planes, image.info.get("icc_profile"))
+
+
+def _turn(image: Image.Image) -> Image.Transpose | None:
+    # Damaged EXIF raises nearly any type. A TIFF is turned as it is decoded.
+    with suppress(Exception):
+        if image.format != "TIFF":
+            return _UPRIGHTING.get(image.getexif().get(ExifTags.Base.Orientation))
+    return None
 
 
 def _whole_jpeg(image: Image.Image, data: bytes, partial: bool) -> list[Image.Image] | None:
@@ -201,8 +212,8 @@ def _loaded(image: Image.Image) -> list[Image.Image]:
     return [image]
 
 
-def _shrink(image: Image.Image, kept_side: int = _KEPT_SIDE) -> Image.Image:
-    factors = max(1, image.width // kept_side), max(1, image.height // kept_side)
+def _shrink(image: Image.Image) -> Image.Image:
+    factors = max(1, image.width // KEPT_SIDE), max(1, image.height // KEPT_SIDE)
     return image if factors == (1, 1) else image.reduce(factors)
 
 

@@ -38,7 +38,7 @@ MESSAGES = {
 }
 
 _LEAST_COARSE_DEVIATION, _LEAST_COARSE_SHARE = 1.5, 0.3
-_LANDSCAPE_ASPECT, _FRAME_ASPECT, _TALLEST_SQUARED_CROP = 1.2, 0.55, 256
+LANDSCAPE_ASPECT, FRAME_ASPECT, TALLEST_SQUARED_CROP = 1.2, 0.55, 256
 _LEAST_SCORE, _LEAST_SCORE_OF_FRAME = -3.5, -1.0
 _LEAST_HEIGHT, _LEAST_WIDTH = 48, 16
 _DARK_HIGHLIGHTS = 90
@@ -56,7 +56,7 @@ def assess(crop: Pixels) -> list[Notice]:
     height, width, _ = crop.shape
     pixels = resize(crop)
     grey = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), np.uint8)
-    if _featureless(grey) or not _shows_one_person(pixels, height, width):
+    if _featureless(grey) or not _passes_for_person(pixels, height, width):
         return [Notice(code="not_a_person", message=MESSAGES["not_a_person"])]
     tiny = height < _LEAST_HEIGHT or width < _LEAST_WIDTH
     exposure = _exposure_flaw(grey)
@@ -69,17 +69,21 @@ def assess(crop: Pixels) -> list[Notice]:
     return [Notice(code=code, message=MESSAGES[code]) for code in codes if code]
 
 
+def shows_one_person(crop: Pixels) -> bool:
+    return all(warning.code != "not_a_person" for warning in assess(crop))
+
+
 def _featureless(grey: Pixels) -> bool:
     """Whether averaging over blocks of 8×8 pixels leaves next to nothing: one colour, or static."""
     coarse, fine = (cv2.meanStdDev(each)[1].item() for each in (resize(grey, 16, 6), grey))
     return bool(coarse < max(_LEAST_COARSE_DEVIATION, _LEAST_COARSE_SHARE * fine))
 
 
-def _shows_one_person(pixels: Pixels, height: int, width: int) -> bool:
+def _passes_for_person(pixels: Pixels, height: int, width: int) -> bool:
     """`height` and `width` are those before resizing. A camera frame's shape raises the bar."""
-    if width > _LANDSCAPE_ASPECT * height:
+    if width > LANDSCAPE_ASPECT * height:
         return False
-    like_frame = width > (_FRAME_ASPECT if height > _TALLEST_SQUARED_CROP else 1) * height
+    like_frame = width > (FRAME_ASPECT if height > TALLEST_SQUARED_CROP else 1) * height
     return person_score(pixels) >= (_LEAST_SCORE_OF_FRAME if like_frame else _LEAST_SCORE)
 
 

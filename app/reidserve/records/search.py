@@ -78,6 +78,10 @@ class Decided(Reply):
     warnings: list[Notice] = Field(
         default_factory=list, description="About a poor probe, or a filter that finds nothing."
     )
+    detected_boxes: list[tuple[int, int, int, int] | None] = Field(
+        default_factory=list,
+        description="If a probe was a whole photo: for each file, the box that was cut out of it.",
+    )
 
 
 class Answer(Decided):
@@ -92,6 +96,10 @@ class Outcome(Reply):
     filename: str = Field(examples=["probe.jpg"])
     answer: Answer | None
     error: str | None = Field(examples=[None])
+    file_index: int | None = Field(default=None, description="With `detect`: its file, from 0.")
+    box: tuple[int, int, int, int] | None = Field(
+        default=None, description="With `detect`: where the person was found."
+    )
 
 
 class Outcomes(Reply):

@@ -15,6 +15,10 @@ class Receipt(Reply):
     error: str | None = None
     existing: bool = Field(default=False, description="True if its `upload_key` was there already.")
     warnings: list[Notice] = Field(default=[], description="If the crop is poor. It is stored.")
+    file_index: int | None = Field(default=None, description="With `detect`: its file, from 0.")
+    box: tuple[int, int, int, int] | None = Field(
+        default=None, description="With `detect`: where the person was found."
+    )
 
 
 class Receipts(Reply):

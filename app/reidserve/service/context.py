@@ -1,10 +1,13 @@
 """What one process holds in order to serve requests or run jobs."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 from reidserve.cues.extractor import Extractor
+from reidserve.host.cores import thread_count
+from reidserve.host.priority import mark_as_bulk
 from reidserve.matching.matcher import Matcher
 from reidserve.service.jobs.queue import JobQueue
 from reidserve.service.model_cache import ModelCache
@@ -21,6 +24,7 @@ class Context:
     database: Database
     extractor: Extractor
     detector: Detector
+    detection_threads: ThreadPoolExecutor
     matcher: Callable[[str], Matcher]
     """Gives the model of an id, from `model_cache`."""
     model_cache: ModelCache
@@ -44,6 +48,7 @@ def open_context(settings: Settings, wait_for_database: bool = False) -> Iterato
             database=database,
             extractor=extractor,
             detector=Detector(settings.sources, settings.detector_confidence),
+            detection_threads=ThreadPoolExecutor(thread_count(), "detection", mark_as_bulk),
             matcher=model_cache.get,
             model_cache=model_cache,
             indexes=Indexes(database, settings.data_dir / "indexes"),

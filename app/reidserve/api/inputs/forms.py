@@ -84,7 +84,26 @@ def _check_count(field: str, values: list[Any], count: int) -> None:
         )
 
 
-class _Probe(_Files):
+class Probes(_Files):
+    """Files that each stand for one person, and may be whole photos."""
+
+    detect: bool | None = Field(
+        None,
+        description="Whether to cut the person out of each file that has no box. By default, only "
+        "out of a file that looks like a whole photo.",
+    )
+
+
+class _Frames(_Files):
+    files: list[UploadFile] = Field(
+        min_length=1, description="Person crops, or frames with `box` or `detect`."
+    )
+    detect: bool = Field(
+        False, description="Take each person who is found in a file that has no box."
+    )
+
+
+class _Probe(Probes):
     image_id: str | None = Field(None, description="A stored image, in place of `files`.")
 
     @model_validator(mode="after")
@@ -97,10 +116,9 @@ class _Probe(_Files):
         return self
 
 
-class Upload(_Files):
+class Upload(_Frames):
     """Each label is given once for all files or once per crop, where it may be empty."""
 
-    files: list[UploadFile] = Field(min_length=1, description="Person crops, or frames with `box`.")
     identity: PerFile[PersonName] = Field([], description="Who is shown.", examples=[["Zoë"]])
     camera: PerFile[Label] = Field([], examples=[["door"]])
     track_id: PerFile[Label] = Field([], description="The camera's own number for a track.")
@@ -179,13 +197,11 @@ class Search(_SearchOptions, _Probe):
         return replace(query, include_own_track=True) if self.include_own_track else query
 
 
-class BatchSearch(_SearchOptions, _Files):
+class BatchSearch(_SearchOptions, _Frames):
     """Each file, or each box, is a probe by itself. The other fields hold for all."""
 
-    files: list[UploadFile] = Field(min_length=1, description="Person crops, or frames with `box`.")
 
-
-class Pair(_Files):
+class Pair(Probes):
     """Two images, and the model to compare them with."""
 
     gallery: Name | None = Field(None, description="Use this gallery's model.")

@@ -7,11 +7,13 @@ from fastapi import File
 from reidserve.api.inputs.forms import Confirming
 from reidserve.api.inputs.parameters import GalleryName, Paging
 from reidserve.api.permissions import SEARCH, WRITE
+from reidserve.api.probes import run_on_crops
 from reidserve.api.router import Router
 from reidserve.api.state import AppContext, AppState
 from reidserve.records.base import Page
 from reidserve.records.galleries import Confirmation
 from reidserve.service.galleries import feedback
+from reidserve.service.limits import IncomingFile
 
 router = Router("feedback", "/galleries/{gallery}/confirmations")
 
@@ -25,13 +27,13 @@ async def confirm_match(
     Stores the probe, and gives both images and their tracks one identity.
     """
 
-    def work() -> object:
+    def work(files: list[IncomingFile]) -> object:
         if form.image_id:
             return feedback.confirm_stored(state.context, gallery, form.image_id, form.claim())
-        [file] = form.incoming()
+        [file] = files
         return feedback.confirm_file(state.context, gallery, file, form.labels(), form.claim())
 
-    return Confirmation.of(await state.uploads.run(work))
+    return Confirmation.of(await run_on_crops(state, state.uploads, form, work))
 
 
 @router.endpoint("GET", "", SEARCH)

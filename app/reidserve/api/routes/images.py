@@ -15,6 +15,7 @@ from reidserve.records.galleries import Image, ImagePage
 from reidserve.records.uploads import Receipts, StoredKeys
 from reidserve.service.galleries import images
 from reidserve.service.ingest import uploads
+from reidserve.service.ingest.detection import upload_people
 from reidserve.service.privacy import erasure
 
 router = Router("images", "/galleries/{gallery}/images")
@@ -26,11 +27,11 @@ async def upload_images(
 ) -> Receipts:
     """Upload images.
 
-    Each file that gets an id is on disk and searchable. A bad file fails by itself.
+    Each file that gets an id is on disk and searchable. A bad file fails by itself. With
+    `detect`, there is a receipt for each person.
     """
-    receipts = await state.uploads.run(
-        lambda: uploads.upload(state.context, gallery, form.labelled())
-    )
+    upload = upload_people if form.detect else uploads.upload
+    receipts = await state.uploads.run(lambda: upload(state.context, gallery, form.labelled()))
     return Receipts.of({"items": receipts})
 
 

@@ -7,9 +7,12 @@ from fastapi import File
 from reidserve.api.inputs.forms import BatchSearch, Pair, Search
 from reidserve.api.inputs.parameters import GalleryName
 from reidserve.api.permissions import SEARCH, Caller
+from reidserve.api.probes import run_on_crops
 from reidserve.api.router import Router
 from reidserve.api.state import AppState
 from reidserve.records.search import Answer, Outcomes, Verification
+from reidserve.service.ingest.detection import search_people
+from reidserve.service.limits import IncomingFile
 from reidserve.service.privacy import audit
 from reidserve.service.search.search import search, search_batch, search_stored, search_track
 from reidserve.service.search.verification import verify
@@ -27,7 +30,7 @@ async def search_gallery(
     `top_k` never changes the first results. The probe is not stored.
     """
 
-    def work() -> Answer:
+    def work(files: list[IncomingFile]) -> Answer:
         if form.image_id:
             answer = search_stored(state.context, gallery, form.image_id, form.query())
             audit.note(state.context, "search_stored", gallery, image_id=form.image_id)
@@ -35,11 +38,11 @@ async def search_gallery(
             answer = search_track(state.context, gallery, form.track, form.query())
             audit.note(state.context, "search_track", gallery, track=form.track)
         else:
-            answer = search(state.context, gallery, form.incoming(), form.query())
+            answer = search(state.context, gallery, files, form.query())
             audit.note(state.context, "search", gallery)
         return answer
 
-    return await state.searches.run(work)
+    return await run_on_crops(state, state.searches, form, work)
 
 
 @router.endpoint("POST", "/galleries/{gallery}/search/batch", SEARCH, errors=_ERRORS)
@@ -52,7 +55,8 @@ async def search_gallery_in_batch(
     """
 
     def work() -> Outcomes:
-        outcomes = search_batch(state.context, gallery, form.incoming(), form.query())
+        rank = search_people if form.detect else search_batch
+        outcomes = rank(state.context, gallery, form.incoming(), form.query())
         audit.note(state.context, "search_batch", gallery, probe_count=len(outcomes))
         return Outcomes(items=outcomes)
 
@@ -68,12 +72,12 @@ async def verify_pair(
     Neither image is stored.
     """
 
-    def work() -> Verification:
+    def work(files: list[IncomingFile]) -> Verification:
         caller.check_galleries(form.gallery)
         caller.check_records(state.context, model_id=form.model_id)
-        files, rate = form.incoming(), form.false_match_rate
+        rate = form.false_match_rate
         verdict = verify(state.context, files, rate, form.gallery, form.model_id)
         audit.note(state.context, "verify", form.gallery, model_id=verdict.model_id)
         return verdict
 
-    return await state.searches.run(work)
+    return await run_on_crops(state, state.searches, form, work)

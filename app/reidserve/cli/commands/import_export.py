@@ -54,6 +54,9 @@ def import_images(
     box_format: Annotated[
         SheetBoxes | None, Option(help="How the sheet writes boxes. none ignores them.")
     ] = None,
+    detect: Annotated[
+        bool, Option("--detect", help="The images are whole frames. Store each person in them.")
+    ] = False,
     encoding: Encoding = None,
     sheet_encoding: Annotated[
         str | None, Option(help="The CSV's encoding, if it differs from the names'.")
@@ -93,11 +96,14 @@ def import_images(
             encoding=encoding,
             sheet_encoding=sheet_encoding,
             relabel=relabel,
+            detect=detect,
         )
     if as_json:
         print_json(summary)
     else:
         _print_summary(gallery, summary, dry_run)
+        if not detect and 2 * summary.warnings.get("not_a_person", 0) > summary.images:
+            say("If these are whole frames, import them with --detect to store each person.")
     if not summary.images:
         raise ReidError(f"No image of {path} could be stored. Each skipped file has its reason.")
 

@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from reidserve.cli.commands.detection import Detect, Person, box_of_person, offering_people
 from reidserve.cli.display.search_results import print_answer, print_decision, print_explanations
-from reidserve.cli.options import AsJson, GalleryName, Overwrite, Yes, ask, connected
+from reidserve.cli.options import AsJson, GalleryName, Overwrite, Yes, ask, connected, sheet_format
 from reidserve.cli.output import percent, print_json, print_result, say
 from reidserve.client import Client
 from reidserve.client.saving import new_file
@@ -29,14 +30,12 @@ FalseMatchRate = Annotated[
     Option(help="The share of strangers that may be called a match.", show_default="0.05"),
 ]
 
-_SHEET_FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG"}
-
 
 @connected
 def search(
     client: Client,
     gallery: GalleryName,
-    files: Annotated[list[Path] | None, Argument(help="One or more shots of one person.")] = None,
+    files: Annotated[list[Path] | None, Argument(help="Crops or photos of one person.")] = None,
     image_id: StoredProbe = None,
     track: Annotated[
         str | None, Option(help="A stored track as the probe, in place of a file.")
@@ -47,6 +46,8 @@ def search(
     probe_camera: Annotated[str | None, Option(help="The camera that took the probe.")] = None,
     box: Boxes = None,
     box_format: FormatOfBoxes = "xyxy",
+    person: Person = None,
+    detect: Detect = None,
     top_k: Annotated[int, Option("--top-k", "-k", min=1, help="The most results.")] = 10,
     camera: Annotated[
         list[str] | None, Option(help="Keep this camera. Repeat for several.")
@@ -82,29 +83,32 @@ def search(
     """Rank a gallery for a probe, and say whether the first result is a match."""
     if sum(map(bool, (files, image_id, track))) != 1:
         raise ReidError("Give the probe either as a file, with --image-id or with --track.")
-    if sheet and sheet.suffix.lower() not in _SHEET_FORMATS:
-        raise ReidError(f"The sheet {sheet} is a picture. End its name in .png or .jpg.")
+    picture_format = sheet_format(sheet) if sheet else None
     boxes = _parse_boxes(box)
-    answer = client.search(
-        gallery,
-        files,
-        image_id=image_id,
-        track=track,
-        include_own_track=include_own_track,
-        probe_camera=probe_camera,
-        boxes=boxes,
-        box_format=box_format,
-        top_k=top_k,
-        camera=camera,
-        exclude_camera=exclude_camera,
-        captured_from=captured_from,
-        captured_before=captured_before,
-        created_after=created_after,
-        metadata=_parse_metadata(metadata),
-        group_by=None if group_by == "image" else group_by,
-        false_match_rate=false_match_rate,
-        explain=explain,
-    )
+    if person:
+        boxes, box_format = [box_of_person(client, files or [], person, bool(box))], "xyxy"
+    with offering_people(files or [], as_json):
+        answer = client.search(
+            gallery,
+            files,
+            image_id=image_id,
+            track=track,
+            include_own_track=include_own_track,
+            probe_camera=probe_camera,
+            boxes=boxes,
+            box_format=box_format,
+            detect=detect,
+            top_k=top_k,
+            camera=camera,
+            exclude_camera=exclude_camera,
+            captured_from=captured_from,
+            captured_before=captured_before,
+            created_after=created_after,
+            metadata=_parse_metadata(metadata),
+            group_by=None if group_by == "image" else group_by,
+            false_match_rate=false_match_rate,
+            explain=explain,
+        )
     if sheet:
         from reidserve.cli.display.contact_sheet import contact_sheet, probe_thumbnails
 
@@ -113,10 +117,11 @@ def search(
         if image_id:
             probes = [client.thumbnail(gallery, image_id)]
         else:
-            probes = probe_thumbnails(files or [], [Box(each, box_format) for each in boxes])
+            detected = [Box(each) if each else None for each in answer.detected_boxes]
+            probes = probe_thumbnails(files or [], detected or [Box(b, box_format) for b in boxes])
         with new_file(sheet, overwrite) as file:
             picture = contact_sheet(client, gallery, probes, answer)
-            picture.save(file, _SHEET_FORMATS[sheet.suffix.lower()])
+            picture.save(file, picture_format)
     if as_json:
         print_json(answer)
     else:
@@ -130,6 +135,7 @@ def verify(
     files: Annotated[list[Path], Argument(help="Two crops, or one frame with two boxes.")],
     box: Boxes = None,
     box_format: FormatOfBoxes = "xyxy",
+    detect: Detect = None,
     gallery: Annotated[str | None, Option(help="Use this gallery's model.")] = None,
     model: Annotated[
         str | None, Option(help="Or this model.", show_default="the built-in one")
@@ -138,14 +144,16 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Say whether two images show one person."""
-    verdict = client.verify(
-        *files,
-        boxes=_parse_boxes(box),
-        box_format=box_format,
-        gallery=gallery,
-        model_id=model,
-        false_match_rate=false_match_rate,
-    )
+    with offering_people(files, as_json):
+        verdict = client.verify(
+            *files,
+            boxes=_parse_boxes(box),
+            box_format=box_format,
+            detect=detect,
+            gallery=gallery,
+            model_id=model,
+            false_match_rate=false_match_rate,
+        )
     if as_json:
         print_json(verdict)
         return
@@ -164,6 +172,8 @@ def confirm(
         str | None, Option(metavar="L,T,R,B", help="Where the probe is in a frame.")
     ] = None,
     box_format: FormatOfBoxes = "xyxy",
+    person: Person = None,
+    detect: Detect = None,
     identity: Annotated[
         str | None, Option(help="The name to give, if neither image has one.")
     ] = None,
@@ -183,24 +193,29 @@ def confirm(
     if bool(file) == bool(image_id):
         raise ReidError("Give the probe either as a file or with --image-id.")
     [edges] = _parse_boxes([box]) if box else [None]
+    files = [file] if file else []
+    if person:
+        edges, box_format = box_of_person(client, files, person, bool(box)), "xyxy"
     # A key made from the crop lets the command be repeated without storing the probe twice.
     key = hashlib.sha256(f"{edges}".encode() + file.read_bytes()).hexdigest() if file else None
-    done = client.confirm(
-        gallery,
-        result_id,
-        file,
-        image_id=image_id,
-        box=edges,
-        box_format=box_format,
-        move=move,
-        upload_key=key,
-        identity=identity,
-        camera=camera,
-        track_id=track_id,
-        captured_at=captured_at,
-        external_id=external_id,
-        metadata=_parse_metadata(metadata),
-    )
+    with offering_people(files, as_json):
+        done = client.confirm(
+            gallery,
+            result_id,
+            file,
+            image_id=image_id,
+            box=edges,
+            box_format=box_format,
+            detect=detect,
+            move=move,
+            upload_key=key,
+            identity=identity,
+            camera=camera,
+            track_id=track_id,
+            captured_at=captured_at,
+            external_id=external_id,
+            metadata=_parse_metadata(metadata),
+        )
     text = f"Confirmation {done.id}: images {done.probe_id} and {done.result_id} are"
     print_result(done, as_json, f"{text} {done.identity}.")
 

@@ -1,9 +1,10 @@
-"""A probe and its results as one picture."""
+"""A probe and its results, or the people in frames, as one picture."""
 
 import io
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle, islice
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
@@ -11,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from reidserve.cli.display.search_results import decision_of
 from reidserve.cli.output import percent, plain
 from reidserve.client import Answer, Client
+from reidserve.client.results import FramePeople
 from reidserve.imaging.boxes import Box
 from reidserve.imaging.decode import Frame, thumbnail
 
@@ -28,15 +30,21 @@ class _Tile:
     colour: str
 
 
-def probe_thumbnails(files: Sequence[Path], boxes: Sequence[Box]) -> list[bytes]:
+def probe_thumbnails(files: Sequence[Path], boxes: Sequence[Box | None]) -> list[bytes]:
     """The shots as the server cut them: one box serves every file, and one file every box."""
     contents = [file.read_bytes() for file in files]
-    if not boxes:
-        return [thumbnail(content) for content in contents]
-    return [
-        thumbnail(Frame(contents[place % len(files)]).crop(boxes[place % len(boxes)]))
-        for place in range(max(len(files), len(boxes)))
-    ]
+    shots = islice(zip(cycle(contents), cycle(boxes or [None])), max(len(files), len(boxes)))
+    return [thumbnail(Frame(content).crop(box) if box else content) for content, box in shots]
+
+
+def people_sheet(files: Sequence[Path], frames: Sequence[FramePeople]) -> Image.Image:
+    """Each person who was found, with their number in their frame."""
+    tiles = []
+    for file, frame in zip(files, frames, strict=True):
+        boxes = [Box(person.box) for person in frame.people]
+        for number, picture in enumerate(probe_thumbnails([file], boxes) if boxes else [], 1):
+            tiles.append(_Tile(picture, [f"person {number}", file.name], _OTHER))
+    return _draw("People, from left to right", tiles)
 
 
 def contact_sheet(

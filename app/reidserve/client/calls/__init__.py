@@ -3,6 +3,7 @@
 from typing import Self
 
 from reidserve.client.calls.archives import ArchiveCalls
+from reidserve.client.calls.detection import DetectionCalls
 from reidserve.client.calls.galleries import GalleryCalls
 from reidserve.client.calls.images import ImageCalls
 from reidserve.client.calls.jobs import JobCalls
@@ -16,6 +17,7 @@ from reidserve.client.calls.videos import VideoCalls
 
 class Client(
     ArchiveCalls,
+    DetectionCalls,
     ImageCalls,
     JobCalls,
     ModelCalls,

@@ -26,15 +26,20 @@ class ImageCalls(Calls):
         pictures: Pictures,
         *,
         boxes: Sequence[Box | None] = (),
+        detect: bool = False,
         upload_key: str | Sequence[str | None] | None = None,
         **labels: Unpack[UploadLabels],
     ) -> list[results.Receipt]:
-        """Add images in one request. A crop without a key gets a random one, for the retries."""
+        """Add images in one request. A file without a key gets a random one, for the retries.
+
+        With `detect`, the pictures are whole frames, and there is a receipt for each person.
+        """
         files = file_parts(pictures)
         if upload_key is None:
             upload_key = [None] * max(len(files), len(boxes))
         given = [upload_key] if isinstance(upload_key, str) else upload_key
         data = form_fields(boxes, upload_key=[key or uuid4().hex for key in given], **labels)
+        data |= form_fields(detect=detect or None)
         path = gallery_route(gallery, "images")
         return self._call(results.Receipts, "POST", path, files=files, data=data).items
 

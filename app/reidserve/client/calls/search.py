@@ -60,13 +60,14 @@ class SearchCalls(Calls):
         *pictures: Picture,
         boxes: Sequence[Box | None] = (),
         box_format: BoxFormat | None = None,
+        detect: bool | None = None,
         gallery: str | None = None,
         model_id: str | None = None,
         false_match_rate: float | None = None,
     ) -> results.Verification:
         """Say whether two pictures, or two boxes of one frame, show one person."""
         data = form_fields(gallery=gallery, model_id=model_id, false_match_rate=false_match_rate)
-        data |= form_fields(boxes, box_format=box_format)
+        data |= form_fields(boxes, box_format=box_format, detect=detect)
         files = file_parts(pictures)
         return self._call(results.Verification, "POST", route("verify"), files=files, data=data)
 
@@ -79,6 +80,7 @@ class SearchCalls(Calls):
         image_id: str | None = None,
         box: Box | None = None,
         box_format: BoxFormat | None = None,
+        detect: bool | None = None,
         move: bool = False,
         upload_key: str | None = None,
         **labels: Unpack[Labels],
@@ -87,7 +89,8 @@ class SearchCalls(Calls):
         if files := file_parts(probe):
             upload_key = upload_key or uuid4().hex
         data = form_fields(result_id=result_id, image_id=image_id, move=move, upload_key=upload_key)
-        data |= form_fields([] if box is None else [box], box_format=box_format, **labels)
+        data |= form_fields([] if box is None else [box], box_format=box_format, detect=detect)
+        data |= form_fields(**labels)
         path = gallery_route(gallery, "confirmations")
         return self._call(results.Confirmation, "POST", path, files=files, data=data)
 

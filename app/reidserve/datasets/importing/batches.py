@@ -11,9 +11,14 @@ from reidserve.datasets.importing.sheet_files import find_sheet, folded, list_sh
 from reidserve.datasets.importing.sources import Files
 from reidserve.datasets.records import ImageLabels, Listing, Record, Skipped
 from reidserve.errors import BadDatasetError
+from reidserve.imaging.boxes import Box
 from reidserve.records.uploads import Receipt
 
 _NAMES_SHOWN = 8
+_FOLDERS_OF_FRAMES = (
+    "The folders' names were not read, since a folder of frames is seldom one person's. If they "
+    "are cameras, give a pattern such as '{camera}/*'. If they are people, give labels=paths."
+)
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,8 @@ class Tally:
 
     listing: Listing
     relabel: bool = False
+    added: int = 0
+    """How many more images there are than listed records, since frames show several people."""
     _stored: list[ImageLabels] = field(default_factory=list)
     _already_stored: int = 0
     _differing: int = 0
@@ -69,7 +76,7 @@ class Tally:
 
     @property
     def done(self) -> float:
-        return (len(self._stored) + len(self._skipped)) / len(self.listing.records)
+        return (len(self._stored) + len(self._skipped)) / (len(self.listing.records) + self.added)
 
     def store(self, record: Record, existing: bool, other: ImageLabels | None = None) -> None:
         """Count a stored image. `other` is an existing image's labels, if they differ."""
@@ -129,9 +136,18 @@ def list_import(
             raise BadDatasetError(f"{sheet!r} cannot be used. {error}") from None
     elif faults and not files:
         raise BadDatasetError(f"Nothing can be read. The first entry is {faults[0]}.")
+    elif options.detect and options.labels == "auto" and not options.pattern:
+        listing = list_images(files, options.model_copy(update={"labels": "none"}))
+        if any("/" in record.path for record in listing.records):
+            listing = replace(listing, notes=(*listing.notes, _FOLDERS_OF_FRAMES))
     else:
         listing = list_images(files, options)
     return replace(listing, skipped=[*faults, *listing.skipped])
+
+
+def content_key(filename: str, content: bytes, box: Box | None = None) -> str:
+    name = folded(filename) + (f"/{box.numbers}" if box else "")
+    return hashlib.sha256(name.encode() + b"/" + content).hexdigest()
 
 
 def load_batches(
@@ -156,8 +172,7 @@ def load_batches(
         except BadDatasetError as error:
             tally.skip(record, str(error))
             continue
-        name = folded(record.filename) + (f"/{record.box.numbers}" if record.box else "")
-        key = record.labels.upload_key or hashlib.sha256(name.encode() + b"/" + content).hexdigest()
+        key = record.labels.upload_key or content_key(record.filename, content, record.box)
         if (first := first_with.setdefault(key, record)) is not record:
             tally.skip(record, f"a copy of {first.path}")
             continue

@@ -46,6 +46,9 @@ class ImportOptions(BaseModel):
     relabel: bool = Field(
         default=False, description="Give images that are stored already the labels of this import."
     )
+    detect: bool = Field(
+        default=False, description="The files are whole frames. Store each person found in them."
+    )
 
 
 DEFAULT_OPTIONS = ImportOptions()
@@ -59,3 +62,4 @@ class MoreOptions(TypedDict, total=False):
     encoding: str | None
     sheet_encoding: str | None
     relabel: bool
+    detect: bool

@@ -9,6 +9,7 @@ even an image that has been deleted since.
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from io import BytesIO
 from itertools import groupby
 from typing import IO, Any
@@ -17,15 +18,18 @@ import numpy as np
 import sqlalchemy as sa
 
 from reidserve.datasets.importing.batches import Loaded, Summary, Tally, list_import, load_batches
+from reidserve.datasets.importing.frames import cut_into_people
 from reidserve.datasets.importing.options import DEFAULT_OPTIONS, ImportOptions
 from reidserve.datasets.records import Record
 from reidserve.errors import BadImageError
 from reidserve.progress import Progress
+from reidserve.records.detection import FramePeople
 from reidserve.service import limits, lookup
 from reidserve.service.context import Context
 from reidserve.service.errors import ConflictError, NotFoundError, TooLargeError
 from reidserve.service.galleries import galleries
 from reidserve.service.ingest import relabelling, uploads
+from reidserve.service.ingest.detection import find_people
 from reidserve.service.ingest.intake import Intake, decode_accepted
 from reidserve.service.jobs import jobs
 from reidserve.service.jobs.spreading import spread
@@ -76,7 +80,10 @@ def dry_run(
     settings, gallery = context.settings, galleries.get(context, gallery_name)
     with limits.open_bounded_archive(settings, archive, options.encoding) as files:
         tally = Tally(list_import(files, options), options.relabel)
-        for batch in load_batches(files, tally, settings.max_image_bytes):
+        batches = load_batches(files, tally, settings.max_image_bytes)
+        if options.detect:
+            batches = _cut_into_people(context, gallery_name, batches, tally)
+        for batch in batches:
             given = [each.record.labels for each in batch]
             with context.database.reading() as connection:
                 stored = images.by_keys(connection, gallery.id, [each.key for each in batch])
@@ -91,7 +98,7 @@ def import_archive(context: Context, job: Job[ImportArguments], progress: Progre
     settings, options = context.settings, job.arguments
     with tempfile.TemporaryFile(dir=settings.data_dir) as archive:
         with context.database.reading() as connection:
-            _gallery(connection, job)
+            gallery = _gallery(connection, job)
             imports.copy_archive(connection, job.id, archive)
         with limits.open_bounded_archive(settings, archive, options.encoding) as files:
             tally = Tally(list_import(files, options), options.relabel)
@@ -100,6 +107,8 @@ def import_archive(context: Context, job: Job[ImportArguments], progress: Progre
                 progress("importing", tally.done)
 
             loaded = load_batches(files, tally, settings.max_image_bytes)
+            if options.detect:
+                loaded = _cut_into_people(context, gallery.name, loaded, tally, job)
             parts = _batches(context, job, loaded, tally, report)
             for batch, vectors in spread(context, job, parts, report):
                 _store(context, job, batch, vectors, tally)
@@ -137,6 +146,29 @@ def _gallery(connection: sa.Connection, job: Job[ImportArguments]) -> Gallery:
     raise jobs.JobEndedError  # Deleting a gallery ends its imports.
 
 
+def _cut_into_people(
+    context: Context,
+    gallery_name: str,
+    batches: Iterable[list[Loaded]],
+    tally: Tally,
+    job: Job[ImportArguments] | None = None,
+) -> Iterator[list[Loaded]]:
+    """The batches with each frame replaced by its people. A dry run has no `job`."""
+
+    def count_stored(people: list[Loaded]) -> None:
+        relabel = tally.relabel and job is not None and people[0].place >= job.resume_at
+        given, fields = [each.record.labels for each in people], tally.listing.fields
+        other = relabelling.compare(context, gallery_name, given, fields, relabel)
+        for each in people:
+            tally.store(each.record, True, other.get(each.key))
+
+    def find(frames: list[Loaded]) -> list[FramePeople]:
+        return find_people(context, [(each.record.filename, each.content) for each in frames])
+
+    stored_keys = partial(uploads.stored_ids, context, gallery_name)
+    return cut_into_people(batches, tally, stored_keys, count_stored, find if job else None)
+
+
 def _batches(
     context: Context,
     job: Job[ImportArguments],
@@ -146,6 +178,8 @@ def _batches(
 ) -> Iterator[tuple[_Batch, int, DescribeFiles | None]]:
     """The batches that are still to be stored. What an earlier attempt stored is only counted."""
     for some in loaded:
+        if not some:  # Its frames showed nobody new.
+            report()
         for was_stored, group in groupby(some, lambda each: each.place < job.resume_at):
             run = list(group)
             records, new = _accepted(context, run, tally)

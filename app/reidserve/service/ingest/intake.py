@@ -5,13 +5,25 @@ from dataclasses import dataclass
 
 from reidserve.arrays import Pixels
 from reidserve.imaging.boxes import Edges
-from reidserve.imaging.decode import Frame, decode
+from reidserve.imaging.decode import KEPT_SIDE, Frame, decode, upright_size
+from reidserve.imaging.quality import FRAME_ASPECT, TALLEST_SQUARED_CROP, shows_one_person
 from reidserve.service import limits
 from reidserve.service.limits import IncomingFile
 from reidserve.settings import Settings
 
 _KEPT_BYTES = 32 * 2**20
 """How many bytes of decoded pixels a request keeps. They can be 100 times the size of the files."""
+
+_LARGE_SIDE = 960
+"""From this length, a picture of a frame's shape may be a photo even if it passes for a person."""
+
+
+class MaybePhoto(IncomingFile):
+    """A probe that is to be cropped first, should it turn out to be a whole photo."""
+
+
+class WholePhotoError(Exception):
+    """A `MaybePhoto` is one."""
 
 
 def decode_accepted(content: bytes) -> Pixels:
@@ -34,6 +46,19 @@ class Crop:
         return decode_accepted(self.content) if self.kept is None else self.kept
 
 
+def is_photo(crop: Crop) -> bool:
+    """Whether a file looks like a whole picture. A usual crop is told by its shape alone."""
+    pixels = crop.pixels()
+    height, width, _ = pixels.shape
+    if max(height, width) <= TALLEST_SQUARED_CROP:
+        return False
+    if width >= KEPT_SIDE or width > FRAME_ASPECT * height:
+        width, height = upright_size(crop.content)  # Decoding may have shrunk either side.
+    if width <= FRAME_ASPECT * height:
+        return False
+    return max(height, width) >= _LARGE_SIDE or not shows_one_person(pixels)
+
+
 class Intake:
     """Reads the files of one request. A frame that has several boxes is decoded once."""
 
@@ -43,7 +68,10 @@ class Intake:
         self._cut_bytes = self._decoded_bytes = 0
 
     def read(self, file: IncomingFile) -> Crop:
-        return self.decoded(*self.checked(file))
+        crop = self.decoded(*self.checked(file))
+        if isinstance(file, MaybePhoto) and not file.box and is_photo(crop):
+            raise WholePhotoError
+        return crop
 
     def checked(self, file: IncomingFile) -> tuple[bytes, str, Edges | None]:
         """The crop's file, its media type and its box, once they have passed every limit."""

@@ -13,7 +13,7 @@ from reidserve.datasets.synthetic import draw_person, png_bytes
 from reidserve.errors import WeightsUnavailableError
 from reidserve.video.detection import Detector
 from tests.api.helpers import assert_problem, enrol, figure, post
-from tests.detectors import photo, places_of
+from tests.detectors import photo, places_of, scene
 
 NOBODY, ONE, THREE = photo(), photo(1), photo(2, 0, 1)
 
@@ -131,6 +131,13 @@ def test_crops_need_no_detector_and_photos_say_that_they_do(client, known, no_de
         assert client.search(known, crop).warnings == []
     codes = [each.code for each in client.search(known, ONE).warnings]
     assert codes == ["no_detector", "not_a_person"]
+
+
+def test_an_upright_photo_is_cut_to_the_person_who_fills_its_height(client, known):
+    subject = np.asarray(Image.fromarray(draw_person(3, 0)).resize((96, 256)))
+    frame = scene({(40, 20): subject, (220, 60): draw_person(0, 0)}, 300, 300)
+    answer = client.search(known, frame, detect=True)
+    np.testing.assert_allclose(answer.detected_boxes, [(40, 20, 136, 276)], atol=2)
 
 
 def test_a_crops_search_does_not_wait_for_photos(client, known, settings, monkeypatch):

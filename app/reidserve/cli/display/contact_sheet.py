@@ -18,7 +18,7 @@ from reidserve.imaging.decode import Frame, thumbnail
 
 _PICTURE = (112, 224)
 _GAP, _LINE, _BORDER = 12, 17, 3
-_CELL = (_PICTURE[0] + _GAP, _PICTURE[1] + 4 * _LINE + 2 * _GAP)
+_CELL = (_PICTURE[0] + _GAP, _PICTURE[1] + 5 * _LINE + 2 * _GAP)
 _FEWEST_COLUMNS, _MOST_COLUMNS = 7, 11
 _INK, _PROBE, _MATCH, _OTHER = "#1c2430", "#2563eb", "#16a34a", "#cbd2dc"
 
@@ -56,9 +56,10 @@ def contact_sheet(
         figures = filter(None, (f"{result.score:.2f}", percent(result.probability)))
         caption = [
             f"#{result.rank}{' match' if result.match else ''}",
-            result.identity or "unlabelled",
+            result.identity or (f"track {result.track}" if result.track else "unlabelled"),
             f"image {result.image_id}",
             "   ".join(figures),
+            f"{result.captured_at:%m-%d %H:%M:%S}Z" if result.captured_at else "",
         ]
         picture = client.thumbnail(gallery, result.image_id)
         tiles.append(_Tile(picture, caption, _MATCH if result.match else _OTHER))

@@ -52,11 +52,10 @@ def is_photo(crop: Crop) -> bool:
     height, width, _ = pixels.shape
     if max(height, width) <= TALLEST_SQUARED_CROP:
         return False
-    if width >= KEPT_SIDE or width > FRAME_ASPECT * height:
+    if max(height, width) >= KEPT_SIDE:
         width, height = upright_size(crop.content)  # Decoding may have shrunk either side.
-    if width <= FRAME_ASPECT * height:
-        return False
-    return max(height, width) >= _LARGE_SIDE or not shows_one_person(pixels)
+    is_large, is_wide = max(height, width) >= _LARGE_SIDE, width > FRAME_ASPECT * height
+    return (is_large and is_wide) or ((is_large or is_wide) and not shows_one_person(pixels))
 
 
 class Intake:

@@ -22,6 +22,9 @@ Reply = TypeVar("Reply", bound=Decided)
 _SUBJECT_HEIGHT = 0.7
 """The share of an upright picture's height that a person fills whom it is a picture of."""
 
+_CROP_WIDTH = 0.6
+"""A subject who also fills this share of the width has been cut out already."""
+
 
 class SeveralPeopleError(InvalidRequestError):
     """A probe shows several people, and nothing says which one is meant."""
@@ -86,8 +89,9 @@ def _subject(
     people, (width, height) = people_in(context, frame), frame.size
     if width <= LANDSCAPE_ASPECT * height:
         tall = [each for each in people if each.box[3] - each.box[1] >= _SUBJECT_HEIGHT * height]
-        if tall and not always and shows_one_person(crop.pixels()):
-            return None  # It is a large crop.
+        is_cut_out = any(each.box[2] - each.box[0] >= _CROP_WIDTH * width for each in tall)
+        if is_cut_out and not always and shows_one_person(crop.pixels()):
+            return None
         people = tall if len(tall) == 1 else people
     if len(people) > 1:
         raise SeveralPeopleError(file.name, place, people)

@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
-from reidserve.service.galleries import galleries, identities, images
+from reidserve.service.galleries import galleries, identities, images, tracks
 from reidserve.service.privacy import audit, retention
 from reidserve.service.runtime import housekeeping
 from reidserve.storage import tables
@@ -38,6 +38,18 @@ def test_the_time_of_storing_counts_whatever_the_camera_said(context, gallery, a
     retention.set_period(context, gallery.name, None)
     age(context, tables.images, new, 9999)
     assert not retention.expire_batch(context)
+
+
+def test_a_track_shrinks_with_its_images_and_goes_with_the_last(context, gallery, add):
+    start = tables.now()
+    end = start + timedelta(seconds=5)
+    first, last = (add(gallery, [0], track_id="1", captured_at=time) for time in (start, end))
+    retention.set_period(context, gallery.name, 30)
+    for ids, left in ((first, [(1, end)]), (last, [])):
+        age(context, tables.images, ids, 31)
+        assert retention.expire_batch(context)
+        found = tracks.page(context, gallery.name, PageRequest()).items
+        assert [(track.image_count, track.first_seen) for track in found] == left
 
 
 def test_replicas_erase_and_record_each_image_once(context, gallery, add, monkeypatch):

@@ -130,17 +130,16 @@ def _by_whole_tracks(
     """The same order, with each image's score replaced by its track's."""
     if not (tracks := hits.tracks):
         return ranking
-    scores = np.empty(len(hits.ids))
-    scores[ranking.order] = ranking.scores
-    # The tail is scored apart, so that its length cannot change how the shortlist's scores round.
-    for part in np.split(np.arange(len(scores)), [hits.shortlisted]):
-        own = dict(zip(hits.ids[part].tolist(), scores[part].tolist(), strict=True))
-        typical = tracks.typical[part]
-        if len(others := part[~np.isin(typical, hits.ids[part])]):
-            further = score(tracks.typical[others], tracks.typical_terms[others])
-            own.update(zip(tracks.typical[others].tolist(), further.tolist(), strict=True))
-        scores[part] = [own[image_id] for image_id in typical.tolist()]
-    return Ranking(ranking.order, scores[ranking.order])
+    typical, terms = tracks.typical[ranking.order], tracks.typical_terms[ranking.order]
+    ids, known = hits.ids[ranking.order], dict[int, float]()
+    # The tail comes second, so that its length cannot change how the shortlist's scores round.
+    for part in (slice(hits.shortlisted), slice(hits.shortlisted, None)):
+        known = dict(zip(ids[part].tolist(), ranking.scores[part].tolist(), strict=True)) | known
+        if (missing := ~np.isin(typical[part], list(known))).any():
+            frames = typical[part][missing]
+            scores = score(frames, terms[part][missing])
+            known.update(zip(frames.tolist(), scores.tolist(), strict=True))
+    return Ranking(ranking.order, np.array([known[frame] for frame in typical.tolist()]))
 
 
 def _excess(

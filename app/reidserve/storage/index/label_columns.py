@@ -126,13 +126,13 @@ class LabelColumns:
         alone = -self.ids[rows]
         if label is None:
             return alone
-        codes = tracks = self._column("track")[rows]
-        if label != "track":
-            own = self._column("identity")[rows]
-            codes = np.where(own == _UNKNOWN, self._by_track().identities[tracks], own)
-        if label == "person":
-            unnamed_track = (codes == _UNKNOWN) & (tracks != _UNKNOWN)
-            codes = np.where(unnamed_track, len(self._identities) + tracks, codes)
+        codes = self._column("track" if label == "track" else "identity")[rows]
+        if self._tracks and label != "track":
+            tracks = self._column("track")[rows]
+            codes = np.where(codes == _UNKNOWN, self._by_track().identities[tracks], codes)
+            if label == "person":
+                unnamed_track = (codes == _UNKNOWN) & (tracks != _UNKNOWN)
+                codes = np.where(unnamed_track, len(self._identities) + tracks, codes)
         return np.where(codes == _UNKNOWN, alone, codes)
 
     def frames(self, rows: Ints, eligible: Bools, most: int) -> tuple[Ints, Ints]:

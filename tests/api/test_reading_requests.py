@@ -113,10 +113,11 @@ def test_boxes_are_cut_as_their_format_says(client, http, gallery, path):
 
 def test_stray_spaces_make_no_second_person_camera_or_gallery(client, http, gallery, path):
     names = ["Ada Li", "Ada Li ", "\ufeffAda\xa0Li", " "]
-    ids = enrol(client, gallery, range(4), identity=names, track_id=" 7")
+    ids = enrol(client, gallery, range(4), identity=names, track_id=[" 7", "7", "7 ", "8"])
     http.patch(f"{path}/images/{ids[0]}", json={"identity": " Ada  Li", "camera": "0 "})
     assert [(each.name, each.image_count) for each in client.identities(gallery)] == [("Ada Li", 3)]
-    assert {(each.camera, each.track_id) for each in client.images(gallery)} == {("0", "7")}
+    tracks = [(each.camera, each.track_id) for each in client.tracks(gallery)]
+    assert tracks == [("0", "7"), ("0", "8")]
     assert client.identity(gallery, "Ada Li\u200b").image_count == 3
     assert len(client.search(gallery, figure(0), camera="0\xa0").results) == 4
     confirmation = client.confirm(gallery, ids[0], image_id=ids[3], identity="Ada Li ")

@@ -18,7 +18,7 @@ from reidserve.storage.backups import copying, file, schema
 from reidserve.storage.engine import database as databases
 from reidserve.storage.engine.database import Database
 from reidserve.storage.galleries import galleries
-from reidserve.storage.tables import checkpoints, chunks, images, metadata, now
+from reidserve.storage.tables import checkpoints, chunks, images, metadata, now, video_parts
 
 _SAMPLES = {
     sa.JSON: {"é\n": [1.5, None, 2**60, "\x00"]},
@@ -60,7 +60,7 @@ def everything(database):
                 sa.select(table, *(each.is_(None) for each in table.c)).order_by(*table.primary_key)
             ).all()
             for table in metadata.sorted_tables
-            if table is not chunks
+            if table not in (chunks, video_parts)
         }
 
 

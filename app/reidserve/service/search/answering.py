@@ -18,7 +18,10 @@ from reidserve.service.runtime.timing import note
 from reidserve.service.search.decisions import decide, shows_person
 from reidserve.storage.galleries import images
 from reidserve.storage.index.gallery_index import GalleryIndex
-from reidserve.storage.index.selection import Filters, GroupBy, Hits, Selection
+from reidserve.storage.index.selection import Filters, GroupBy, Hits, Selection, TrackFrames
+
+_SCORED_TOGETHER = 16
+"""Shown frames are scored in batches of one size, so that `top_k` cannot change their rounding."""
 
 
 @dataclass(frozen=True)
@@ -67,8 +70,8 @@ def answer_probe(
         judged = shown if judged is ranking else judged.best_of_each(hits.groups, query.top_k)
         shown_ids = hits.tracks.shown if hits.tracks else hits.ids
         if hits.tracks and query.group_by:
-            own = score(shown_ids[shown.order], hits.tracks.shown_terms[shown.order])
-            shown = Ranking(shown.order, own)
+            groups = ranking.best_of_each(hits.groups, found).order
+            shown = _by_own_scores(groups, query.top_k, hits.tracks, score)
         image_ids = shown_ids[shown.order].tolist()
         labels = images.result_labels(connection, image_ids)
     verdict = decide(
@@ -140,6 +143,16 @@ def _by_whole_tracks(
             scores = score(frames, terms[part][missing])
             known.update(zip(frames.tolist(), scores.tolist(), strict=True))
     return Ranking(ranking.order, np.array([known[frame] for frame in typical.tolist()]))
+
+
+def _by_own_scores(
+    order: Ints, top_k: int, tracks: TrackFrames, score: Callable[[Ints, Floats], Doubles]
+) -> Ranking:
+    """The first `top_k` of these hits, with the scores of the frames that they show."""
+    starts = range(0, min(top_k, len(order)), _SCORED_TOGETHER)
+    batches = (order[start : start + _SCORED_TOGETHER] for start in starts)
+    scores = [score(tracks.shown[each], tracks.shown_terms[each]) for each in batches]
+    return Ranking(order[:top_k], np.concatenate(scores)[:top_k])
 
 
 def _excess(

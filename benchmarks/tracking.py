@@ -83,6 +83,7 @@ def crop_figures(tracks: list[Track], truth: Truth) -> dict[str, float]:
         "crops on a person": true_crops / sum(map(len, shown)),
         "of those, on their track's person": sum(n for _, n in commonest) / true_crops,
         "people": len(truth.people),
+        "people in a crop": len(truth.people & set().union(*counts)) / len(truth.people),
         "people with a track": len(set(owners)) / len(truth.people),
         "tracks a person": len(owners) / len(set(owners)),
     }

@@ -38,6 +38,8 @@ def test_frames_counted_from_zero_are_moved_with_a_warning():
     [
         ("", "no boxes"),
         (PLAIN + "3,7,12,20", "Line 3"),
+        ('3,7,"1,200",20,30,80', "Line 1"),
+        ("1;7;10,5;20;30;80\n2;7;1.200;20;30;80", "line 2.* commas and with points"),
         (PLAIN + "3,7,nan,20,30,80", "line 3 .* out of range"),
         (PLAIN + "3.5,7,12,20,30,80", "line 3 .* frame is not a whole"),
         (PLAIN + "3,7,12,20,-30,80", "line 3 .* negative"),

@@ -4,6 +4,7 @@ A line is `frame, id, left, top, width, height`, then optionally a confidence an
 """
 
 import codecs
+import csv
 import io
 import re
 from array import array
@@ -113,6 +114,7 @@ def _rows(data: bytes) -> Iterator[list[float]]:
     is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = io.TextIOWrapper(io.BytesIO(data), "utf-16" if is_wide else "utf-8-sig", "replace")
     columns: list[int] | None = None
+    marks: set[str] = set()
     for number, line in enumerate(iter(lambda: text.readline(_LONGEST_LINE), ""), 1):
         if number > MAX_BOXES + 1 or len(line) == _LONGEST_LINE:
             raise BadTracksError(f"At line {number}, the tracks file is too long. {_FORM}")
@@ -121,9 +123,18 @@ def _rows(data: bytes) -> Iterator[list[float]]:
             continue
         if columns is None:
             columns = list(range(9))
-            if not any(re.fullmatch(r"[-+.\de]+", cell) for cell in cells):
+            if not any(re.fullmatch(r"[-+.,\de]+", cell) for cell in cells):
                 columns = _named_columns(cells, number)
                 continue
+        marks.update(*(cells[column] for column in columns[:6] if column < len(cells)))
+        if {",", "."} <= marks:
+            raise BadTracksError(
+                f"By line {number}, the tracks file has numbers with commas and with points. "
+                "Write them with one decimal mark, and with none between thousands."
+            )
+        # Where a comma is the decimal mark, spreadsheets put semicolons or tabs between cells.
+        if "," in marks and (";" in line or "\t" in line):
+            cells = [cell.replace(",", ".") for cell in cells]
         try:
             needed = [float(cells[column]) for column in columns[:6]]
         except (ValueError, IndexError):
@@ -137,11 +148,11 @@ def _rows(data: bytes) -> Iterator[list[float]]:
 
 
 def _cells(line: str) -> list[str]:
-    line = line.replace('"', "").strip()
-    if ";" in line or ("\t" in line and ",\t" not in line):
-        # Spreadsheets use these where a comma is the decimal mark.
-        return [cell.strip() for cell in re.split("[;\t]", line.replace(",", "."))]
-    return [cell.strip() for cell in line.split("," if "," in line else None)]
+    line = line.strip()
+    if not (delimiter := next((each for each in (";", ",\t", "\t", ",") if each in line), None)):
+        return line.replace('"', "").split()
+    [cells] = csv.reader([line], delimiter=delimiter[0], skipinitialspace=True)
+    return [cell.strip() for cell in cells]
 
 
 def _named_columns(header: list[str], line: int) -> list[int]:
@@ -159,7 +170,7 @@ def _named_columns(header: list[str], line: int) -> list[int]:
 
 def _optional(cell: str) -> float:
     try:
-        return float(cell)
+        return float(cell.replace(",", "."))
     except ValueError:
         return np.nan
 

@@ -11,7 +11,7 @@ from functools import partial
 import pytest
 import uvicorn
 
-from reidserve.api import request_pool
+from reidserve.api import connection_limits, request_pool
 from reidserve.api.connection_limits import BoundedConnection
 from reidserve.api.request_pool import RequestPool
 from reidserve.service.errors import BusyError
@@ -114,6 +114,15 @@ def test_neither_the_servers_own_time_nor_a_rest_between_requests_counts(peer):
     time.sleep(2 * STALL_SECONDS)
     peer.sendall(head("/", 1) + b"a")
     assert b"size 1." in read(peer, until=b"size 1.")
+
+
+def test_a_huge_refused_body_is_hung_up_on_only_while_it_lasts(peer, monkeypatch):
+    monkeypatch.setattr(connection_limits, "_LONGEST_DRAINED", 1)
+    monkeypatch.setattr(connection_limits, "_LINGER_SECONDS", STALL_SECONDS)
+    peer.sendall(head("/refused", 2))
+    read(peer, until=b"0\r\n\r\n")
+    peer.sendall(b"ab" + head("/slow"))
+    assert b"size 0." in read(peer, until=b"0\r\n\r\n")
 
 
 @pytest.mark.skipif(not hasattr(socket, "TCP_USER_TIMEOUT"), reason="needs Linux")

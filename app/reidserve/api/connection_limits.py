@@ -31,6 +31,7 @@ class BoundedConnection(HttpToolsProtocol):
         self._stall_seconds = self._seconds_left = stall_seconds
         self._head_bytes: int | None = None
         """How much has arrived of a request's line and headers, until they are complete."""
+        self._hang_up: asyncio.TimerHandle | None = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -54,11 +55,16 @@ class BoundedConnection(HttpToolsProtocol):
         self._head_bytes = None
         super().on_headers_complete()
 
+    def on_message_complete(self) -> None:
+        if self._hang_up:  # The body has ended after all, and another request may follow.
+            self._hang_up.cancel()
+        super().on_message_complete()
+
     def on_response_complete(self) -> None:
         """Hang up on a huge body that was refused. Many clients read no answer while they send."""
         length = int(dict(self.headers).get(b"content-length", 0))
         if self.cycle.more_body and length > _LONGEST_DRAINED:
-            self.loop.call_later(_LINGER_SECONDS, self.transport.close)
+            self._hang_up = self.loop.call_later(_LINGER_SECONDS, self.transport.close)
         super().on_response_complete()
 
     def data_received(self, data: bytes) -> None:

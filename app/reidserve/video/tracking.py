@@ -7,7 +7,7 @@ scored by how likely a Kalman filter finds it, with lengths counted in the perso
 import math
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
+import scipy  # scipy.optimize loads on first use, so a server is spared it.
 
 from reidserve.arrays import Bools, Doubles, Floats
 from reidserve.video.crops import hidden_shares
@@ -153,7 +153,7 @@ class Tracker:
 
 def _assignment(gains: Doubles) -> tuple[list[tuple[int, int]], set[int]]:
     """The best pairs of a target and a box, and the targets that could as well trade boxes."""
-    targets, boxes = linear_sum_assignment(gains, maximize=True)
+    targets, boxes = scipy.optimize.linear_sum_assignment(gains, maximize=True)
     paired = gains[targets, boxes] > 0
     targets, boxes = targets[paired], boxes[paired]
     table = gains[np.ix_(targets, boxes)]

@@ -10,10 +10,8 @@ from benchmarks.speed import ours, peers
 from benchmarks.speed.crops import read_crops
 from benchmarks.speed.peer_networks import CORES, torchreid_folder
 from benchmarks.speed.plan import (
-    ONNX,
     PEERS,
     SMALL_ONNX,
-    TORCH,
     Part,
     Plan,
     load_figures,
@@ -41,12 +39,12 @@ def main(
     ] = None,
 ) -> None:
     """Run each contender in turn, and print the figures and the ratios as Markdown."""
-    contenders = contender or [TORCH, ONNX, *([SMALL_ONNX] if onnx else []), "default", "fast"]
+    contenders = contender or [*(p for p in PEERS if onnx or p != SMALL_ONNX), "default", "fast"]
     if unknown := set(contenders) - {*PEERS, *PRESET_NAMES}:
         raise typer.BadParameter(f"There is no contender {', '.join(unknown)}.")
     if SMALL_ONNX in contenders and not onnx:
         raise typer.BadParameter(f"The {SMALL_ONNX} contender needs its file. Give --onnx.")
-    if {TORCH, ONNX} & set(contenders) and not torchreid_folder():
+    if (set(PEERS) - {SMALL_ONNX}) & set(contenders) and not torchreid_folder():
         raise typer.BadParameter("Run `pip install --no-deps torchreid`, or name other contenders.")
     earlier = load_figures(figures) if figures and figures.exists() else {}
     kept = {key: value for key, value in earlier.items() if key[0] not in contenders}

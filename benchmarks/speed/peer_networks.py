@@ -35,7 +35,7 @@ def torchreid_module(name: str) -> ModuleType:
 
 
 def export_osnet(path: Path) -> None:
-    """Save torchreid's OSNet x1.0 as `.onnx`, or else as frozen TorchScript in channels-last order.
+    """Save torchreid's OSNet x1.0 as `.onnx`, or as frozen TorchScript: `.pt`, or `.bf16`.
 
     Its weights are random, and take as long as trained ones. Freezing folds the batch norms away.
     """
@@ -51,7 +51,9 @@ def export_osnet(path: Path) -> None:
                 model, (image,), path, input_names=["images"], dynamic_axes=axes, dynamo=False
             )
         else:
-            model, image = (each.to(memory_format=torch.channels_last) for each in (model, image))
+            if path.suffix == ".bf16":
+                form = {"dtype": torch.bfloat16, "memory_format": torch.channels_last}
+                model, image = model.to(**form), image.to(**form)
             torch.jit.freeze(torch.jit.trace(model, image, check_trace=False)).save(path)
 
 
@@ -62,14 +64,17 @@ def load(path: Path) -> Network:
 def _in_torch(path: Path) -> Network:
     import torch
 
-    model = torch.jit.load(path)
+    model, is_half = torch.jit.load(path), path.suffix == ".bf16"
+    if not is_half:
+        model = torch.jit.optimize_for_inference(model)
 
     def run(images: Floats, threads: int) -> Floats:
         torch.set_flush_denormal(True)  # Or random weights could slow it.
         if torch.get_num_threads() != threads:
             torch.set_num_threads(threads)
         with torch.inference_mode():
-            return np.asarray(model(torch.from_numpy(images).permute(0, 3, 1, 2)))
+            batch = torch.from_numpy(images).permute(0, 3, 1, 2)
+            return np.asarray(model(batch.bfloat16() if is_half else batch.contiguous()).float())
 
     return run
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.speed import calls
 from benchmarks.speed.calls import GALLERY, call
 from benchmarks.speed.peer_networks import export_osnet
-from benchmarks.speed.plan import ONNX, REFERENCE, SMALL_ONNX, TORCH, Figure, Part, Plan
+from benchmarks.speed.plan import HALF_TORCH, ONNX, REFERENCE, SMALL_ONNX, TORCH, Figure, Part, Plan
 from benchmarks.speed.servers import serving, warm_start_seconds
 
 
@@ -17,7 +17,8 @@ def measure(plan: Plan, name: str, folder: Path, small_onnx: Path | None) -> Non
     if name == SMALL_ONNX:
         network = small_onnx
     else:
-        export_osnet(network := folder / ("osnet.onnx" if name == ONNX else "osnet.pt"))
+        suffix = {TORCH: ".pt", HALF_TORCH: ".bf16", ONNX: ".onnx"}[name]
+        export_osnet(network := folder / f"osnet{suffix}")
     capacity = max(plan.sizes) + len(crops.gallery) + len(crops.training)
     arguments = ["-m", "benchmarks.speed.peer_server", "--capacity", str(capacity)]
     arguments += ["--network", str(network)]

@@ -11,7 +11,8 @@ from benchmarks.speed.crops import Crops
 REFERENCE = 10_000
 """The size at which contenders are compared, and up to which the slow parts are run."""
 
-TORCH, ONNX, SMALL_ONNX = PEERS = "torchreid", "onnx-x1.0", "onnx-x0.25"
+PEERS = "torchreid", "torchreid-bf16", "onnx-x1.0", "onnx-x0.25"
+TORCH, HALF_TORCH, ONNX, SMALL_ONNX = PEERS
 
 
 class Part(StrEnum):

@@ -8,11 +8,21 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.speed.plan import ONNX, PEERS, REFERENCE, SMALL_ONNX, TORCH, Figure, load_figures
+from benchmarks.speed.plan import (
+    HALF_TORCH,
+    ONNX,
+    PEERS,
+    REFERENCE,
+    SMALL_ONNX,
+    TORCH,
+    Figure,
+    load_figures,
+)
 from reidserve.evaluation.plots import panels, svg
 
 _PEER_NAMES = {
     TORCH: "OSNet x1.0 in torch",
+    HALF_TORCH: "OSNet x1.0 in torch, bfloat16",
     ONNX: "OSNet x1.0 in ONNX Runtime",
     SMALL_ONNX: "OSNet x0.25\nin ONNX Runtime,\ntrained on MSMT17",
 }
@@ -33,12 +43,12 @@ def main(
         name, colour = _PEER_NAMES.get(contender, contender), "grey" if contender in PEERS else "C0"
         if (rank1 := saved.get((contender, Figure.RANK1, 0))) is None:
             chart.axvline(time, color=colour, linestyle="--", linewidth=1)
-            name, rank1 = f"{name}\n(accuracy not measured)", 50
+            name, rank1 = f"{name}, random weights", 33
             style = {"rotation": 90, "va": "center"}
         else:
             chart.plot(time, rank1, "o", color=colour)
             style = {"va": "top"}
-        chart.annotate(name, (time, rank1), (5, -2), textcoords="offset points", size=9, **style)
+        chart.annotate(name, (time, rank1), (5, -2), textcoords="offset points", size=8, **style)
     chart.set(
         xlabel=f"Median search over HTTP among {REFERENCE:,} images (ms)",
         ylabel=f"Rank-1 on {dataset}, one split (%)",

@@ -9,7 +9,7 @@ from reidserve.datasets.labels import Labels
 from reidserve.evaluation.metrics import figures_of, match_places
 from reidserve.matching.ranking.ranker import best_first
 
-NAMES = ("fusion", "adapted_embedding")
+NAMES = ("fusion", "adapted_embedding", "transformer-1/embedding", "fast-transformer-1/embedding")
 
 
 def measure(probes: Floats, gallery: Floats, probing: Labels, enrolled: Labels) -> str:

@@ -74,7 +74,8 @@ def measure(dataset: Dataset, extractor: Extractor, splits: int) -> None:
         served.append(results[id(trial.matcher)].mean(axis=0))
         for name, whole, without in compared:
             gains[name].append(results[id(whole)] - results[id(without)])
-    print("As served: rank-1 {:.1f}, mAP {:.1f}".format(*np.mean(served, axis=0)))
+    (rank1, mean_ap), spread = np.mean(served, axis=0), np.std(served, axis=0)[0]
+    print(f"As served: rank-1 {rank1:.1f} ± {spread:.1f}, mAP {mean_ap:.1f}")
     print("| Ingredient | Rank-1 gain | mAP gain |")
     for name, each in gains.items():
         units = np.array([split.mean(axis=0) for split in each]) if len(each) > 1 else each[0]

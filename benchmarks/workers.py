@@ -17,7 +17,7 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from reidserve.client import Client
-from reidserve.matching.builtin import BUILTIN, GENERIC, UNTRAINED
+from reidserve.matching.builtin import APACHE, BUILTIN, GENERIC
 from reidserve.storage.engine.database import Database
 from reidserve.storage.tables import descriptors
 from tests.api.helpers import enrol
@@ -34,7 +34,7 @@ class Site:
 
     def fill(self, gallery: str, images: int) -> None:
         self._client.create_gallery(gallery)
-        self._client.wait(self._client.switch(gallery, UNTRAINED))
+        self._client.wait(self._client.switch(gallery, APACHE))
         for start in range(0, images, 100):
             enrol(self._client, gallery, range(start, min(images, start + 100)))
 
@@ -57,7 +57,7 @@ class Site:
         with self._database.writing() as connection:
             connection.execute(descriptors.delete().filter_by(reduction_id=self._reduction_id))
         job = client.wait(client.switch(gallery, GENERIC))
-        client.wait(client.switch(gallery, UNTRAINED))
+        client.wait(client.switch(gallery, APACHE))
         return (job.finished_at - job.created_at).total_seconds()
 
 

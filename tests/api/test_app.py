@@ -10,6 +10,7 @@ import pytest
 
 from reidserve.api.server import background_server
 from reidserve.client import Client
+from reidserve.cues.networks import weights
 from reidserve.settings import Settings, find_api_key
 from tests.api.helpers import assert_problem, eventually, figure
 
@@ -90,12 +91,13 @@ def test_json_sent_as_a_form_is_told_what_it_lacks(http):
     assert_problem(response, 422, "Content-Type: application/json")
 
 
-def test_without_dinov2s_weights_the_service_says_how_to_supply_them(settings, tmp_path):
-    bare = settings.model_copy(update={"data_dir": tmp_path, "dinov2_dir": tmp_path / "absent"})
+def test_without_its_weights_the_service_says_how_to_get_them(settings, tmp_path, monkeypatch):
+    monkeypatch.setattr(weights, "MODELS", tmp_path / "absent")
+    bare = settings.model_copy(update={"data_dir": tmp_path})
     with background_server(bare) as url, Client(url, find_api_key(bare)) as client:
         client.create_gallery("lobby")
         response = client.http.post("/v1/galleries/lobby/images", files={"files": figure(0)})
-        assert_problem(response, 503, "dinov2-small", "REID_DINOV2_DIR")
+        assert_problem(response, 503, "safetensors is missing", "Install reidserve again")
         assert client.gallery("lobby").image_count == 0
         eventually(lambda: "warming up" not in client.http.get("/readyz").text)
-        assert_problem(client.http.get("/readyz"), 503, "REID_DINOV2_DIR")
+        assert_problem(client.http.get("/readyz"), 503, "Install reidserve again")

@@ -3,6 +3,7 @@
 `python -m tests.cues.golden` records the cues and versions that are new. It changes no record.
 """
 
+import re
 from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
@@ -24,7 +25,7 @@ NAMES = [*HANDCRAFTED, *learned_descriptors(NETWORKS)]
 PROJECTIONS = 48
 
 
-QUANTISED = {"dinov2", "adapted_bands", "adapted_embedding"}
+QUANTISED = {name for name in NAMES if re.search("dinov2|adapted|transformer", name)}
 """Cues whose activations are rounded to bytes, which magnifies the differences between processors
 to some 5%. They are also recorded without that rounding, where a small change does show."""
 

@@ -7,7 +7,7 @@ from reidserve.cues.networks.weights import Sources
 from reidserve.datasets.reading import open_dataset
 from reidserve.evaluation.described import Described
 from reidserve.evaluation.ranking import rank_gallery
-from reidserve.matching.builtin import BUILTIN
+from reidserve.matching.builtin import BUILTIN, GENERIC
 from reidserve.matching.presets import preset
 from reidserve.progress import silent
 
@@ -16,7 +16,7 @@ DEFAULT = preset("default", Sources())
 
 @pytest.fixture(scope="module")
 def viper(shared_data, extractor):
-    descriptors = DEFAULT.descriptors | BUILTIN["generic-1"]().reduction.descriptors
+    descriptors = DEFAULT.descriptors | BUILTIN[GENERIC]().reduction.descriptors
     with open_dataset(shared_data / "viper.zip") as dataset:
         return Described.of(dataset, descriptors, extractor, silent)
 
@@ -29,7 +29,7 @@ def rank1(viper, matcher):
 
 
 def test_the_built_in_model_keeps_its_accuracy(viper):
-    assert rank1(viper, BUILTIN["generic-1"]()) >= 0.42
+    assert rank1(viper, BUILTIN[GENERIC]()) >= 0.42
 
 
 def test_the_default_preset_keeps_its_accuracy(viper):

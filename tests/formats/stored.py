@@ -159,7 +159,7 @@ def make(target):
 def _tuning_preset(name, sources):
     """The cues of `default` that come from the network that is tuned."""
     whole = preset(name, sources)
-    groups = {name: whole.groups[name] for name in ("DINOv2", "embedding")}
+    groups = {name: whole.groups[name] for name in ("network", "embedding")}
     return replace(whole, groups=groups, representations={"all": tuple(groups)}, dimension=6)
 
 

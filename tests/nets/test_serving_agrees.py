@@ -8,13 +8,14 @@ import pytest
 import torch
 
 from reidserve.cues.networks.fusion_net import MIRROR_SIZE
-from reidserve.cues.networks.table import ADAPTED_DINOV2, DDN, FUSION_NET
+from reidserve.cues.networks.table import ADAPTED_DINOV2, DDN, FAST_TRANSFORMER, FUSION_NET
 from reidserve.datasets.synthetic import draw_person
 from reidserve.imaging.geometry import stack
 from reidserve.nets import cuda
 from reidserve.nets.adapted_dinov2 import AdaptedDinov2
 from reidserve.nets.ddn import foreground, load_ddn
 from reidserve.nets.fusion_net import FusionNet
+from reidserve.nets.person_transformer import PersonTransformer
 from tests.cues.golden import on_torch
 
 CROPS = [draw_person(0, 0), draw_person(1, 1), draw_person(2, 0)]
@@ -38,11 +39,14 @@ def test_masks_agree(networks):
     np.testing.assert_allclose(masks, foreground(load_ddn(), images), atol=5e-3)
 
 
+@pytest.mark.parametrize(
+    ("kind", "network"), [(AdaptedDinov2, ADAPTED_DINOV2), (PersonTransformer, FAST_TRANSFORMER)]
+)
 @torch.no_grad()
-def test_the_adapted_embedding_agrees(networks):
-    net = AdaptedDinov2.trained(networks.weights(ADAPTED_DINOV2))
+def test_a_transformers_embedding_agrees(networks, kind, network):
+    net = kind.trained(networks.weights(network))
     expected = net(*net.inputs(stack(CROPS, *net.SIZE))).feature()
-    assert cosine(networks, ADAPTED_DINOV2, expected) > 0.97
+    assert cosine(networks, network, expected) > 0.97
 
 
 @torch.no_grad()

@@ -17,15 +17,17 @@ def neighbours(plane, distance):
     return np.dstack([ndimage.shift(plane, shift, order=0, mode="nearest") for shift in shifts])
 
 
-def strips(features):
-    weights = np.tile(np.exp(-((np.arange(48) - 23.5) ** 2) / (2 * 9.6**2)), 32)
-    samples = [features[top : top + 32].reshape(-1, 16) for top in range(0, 97, 16)]
-    means = [np.average(each, axis=0, weights=weights) for each in samples]
-    covariances = [np.cov(each.T, aweights=weights, ddof=0) for each in samples]
+def strips(features, mask):
+    samples = [
+        (features[top : top + 32].reshape(-1, 16), mask[top : top + 32].ravel() + 0.03)
+        for top in range(0, 97, 16)
+    ]
+    means = [np.average(each, axis=0, weights=weights) for each, weights in samples]
+    covariances = [np.cov(each.T, aweights=weights, ddof=0) for each, weights in samples]
     return embed(np.array(means), np.array(covariances), least_trace=0).ravel()
 
 
-def strip_gaussians(image):
+def strip_gaussians(image, mask):
     rows, columns = np.indices((128, 48))
     rgb, lab = image / 255, colour.unit_lab(image).astype(float)
     near = neighbours(lab[..., 0], 1)
@@ -45,4 +47,4 @@ def strip_gaussians(image):
         gradients,
         contrasts,
     ]
-    return strips(np.dstack(pixels)), strips(np.dstack(patches))
+    return strips(np.dstack(pixels), mask), strips(np.dstack(patches), mask)

@@ -82,7 +82,7 @@ class Batch:
 
     @_once
     def strip_gaussians(self) -> tuple[Floats, Floats]:
-        return strip_gaussians(self.images())
+        return strip_gaussians(self.images(), self.masks)
 
     @_once
     def lomo(self) -> dict[str, Floats]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from reidserve.cues.batch import Batch
 from reidserve.cues.features import Matrix
-from reidserve.cues.handcrafted import gog
+from reidserve.cues.handcrafted import gog, strip_gaussians
 from reidserve.cues.handcrafted.colour_histograms import joint_histograms, marginal_histograms
 from reidserve.cues.handcrafted.hog import hog
 from reidserve.cues.handcrafted.siltp import siltp
@@ -75,6 +75,12 @@ HANDCRAFTED: Mapping[str, Descriptor] = {
     "scncd_foreground_global": Descriptor("scncd", lambda b: b.scncd_foreground()[1], masked=True),
     **{f"gog_{space}": _gog(space, masked=False) for space in gog.SPACES},
     **{f"gog_foreground_{space}": _gog(space, masked=True) for space in gog.SPACES},
+    "gaussians_pixels": Descriptor(
+        "gaussians", lambda b: b.strip_gaussians()[0], strip_gaussians.STRIPS, masked=True
+    ),
+    "gaussians_patches": Descriptor(
+        "gaussians", lambda b: b.strip_gaussians()[1], strip_gaussians.STRIPS, masked=True
+    ),
     "lomo_colour": Descriptor("lomo", lambda b: b.lomo()["colour"]),
     "lomo_siltp3": Descriptor("lomo", lambda b: b.lomo()["siltp3"]),
     "lomo_siltp5": Descriptor("lomo", lambda b: b.lomo()["siltp5"]),

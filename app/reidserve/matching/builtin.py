@@ -9,8 +9,10 @@ from reidserve.matching.matcher import Matcher
 from reidserve.matching.saving import SavedModel, load
 from reidserve.resources import MODELS
 
-GENERIC = "generic-1"
-UNTRAINED = "untrained-1"
+GENERIC = "generic-2"
+APACHE = "apache-1"
+_EARLIER = ("generic-1", "untrained-1")
+"""No new gallery gets these, but those that have one keep it."""
 
 
 def read_folder(folder: Path) -> Matcher:
@@ -25,10 +27,10 @@ def read_folder(folder: Path) -> Matcher:
 
 
 BUILTIN: Mapping[str, Callable[[], Matcher]] = {
-    name: partial(read_folder, MODELS / name) for name in (GENERIC, UNTRAINED)
+    name: partial(read_folder, MODELS / name) for name in (GENERIC, APACHE, *_EARLIER)
 }
 
 
 def day_one_model(research_weights: bool) -> str:
     """The id of the model that a new gallery gets."""
-    return GENERIC if research_weights else UNTRAINED
+    return GENERIC if research_weights else APACHE

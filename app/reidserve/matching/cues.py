@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from reidserve.cues.handcrafted.gog import SPACES
+from reidserve.cues.networks.definition import Network
 from reidserve.matching.blocks import GAMMA, Block, Part
 
 STRIPES = 4
@@ -69,6 +70,26 @@ def embedding(name: str, descriptor: str, heads: int = 1) -> tuple[Block, ...]:
     )
 
 
+def token_bands(network: Network) -> tuple[Block, ...]:
+    """The blocks of a transformer's `bands`, which hold more for a site's labels to draw on."""
+    part = Part(f"{network.id}/bands", scaling="standardise")
+    cue = _cue(network.id, _striped(part, _even(network.outputs["bands"].rows)))
+    return tuple(replace(block, whitening=0.9) for block in cue.blocks("GL"))
+
+
+def token_rows(network: Network) -> tuple[Block, ...]:
+    """A block for every two of a transformer's `rows`, named for the stripe at their middle."""
+    rows = network.outputs["rows"].rows
+    return tuple(
+        Block(
+            f"{network.id} {top // 2 + 1}/stripe{(top + 1) * STRIPES // rows + 1}",
+            (Part(f"{network.id}/rows", (top, top + 2), "standardise"),),
+            whitening=0.6,
+        )
+        for top in range(0, rows, 2)
+    )
+
+
 _DESCRIPTORS: Mapping[str, Sequence[tuple[Part, ...]]] = {
     "C1": [_patches("hsv_joint"), _patches("hog")],
     "C2": [_patches("hsv_marginal"), _patches("siltp")],
@@ -81,11 +102,8 @@ _DESCRIPTORS: Mapping[str, Sequence[tuple[Part, ...]]] = {
     "C5 unmasked": [_scncd("image"), _patches("hog")],
     "C6 unmasked": [_scncd("image"), _patches("siltp")],
     "LOMO": _LOMO,
-    "GOG": _gog("gog_foreground"),
-    "GOG in LAB": _gog("gog_foreground", ["lab"]),
-    "SCNCD": [_striped(Part("scncd_foreground_local", scaling="centre"), _even(16))],
-    "DINOv2": [_striped(Part("dinov2", scaling="standardise"), _even(8))],
-    "adapted DINOv2": [_striped(Part("adapted_bands", scaling="standardise"), _even(8))],
+    "strip Gaussians": _gog("gaussians", ["pixels", "patches"]),
+    "SCNCD": [_striped(Part("scncd_image_local", scaling="centre"), _even(16))],
 }
 
 CUES: Mapping[str, Cue] = {name: _cue(name, *parts) for name, parts in _DESCRIPTORS.items()}

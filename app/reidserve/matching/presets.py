@@ -6,10 +6,12 @@ from functools import cached_property
 from typing import Any
 
 from reidserve.cues.descriptors import embedder_name
+from reidserve.cues.networks.definition import Network
+from reidserve.cues.networks.table import APACHE_TRANSFORMER, FAST_TRANSFORMER, TRANSFORMER
 from reidserve.cues.networks.weights import Sources
 from reidserve.matching.blocks import Block
 from reidserve.matching.builtin import day_one_model
-from reidserve.matching.cues import CUES, embedding
+from reidserve.matching.cues import CUES, embedding, token_bands, token_rows
 from reidserve.matching.learning.admm import Learner
 from reidserve.matching.ranking.dcia import Dcia
 
@@ -102,23 +104,29 @@ def _paper(sources: Sources) -> Preset:
     return apart("paper", rows, dcia_weights=(1.0,), validation_share=0.5)
 
 
-def _default(sources: Sources) -> Preset:
-    dinov2, weight = ("adapted DINOv2", 2.5) if sources.research_weights else ("DINOv2", 1.5)
+def groups_on(network: Network) -> dict[str, Group]:
+    """A network's tokens and embedding, and the hand-crafted cues that pay for their time."""
+    is_large = "bands" in network.outputs
+    tokens = Group(token_bands(network), 3.5) if is_large else Group(token_rows(network), 1.8)
+    heads = embedding("embedding", f"{network.id}/embedding", heads=3)
     # Blocks are reduced in turn while slower cues still run, so the slowest come last.
-    groups = {
-        "GOG": Group(blocks_of("GL", "GOG")),
-        "SCNCD": Group(blocks_of("GL", "SCNCD"), 0.4),
-        "DINOv2": Group(blocks_of("GL", dinov2), weight),
+    return {
+        "Gaussians": Group(blocks_of("GL", "strip Gaussians"), 1.3),
+        "SCNCD": Group(blocks_of("GL", "SCNCD"), 0.5),
+        "C2": Group(blocks_of("L", "C2"), 0.6),
+        "network": tokens,
+        "embedding": Group(heads, 0.6 if is_large else 0.25, learned=False),
     }
-    if sources.research_weights:
-        heads = embedding("embedding", "adapted_embedding", heads=3)
-        groups["embedding"] = Group(heads, 0.8, learned=False)
+
+
+def _default(sources: Sources) -> Preset:
+    groups = groups_on(TRANSFORMER if sources.research_weights else APACHE_TRANSFORMER)
     if sources.embedder:
         own = embedding("embedder", embedder_name(sources.embedder))
         groups["embedder"] = Group(own, 0.5, learned=False)
     representations = {"all": tuple(groups)} | {
         f"without {left_out}": tuple(name for name in groups if name != left_out)
-        for left_out in ("GOG", "SCNCD")
+        for left_out in ("Gaussians", "SCNCD")
     }
     return Preset(
         "default",
@@ -138,19 +146,15 @@ def _default(sources: Sources) -> Preset:
 
 
 def _fast(sources: Sources) -> Preset:
-    groups = {
-        "SCNCD": Group(blocks_of("G", "SCNCD"), 0.5),
-        "C2": Group(blocks_of("L", "C2"), 0.5),
-        "GOG": Group(blocks_of("GL", "GOG in LAB")),
-    }
+    groups = groups_on(FAST_TRANSFORMER if sources.research_weights else APACHE_TRANSFORMER)
     return replace(
         _default(sources),
         name="fast",
         groups=groups,
         representations={"all": tuple(groups)},
         dcia_weights=(0.0,),
+        stuart_weights=(0.0,),
         context_weights=(0.0,),
-        dimension=80,
         prior=None,
     )
 

@@ -30,6 +30,19 @@ def best_device() -> torch.device:
     return torch.device("cuda")
 
 
+def mixed_precision() -> torch.autocast:
+    """A context that computes in bfloat16 where the device has instructions for it.
+
+    Elsewhere that type is emulated, and many times slower than single precision.
+    """
+    device, cpu = best_device().type, torch.cpu
+    if device == "cuda":
+        is_native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        is_native = cpu._is_avx512_bf16_supported() or cpu._is_amx_tile_supported()
+    return torch.autocast(device, torch.bfloat16, is_native, cache_enabled=False)
+
+
 def on_device(steps: Sequence[Step]) -> Callable[..., Floats]:
     """A network that takes and gives NumPy batches, and keeps its weights on the best device."""
     place = partial(torch.tensor, device=best_device())

@@ -1,6 +1,8 @@
 """What our re-identification networks share: three heads on a backbone."""
 
-from typing import ClassVar, NamedTuple, Self
+from collections.abc import Mapping
+from functools import cache
+from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor, nn
@@ -11,10 +13,22 @@ from reidserve.cues.networks.heads import STRIPES
 from reidserve.cues.networks.pixels import DEVIATION, MEAN
 
 
+@cache
+def _statistics(device: torch.device) -> tuple[Tensor, Tensor]:
+    with torch.inference_mode(False):
+        return torch.tensor(MEAN, device=device), torch.tensor(DEVIATION, device=device)
+
+
 def standardised(images: Tensor) -> Tensor:
     """Turn (images, height, width, 3) bytes into standardised (images, 3, height, width)."""
-    mean, deviation = (torch.as_tensor(each, device=images.device) for each in (MEAN, DEVIATION))
+    mean, deviation = _statistics(images.device)
     return images.sub(mean).div_(deviation).permute(0, 3, 1, 2)
+
+
+def as_stored(state: Mapping[str, Tensor]) -> Tensors:
+    """Tensors as they are stored: by name, with the matrices in half precision."""
+    state = {name: w.half() if w.ndim > 1 else w for name, w in state.items()}
+    return {name: state[name].detach().cpu().contiguous().numpy().copy() for name in sorted(state)}
 
 
 class Embeddings(NamedTuple):
@@ -60,7 +74,10 @@ class Heads(nn.Module):
 class PersonNet(nn.Module):
     """Takes what `inputs` gives, and returns `Embeddings`."""
 
-    SIZE: ClassVar[tuple[int, int]]
+    SIZE: tuple[int, int]
+    """The height and width of its images."""
+    TUNING_RATE = 2e-4
+    """The learning rate of fine-tuning."""
     heads: Heads
 
     @staticmethod
@@ -81,6 +98,5 @@ class PersonNet(nn.Module):
         return net.eval()
 
     def stored(self) -> Tensors:
-        """The net's tensors as they are stored: by name, with the matrices in half precision."""
-        state = {name: w.half() if w.ndim > 1 else w for name, w in self.state_dict().items()}
-        return {name: state[name].cpu().contiguous().numpy().copy() for name in sorted(state)}
+        """The tensors that `trained` reads."""
+        return as_stored(self.state_dict())

@@ -15,11 +15,11 @@ from torch.nn import functional
 from torch.utils.data import DataLoader, Dataset
 
 from reidserve.arrays import Ints, Pixels
-from reidserve.cues.networks.definition import NetWeights, Weights
+from reidserve.cues.networks.definition import NetWeights, Network, Weights
 from reidserve.cues.networks.heads import STRIPES
 from reidserve.imaging.augmentation import augment
 from reidserve.imaging.geometry import stack
-from reidserve.nets.cuda import best_device
+from reidserve.nets.cuda import best_device, mixed_precision
 from reidserve.nets.person_net import Embeddings, PersonNet
 from reidserve.progress import Progress, silent, within
 
@@ -28,6 +28,11 @@ BATCH = PEOPLE_A_BATCH * SHOTS
 
 Read = Callable[[int], Pixels]
 """Gives the crop that has a number."""
+
+
+def _net_class(network: Network) -> type[PersonNet]:
+    found: type[PersonNet] = resolve_name(f"{network.torch_class}")
+    return found
 
 
 @dataclass(frozen=True)
@@ -44,10 +49,11 @@ class Schedule:
     """The chances that an image has no rectangle erased, one, and so on."""
 
     @classmethod
-    def for_fine_tuning(cls, images: int) -> Self:
+    def for_fine_tuning(cls, network: Network, images: int) -> Self:
         """Twelve passes over the images, but at most 1,500 steps on a CPU or 15,000 on a GPU."""
         steps = 25 if best_device().type == "cpu" else 250
-        return cls(min(60, max(2, round(12 * images / BATCH / steps))), steps, 2e-4)
+        rounds = min(60, max(2, round(12 * images / BATCH / steps)))
+        return cls(rounds, steps, _net_class(network).TUNING_RATE)
 
     def rate(self, rounds_done: float) -> float:
         """The learning rate, rising over the first round and falling to zero over the last 70%."""
@@ -55,7 +61,8 @@ class Schedule:
         return float(self.learning_rate * min(rounds_done, decay))
 
 
-def _heads(embeddings: Embeddings) -> tuple[Tensor, ...]:
+def head_outputs(embeddings: Embeddings) -> tuple[Tensor, ...]:
+    """What each of the six classifiers reads, (images, numbers)."""
     return embeddings.fused, embeddings.whole, *embeddings.stripes.unbind(1)
 
 
@@ -78,14 +85,14 @@ class Losses(nn.Module):
         for start in range(0, len(firsts), BATCH):
             progress("tuning the network", start / len(firsts))
             embeddings = embed(net, [read(image) for image in firsts[start : start + BATCH]])
-            for centres, head in zip(self.centres, _heads(embeddings), strict=True):
+            for centres, head in zip(self.centres, head_outputs(embeddings), strict=True):
                 centres[start : start + BATCH] = 0.3 * functional.normalize(head).cpu()
 
     def forward(self, embeddings: Embeddings, people: Tensor, images: Tensor) -> Tensor:
         """The loss of a batch. Only subclasses use `images`, to show them to a teacher."""
         margin = 0.15 * functional.one_hot(people, len(self.centres[0]))
         identity = []
-        for head, centres in zip(_heads(embeddings), self.centres, strict=True):
+        for head, centres in zip(head_outputs(embeddings), self.centres, strict=True):
             cosines = functional.normalize(head) @ functional.normalize(centres).T
             identity.append(
                 functional.cross_entropy(16 * (cosines - margin), people, label_smoothing=0.05)
@@ -100,10 +107,9 @@ class Losses(nn.Module):
 class _Batches(Dataset[list[Tensor]]):
     """Each step's people and inputs: a few augmented shots each of a few people."""
 
-    def __init__(
-        self, kind: type[PersonNet], read: Read, classes: Ints, schedule: Schedule
-    ) -> None:
-        self._kind, self._read, self._classes, self._schedule = kind, read, classes, schedule
+    def __init__(self, net: PersonNet, read: Read, classes: Ints, schedule: Schedule) -> None:
+        self._size, self._inputs = net.SIZE, net.inputs
+        self._read, self._classes, self._schedule = read, classes, schedule
         self._shots = np.split(np.argsort(classes), np.cumsum(np.bincount(classes))[:-1])
         self._chance = np.sqrt(np.bincount(classes)) / np.sqrt(np.bincount(classes)).sum()
 
@@ -112,8 +118,8 @@ class _Batches(Dataset[list[Tensor]]):
         group = rng.choice(len(self._shots), schedule.people_a_batch, replace=False, p=self._chance)
         batch = np.concatenate([np.resize(rng.permutation(self._shots[p]), SHOTS) for p in group])
         crops = map(self._read, batch)
-        images = np.stack([augment(c, *self._kind.SIZE, schedule.erasures, rng) for c in crops])
-        return [torch.from_numpy(self._classes[batch]), *self._kind.inputs(images)]
+        images = np.stack([augment(c, *self._size, schedule.erasures, rng) for c in crops])
+        return [torch.from_numpy(self._classes[batch]), *self._inputs(images)]
 
 
 @torch.no_grad()
@@ -122,6 +128,15 @@ def embed(net: PersonNet, crops: Sequence[Pixels]) -> Embeddings:
     inputs = net.inputs(stack(crops, *net.SIZE))
     embeddings: Embeddings = net(*(each.to(best_device()) for each in inputs))
     return embeddings
+
+
+def optimiser_for(parameters: Sequence[Tensor], schedule: Schedule) -> torch.optim.Optimizer:
+    """AdamW, in which only matrices decay."""
+    groups: list[dict[str, Any]] = [
+        {"params": [p for p in parameters if p.ndim > 1], "weight_decay": schedule.weight_decay},
+        {"params": [p for p in parameters if p.ndim == 1], "weight_decay": 0},
+    ]
+    return torch.optim.AdamW(groups, fused=True)
 
 
 def rounds(
@@ -142,11 +157,7 @@ def rounds(
     device = best_device()
     cuda = device.type == "cuda"
     parameters = [*net.to(device).parameters(), *losses.to(device).parameters()]
-    groups: list[dict[str, Any]] = [
-        {"params": [p for p in parameters if p.ndim > 1], "weight_decay": schedule.weight_decay},
-        {"params": [p for p in parameters if p.ndim == 1], "weight_decay": 0},
-    ]
-    optimiser = torch.optim.AdamW(groups, fused=True)
+    optimiser = optimiser_for(parameters, schedule)
     stateful: dict[str, Any] = {"net": net, "losses": losses, "optimiser": optimiser}
     task = hashlib.sha256(repr(schedule).encode() + classes.tobytes()).hexdigest()
     saved = torch.load(checkpoint, device, weights_only=True) if checkpoint.exists() else {}
@@ -156,7 +167,7 @@ def rounds(
         for name, part in stateful.items():
             part.load_state_dict(saved[name])
 
-    source = _Batches(type(net), read, classes, schedule)
+    source = _Batches(net, read, classes, schedule)
     steps = range(first * schedule.steps, schedule.rounds * schedule.steps)
     batches = iter(DataLoader(source, None, sampler=steps, num_workers=loaders, pin_memory=cuda))
     for number in range(first, schedule.rounds):
@@ -169,7 +180,7 @@ def rounds(
             for group in optimiser.param_groups:
                 group["lr"] = schedule.rate(done)
             people, *inputs = (each.to(device, non_blocking=True) for each in next(batches))
-            with torch.autocast(device.type, torch.bfloat16, enabled=cuda):
+            with mixed_precision():
                 embeddings = net(*inputs)
             loss = losses(embeddings, people, inputs[0])
             optimiser.zero_grad()
@@ -192,7 +203,7 @@ def fine_tune(
     progress: Progress,
 ) -> NetWeights:
     """Go on training a network of the table on these images."""
-    net = resolve_name(f"{weights.network.torch_class}").trained(weights)
+    net = _net_class(weights.network).trained(weights)
     classes = np.unique(people, return_inverse=True)[1]
     losses = Losses(classes.max() + 1, net.heads.width)
     losses.start_from(net, read, classes, within(progress, 0, 0.02))

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from reidserve.cues.networks.table import TRANSFORMER
 from reidserve.errors import TooFewLabelsError
 from reidserve.matching.cues import embedding
 from reidserve.matching.learning.fine_tuning import train_with_fine_tuning
@@ -18,7 +19,7 @@ def preset_of(descriptor):
     return Preset("net", groups, {"all": ("net",)}, dcia_weights=(0,), validation_share=0.25)
 
 
-@pytest.fixture(scope="module", params=["fusion", "adapted_embedding"])
+@pytest.fixture(scope="module", params=["fusion", "fast-transformer-1/embedding"])
 def name(request):
     return request.param
 
@@ -85,4 +86,5 @@ def test_too_few_people_are_refused(extractor, tmp_path):
 
 
 def test_the_number_of_steps_is_bounded():
-    assert Schedule.for_fine_tuning(100_000) == Schedule.for_fine_tuning(10_000_000)
+    many, more = (Schedule.for_fine_tuning(TRANSFORMER, images) for images in (10**5, 10**7))
+    assert many == more

@@ -38,7 +38,7 @@ def test_every_preset_trains_on_a_handful_of_people(extractor, name, research_we
     assert np.isfinite(trained.matcher.rank(vectors[:1], vectors[1:]).scores).all()
     assert trained.validation is None
     terms = {each["terms"] for each in trained.matcher.provenance["weights"].values()}
-    assert (terms == {"Apache-2.0"}) == (name == "fast" or not research_weights)
+    assert (terms == {"Apache-2.0"}) == (not research_weights)
 
 
 def test_images_without_cameras_train_but_do_not_validate(extractor):

@@ -63,7 +63,7 @@ def test_a_toy_network_serves_beside_the_released_one(
             model = client.http.get(f"/v1/models/{client.gallery(gallery).model_id}").json()
             used[gallery] = model["provenance"]["weights"]
     assert used["toy"] == {"toy-1": {"sha256": sha256, "terms": "CC0"}}
-    assert used["released"].keys() == {"adapted_dinov2", "dinov2-small", "ddn"}
+    assert used["released"].keys() == {"transformer-1", "ddn"}
 
 
 def test_the_images_that_a_new_network_has_seen_are_recognised(add_row, tmp_path):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -105,6 +106,7 @@ def test_a_comparison_goes_on_without_a_person_erased_during_the_training(
     assert job.activations[0]["comparison"]["people"] == 17
 
 
-def test_the_fast_preset_has_nothing_to_fine_tune(context, gallery):
+def test_a_preset_without_a_network_has_nothing_to_fine_tune(context, gallery):
+    apache = context.settings.model_copy(update={"research_weights": False})
     with pytest.raises(InvalidRequestError, match="no network"):
-        training.start(context, [gallery.name], "fast", fine_tune=True)
+        training.start(replace(context, settings=apache), [gallery.name], "paper", fine_tune=True)

@@ -114,7 +114,7 @@ def test_a_first_training_on_four_people_switches(context, run, add, gallery):
 
 def test_a_fine_tuning_job_stores_its_net_and_leaves_no_checkpoint(context, run, monkeypatch):
     quick = Schedule(rounds=1, steps=1, learning_rate=1e-4, people_a_batch=2)
-    monkeypatch.setattr(Schedule, "for_fine_tuning", lambda images: quick)
+    monkeypatch.setattr(Schedule, "for_fine_tuning", lambda *_: quick)
     for camera in (0, 1):
         enrol(context, "tuned", range(700, 724), camera)
     job = run(training.start(context, ["tuned"], activate_on=["tuned"], fine_tune=True))

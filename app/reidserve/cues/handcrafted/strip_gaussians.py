@@ -9,7 +9,7 @@ each of its seven strips is two Gaussians of 16 features of its pixels, embedded
   mean and spread of CIELAB and the mean gradients over the 5×5 patch, and the contrast with the
   four neighbours that SILTP compares.
 
-Pixels weigh less the further they are from the middle column, so no mask is needed.
+Each pixel counts as far as a mask says that it shows the person.
 """
 
 import numba
@@ -29,12 +29,13 @@ NEIGHBOUR_DISTANCE = 3
 LEAST_TRACE = 1e-3
 """Row position alone keeps a strip's trace above this."""
 
-_BAND_ROWS = HEIGHT // (STRIPS + 1)
+BACKGROUND = 0.03
+"""What the background still weighs, so that a strip with no person in it has a mean."""
+
+_BANDS = STRIPS + 1
 """A strip is two successive bands."""
 
 _OFFSETS = ((np.arange(WIDTH) + 0.5) / WIDTH - 0.5).astype(np.float32)
-_WEIGHTS = np.tile(np.exp(-(_OFFSETS**2) / (2 * 0.2**2)), _BAND_ROWS)
-_WEIGHTS /= _WEIGHTS.sum()
 
 _F = np.float32
 
@@ -118,18 +119,22 @@ def _patch_features(pixels: Floats, planes: Floats) -> None:
 
 
 @numba.njit(cache=True, nogil=True)
-def _strip_moments(planes: Floats, means: Floats, covariances: Floats, first_lane: int) -> None:
-    """Write the weighted moments of each strip into a lane, as `embed` takes them."""
-    size = len(_WEIGHTS)
-    bands, roots = planes.reshape(FEATURES, STRIPS + 1, size), np.sqrt(_WEIGHTS)
+def _strip_moments(
+    planes: Floats, weights: Floats, means: Floats, covariances: Floats, first_lane: int
+) -> None:
+    """Write each strip's moments into a lane, as `embed` takes them. `weights` is by band."""
+    size, masses = weights.shape[1], weights.sum(axis=1)
+    bands = planes.reshape(FEATURES, _BANDS, size)
     deviations = np.empty((FEATURES, size), np.float32)
-    centres = np.empty((STRIPS + 1, FEATURES), np.float32)
-    scatters = np.empty((STRIPS + 1, FEATURES, FEATURES), np.float32)
-    for band in range(STRIPS + 1):
+    centres = np.empty((_BANDS, FEATURES), np.float32)
+    scatters = np.empty((_BANDS, FEATURES, FEATURES), np.float32)
+    for band in range(_BANDS):
+        shares = weights[band] / masses[band]
+        roots = np.sqrt(shares)
         for i in range(FEATURES):
             weighted = splat(0)
             for at in range(0, size, LANES):
-                weighted += load(_WEIGHTS, (at,)) * load(bands, (i, band, at))
+                weighted += load(shares, (at,)) * load(bands, (i, band, at))
             mean = centres[band, i] = total(weighted)
             for at in range(0, size, LANES):
                 store(deviations, (i, at), (load(bands, (i, band, at)) - mean) * load(roots, (at,)))
@@ -140,26 +145,31 @@ def _strip_moments(planes: Floats, means: Floats, covariances: Floats, first_lan
                 scatters[band, i, j] = total(scatter)
     for strip in range(STRIPS):
         lane, upper, lower = first_lane + strip, centres[strip], centres[strip + 1]
+        above = masses[strip] / (masses[strip] + masses[strip + 1])
+        below = _F(1) - above
         for i in range(FEATURES):
-            means[0, i, lane] = (upper[i] + lower[i]) / 2
+            means[0, i, lane] = above * upper[i] + below * lower[i]
             for j in range(i + 1):
-                within = (scatters[strip, i, j] + scatters[strip + 1, i, j]) / 2
-                between = (upper[i] - lower[i]) * (upper[j] - lower[j]) / 4
+                within = above * scatters[strip, i, j] + below * scatters[strip + 1, i, j]
+                between = (upper[i] - lower[i]) * (upper[j] - lower[j]) * above * below
                 covariances[0, i, j, lane] = within + between
 
 
-def strip_gaussians(images: Pixels) -> tuple[Floats, Floats]:
+def strip_gaussians(images: Pixels, masks: Floats) -> tuple[Floats, Floats]:
     """Describe (images, 128, 48, 3) by its pixels and by its patches, each (images, 7·153)."""
     require_standard_size(images)
     pixels, patches = np.empty((2, FEATURES, HEIGHT, WIDTH), np.float32)
     means = np.zeros((1, FEATURES, LANES), np.float32)
     covariances = np.zeros((1, FEATURES, FEATURES, LANES), np.float32)
     described = []
-    for rgb, lab, hsv in zip(images, colour.unit_lab(images), colour.hsv(images), strict=True):
+    weights = (masks + _F(BACKGROUND)).reshape(len(images), _BANDS, -1)
+    for rgb, lab, hsv, own in zip(
+        images, colour.unit_lab(images), colour.hsv(images), weights, strict=True
+    ):
         _pixel_features(rgb, lab, hsv, pixels)
         _patch_features(pixels, patches)
-        _strip_moments(pixels, means, covariances, 0)
-        _strip_moments(patches, means, covariances, STRIPS)
+        _strip_moments(pixels, own, means, covariances, 0)
+        _strip_moments(patches, own, means, covariances, STRIPS)
         described.append(embed(means, covariances, LEAST_TRACE)[0].T[: 2 * STRIPS].reshape(2, -1))
     first, second = np.stack(described, axis=1)
     return first, second

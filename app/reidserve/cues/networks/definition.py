@@ -14,6 +14,9 @@ from reidserve.cues.networks.weights import Locate
 
 Tensors = Mapping[str, NDArray[Any]]
 
+STEP = ".step"
+"""A file may hold a matrix in bytes. Its name with this ending then holds each row's factor."""
+
 
 class Inputs(Protocol):
     """What a network may read of a batch."""
@@ -55,8 +58,10 @@ class Weights:
         file = safe_open(self.file, "numpy")
         names = [name for name in file.offset_keys() if name.startswith(prefixes)]
         tensors = {name: file.get_tensor(name) for name in names}
+        for name in [name for name in names if tensors[name].dtype == np.int8]:
+            tensors[name] = tensors[name] * tensors.pop(name + STEP)
         if self.tuned is not None:
-            tensors = {n: self.tuned[n].reshape(tensors[n].shape) for n in names}
+            tensors = {n: self.tuned[n].reshape(tensors[n].shape) for n in tensors}
         return {name: tensor.astype(np.float32) for name, tensor in tensors.items()}
 
 

@@ -4,7 +4,7 @@ Rows are only ever added. Stored models name a network by its id and hash, so ot
 another row, and both can serve side by side.
 """
 
-from reidserve.cues.networks import ddn, embedder, fusion_net, pooling
+from reidserve.cues.networks import ddn, embedder, fusion_net, person_transformer, pooling
 from reidserve.cues.networks.definition import Network, Output
 from reidserve.cues.networks.weights import dinov2_file, embedder_file, shipped
 from reidserve.resources import MODELS
@@ -54,7 +54,44 @@ ADAPTED_DINOV2 = Network(
     torch_class="reidserve.nets.adapted_dinov2:AdaptedDinov2",
 )
 
+
+def _transformer(
+    name: str, sha256: str, tokens: dict[str, Output], has_seen_market: bool
+) -> Network:
+    return Network(
+        name,
+        sha256,
+        "Research only: trained on Market-1501" if has_seen_market else "Apache-2.0",
+        shipped(f"{name}.safetensors"),
+        person_transformer.load,
+        outputs=tokens | {"embedding": Output(3)},
+        research_only=has_seen_market,
+        seen_images=MARKET_IMAGES if has_seen_market else None,
+        torch_class="reidserve.nets.person_transformer:PersonTransformer",
+    )
+
+
+TRANSFORMER = _transformer(
+    "transformer-1",
+    "6af878419e43106f6df64cfc661dd2ce77fbfc4db72d8adf9b9445b12619f0aa",
+    {"rows": Output(16), "bands": Output(pooling.BANDS, masked=True)},
+    has_seen_market=True,
+)
+FAST_TRANSFORMER = _transformer(
+    "fast-transformer-1",
+    "2a58c4a4bd640fd5d95e7fab2ac160343c8c4b11eafba3a3480e68b78ee7d56d",
+    {"rows": Output(8)},
+    has_seen_market=True,
+)
+APACHE_TRANSFORMER = _transformer(
+    "apache-transformer-1",
+    "50dde2ce11d0c71ebb3282583f742ffb65a8f17cad4a27e753d0d7c257884b54",
+    {"rows": Output(12)},
+    has_seen_market=False,
+)
+
 NETWORKS = [DDN, DINOV2, FUSION_NET, ADAPTED_DINOV2]
+NETWORKS += [TRANSFORMER, FAST_TRANSFORMER, APACHE_TRANSFORMER]
 
 EMBEDDER_PREFIX = "embedder:"
 

@@ -56,7 +56,7 @@ def train_with_fine_tuning(
         shipped,
         lambda image: dataset.crops[int(images[image])],
         people,
-        schedule or training.Schedule.for_fine_tuning(len(images)),
+        schedule or training.Schedule.for_fine_tuning(shipped.network, len(images)),
         checkpoint,
         within(progress, 0.01, 0.8),
     )

@@ -31,15 +31,10 @@ def start(
     force: bool = False,
     fine_tune: bool = False,
 ) -> Job:
-    if fine_tune and not context.settings.research_weights:
-        raise InvalidRequestError(
-            "Fine-tuning starts from a network that is for research only, and "
-            "REID_RESEARCH_WEIGHTS is false. Train without fine_tune."
-        )
     if fine_tune and not has_a_net(preset(preset_name, context.settings.sources)):
         raise InvalidRequestError(
-            f"The preset {preset_name!r} has no network to tune. Train without fine_tune, or "
-            "with 'default'."
+            f"The preset {preset_name!r} has no network to tune while REID_RESEARCH_WEIGHTS is "
+            "false. Train without fine_tune, or with 'default'."
         )
     with context.database.writing() as connection:
         named = lookup.galleries_locked(connection, [*gallery_names, *activate_on])

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from reidserve.matching.matcher import Matcher
@@ -29,6 +29,12 @@ def read_folder(folder: Path) -> Matcher:
 BUILTIN: Mapping[str, Callable[[], Matcher]] = {
     name: partial(read_folder, MODELS / name) for name in (GENERIC, APACHE, *_EARLIER)
 }
+
+
+@cache
+def descriptors_of(model_id: str) -> frozenset[str]:
+    """What a built-in model reads of an image."""
+    return BUILTIN[model_id]().reduction.descriptors
 
 
 def day_one_model(research_weights: bool) -> str:

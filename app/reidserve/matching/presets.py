@@ -10,7 +10,7 @@ from reidserve.cues.networks.definition import Network
 from reidserve.cues.networks.table import APACHE_TRANSFORMER, FAST_TRANSFORMER, TRANSFORMER
 from reidserve.cues.networks.weights import Sources
 from reidserve.matching.blocks import Block
-from reidserve.matching.builtin import day_one_model
+from reidserve.matching.builtin import day_one_model, descriptors_of
 from reidserve.matching.cues import CUES, embedding, token_bands, token_rows
 from reidserve.matching.learning.admm import Learner
 from reidserve.matching.ranking.dcia import Dcia
@@ -78,7 +78,7 @@ class Preset:
     def descriptors(self) -> frozenset[str]:
         """What training extracts. Thumbnails serve to find near-duplicates."""
         used = (part.descriptor for block in self.blocks for part in block.parts)
-        return frozenset({"thumbnail", *used})
+        return frozenset({"thumbnail", *used, *(descriptors_of(self.prior) if self.prior else ())})
 
 
 def apart(name: str, rows: Mapping[str, tuple[Block, ...]], **settings: Any) -> Preset:

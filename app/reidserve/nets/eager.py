@@ -12,8 +12,8 @@ def _attention(*query_key_value: Tensor, heads: int) -> Tensor:
     query, key, value = (x.unflatten(2, (heads, -1)).transpose(1, 2) for x in query_key_value)
     if query.requires_grad and query.is_cpu:
         # In bfloat16 the fused kernel's gradient would take a quarter of a training step.
-        shares: Tensor = (query * query.shape[3] ** -0.5 @ key.transpose(2, 3)).softmax(dim=3)
-        return (shares @ value).transpose(1, 2).flatten(2)
+        shares = (query * query.shape[3] ** -0.5 @ key.transpose(2, 3)).softmax(dim=3)
+        return torch.matmul(shares, value).transpose(1, 2).flatten(2)
     return functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
 
 

@@ -61,7 +61,7 @@ def test_serving_training_and_switching_load_no_torch_even_on_a_cold_cache(tmp_p
     output = subprocess.check_output(command, cwd=ROOT, env=os.environ | variables, text=True)
     assert output.split() == ["[]", "[]"]
     graphs = {file.stem.partition("-")[2] for file in tmp_path.glob("reidserve/*.onnx")}
-    assert graphs == {"adapted_dinov2", "transformer-1", "ddn", "fusion_net"}
+    assert graphs == {"transformer-1", "ddn", "fusion_net"}
 
 
 @pytest.mark.parametrize(

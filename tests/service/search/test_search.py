@@ -24,8 +24,10 @@ def test_past_the_shortlist_a_tail_follows_without_changing_the_head(
     assert int(long[0].image_id) == ids[0]
     assert sorted(int(result.image_id) for result in long) == ids
     assert [bool(result.explanation) for result in long] == [True] * 3 + [False] * 5
-    scores = [result.score for result in long]
-    assert scores == sorted(scores, reverse=True)
+    # The shortlist is picked by approximate scores, so the tail's first may pass the head's last.
+    for part in (long[:3], long[3:]):
+        scores = [result.score for result in part]
+        assert scores == sorted(scores, reverse=True)
 
 
 def test_a_name_that_passes_to_a_new_gallery_finds_only_that_one(context, gallery, add):

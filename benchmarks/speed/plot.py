@@ -24,7 +24,7 @@ _PEER_NAMES = {
     TORCH: "OSNet x1.0 in torch",
     HALF_TORCH: "OSNet x1.0 in torch, bfloat16",
     ONNX: "OSNet x1.0 in ONNX Runtime",
-    SMALL_ONNX: "OSNet x0.25\nin ONNX Runtime,\ntrained on MSMT17",
+    SMALL_ONNX: "OSNet x0.25\nin ONNX\nRuntime, trained\non MSMT17",
 }
 
 
@@ -43,7 +43,7 @@ def main(
         name, colour = _PEER_NAMES.get(contender, contender), "grey" if contender in PEERS else "C0"
         if (rank1 := saved.get((contender, Figure.RANK1, 0))) is None:
             chart.axvline(time, color=colour, linestyle="--", linewidth=1)
-            name, rank1 = f"{name}, random weights", 33
+            name, rank1 = f"{name}, random weights", 50
             style = {"rotation": 90, "va": "center"}
         else:
             chart.plot(time, rank1, "o", color=colour)

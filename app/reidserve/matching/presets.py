@@ -105,7 +105,7 @@ def _paper(sources: Sources) -> Preset:
 
 
 def groups_on(network: Network) -> dict[str, Group]:
-    """A network's tokens and embedding, and the hand-crafted cues that pay for their time."""
+    """A network's tokens and embedding, and three quick hand-crafted cues."""
     is_large = "bands" in network.outputs
     tokens = Group(token_bands(network), 3.5) if is_large else Group(token_rows(network), 1.8)
     heads = embedding("embedding", f"{network.id}/embedding", heads=3)

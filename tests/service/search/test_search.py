@@ -28,6 +28,7 @@ def test_past_the_shortlist_a_tail_follows_without_changing_the_head(
     for part in (long[:3], long[3:]):
         scores = [result.score for result in part]
         assert scores == sorted(scores, reverse=True)
+    assert long[3].score <= long[1].score
 
 
 def test_a_name_that_passes_to_a_new_gallery_finds_only_that_one(context, gallery, add):
